@@ -1,0 +1,1 @@
+heaphammer_library(heaphammer_platform SOURCES platform/units.cpp)

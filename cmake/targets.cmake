@@ -1,0 +1,38 @@
+# The settings that every target of the project shares.
+
+# The build tree has the shape of an installation, so the command finds its helpers in one way.
+set(HEAPHAMMER_BIN_DIR ${PROJECT_BINARY_DIR}/bin)
+set(HEAPHAMMER_LIBEXEC_DIR ${PROJECT_BINARY_DIR}/libexec/heaphammer)
+set(HEAPHAMMER_SHARE_DIR ${PROJECT_BINARY_DIR}/share/heaphammer)
+
+if(HEAPHAMMER_SANITIZE STREQUAL "thread")
+  set(HEAPHAMMER_SANITIZER_FLAGS -fsanitize=thread)
+elseif(HEAPHAMMER_SANITIZE STREQUAL "address")
+  set(HEAPHAMMER_SANITIZER_FLAGS -fsanitize=address,undefined -fno-sanitize-recover=all)
+elseif(HEAPHAMMER_SANITIZE)
+  message(FATAL_ERROR "HEAPHAMMER_SANITIZE is '${HEAPHAMMER_SANITIZE}'; use thread, address or nothing")
+endif()
+
+# heaphammer_target(NAME [UNSANITIZED]) applies them to a target that already exists.
+function(heaphammer_target name)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "UNSANITIZED" "" "")
+  target_compile_features(${name} PUBLIC cxx_std_20)
+  set_target_properties(${name} PROPERTIES CXX_EXTENSIONS OFF)
+  target_include_directories(${name} PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}>)
+  target_compile_options(${name} PRIVATE
+    -Wall -Wextra -Wshadow
+    $<$<BOOL:${HEAPHAMMER_WERROR}>:-Werror>
+    $<$<BOOL:${HEAPHAMMER_NATIVE}>:-march=native>)
+  target_link_options(${name} PUBLIC ${HEAPHAMMER_SANITIZER_FLAGS})
+  if(HEAPHAMMER_SANITIZE AND NOT arg_UNSANITIZED)
+    target_compile_options(${name} PRIVATE ${HEAPHAMMER_SANITIZER_FLAGS} -fno-omit-frame-pointer)
+  endif()
+endfunction()
+
+# heaphammer_library(NAME SOURCES file.. [PUBLIC library..] [PRIVATE library..])
+function(heaphammer_library name)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;PUBLIC;PRIVATE")
+  add_library(${name} STATIC ${arg_SOURCES})
+  heaphammer_target(${name})
+  target_link_libraries(${name} PUBLIC ${arg_PUBLIC} PRIVATE ${arg_PRIVATE})
+endfunction()

@@ -1,0 +1,8 @@
+find_package(fmt REQUIRED)
+find_package(nlohmann_json REQUIRED)
+
+add_subdirectory(support)
+# Sanitized flavours supply only the child processes; the command itself always comes from the plain build.
+if(NOT HEAPHAMMER_SANITIZE)
+  add_subdirectory(cli)
+endif()

@@ -1,0 +1,3 @@
+if(NOT HEAPHAMMER_SANITIZE)
+  add_subdirectory(support)
+endif()
