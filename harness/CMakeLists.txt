@@ -2,6 +2,7 @@ find_package(fmt REQUIRED)
 find_package(nlohmann_json REQUIRED)
 
 add_subdirectory(support)
+add_subdirectory(measure)
 # Sanitized flavours supply only the child processes; the command itself always comes from the plain build.
 if(NOT HEAPHAMMER_SANITIZE)
   add_subdirectory(cli)

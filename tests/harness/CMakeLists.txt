@@ -1,3 +1,4 @@
 if(NOT HEAPHAMMER_SANITIZE)
+  add_subdirectory(measure)
   add_subdirectory(support)
 endif()

@@ -1,0 +1,14 @@
+# heaphammer_child(NAME SOURCES file.. LIBRARIES library..) makes a program that ChildCommand finds, in every flavour.
+function(heaphammer_child name)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;LIBRARIES")
+  add_executable(${name} ${arg_SOURCES})
+  heaphammer_target(${name})
+  target_link_libraries(${name} PRIVATE ${arg_LIBRARIES})
+  set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${HEAPHAMMER_LIBEXEC_DIR})
+endfunction()
+
+heaphammer_library(heaphammer_launch
+  SOURCES
+    baselines.cpp
+    flavour.cpp
+  PUBLIC heaphammer_support ${CMAKE_DL_LIBS})

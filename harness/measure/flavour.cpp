@@ -1,0 +1,70 @@
+#include "harness/measure/flavour.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+#include <cstdio>
+#include <cstdlib>
+#include <stdexcept>
+
+#include "harness/support/installation.h"
+
+namespace heaphammer {
+namespace {
+
+constexpr std::array<std::string_view, 3> kFlavourNames = {"none", "thread", "address"};
+constexpr int kSanitizerExitCode = 66;
+
+void BuildOnRequest(std::string_view program, Flavour flavour) {
+  const char* builder = std::getenv("HEAPHAMMER_BUILDER");
+  if (builder == nullptr) return;
+  fmt::print(stderr, "heaphammer: bringing the {} flavour up to date; the first time takes a minute or so\n",
+             FlavourName(flavour));
+  const ProcessResult built = RunProcess({{builder, std::string(FlavourName(flavour)), std::string(program)}});
+  if (!built.ok()) {
+    throw std::runtime_error(fmt::format("the {} flavour did not build:\n{}", FlavourName(flavour), built.errors));
+  }
+}
+
+}  // namespace
+
+Flavour ParseFlavour(std::string_view text) {
+  const auto found = std::ranges::find(kFlavourNames, text);
+  if (found == kFlavourNames.end()) {
+    throw std::invalid_argument(fmt::format("unknown sanitizer '{}'; use thread, address or none", text));
+  }
+  return static_cast<Flavour>(found - kFlavourNames.begin());
+}
+
+std::string_view FlavourName(Flavour flavour) { return kFlavourNames[static_cast<std::size_t>(flavour)]; }
+
+Command ChildCommand(std::string_view program, Flavour flavour) {
+  Command command;
+  std::filesystem::path path = LibexecPath(program);
+  if (flavour != Flavour::kPlain) {
+    BuildOnRequest(program, flavour);
+    path = LibexecPath(FlavourName(flavour)) / program;
+    // The last value of an option wins, so the user's other options survive.
+    for (const char* variable : {"TSAN_OPTIONS", "ASAN_OPTIONS", "UBSAN_OPTIONS"}) {
+      const char* users = std::getenv(variable);
+      command.environment[variable] =
+          fmt::format("{}:halt_on_error=1:exitcode={}", users != nullptr ? users : "", kSanitizerExitCode);
+    }
+  }
+  if (!std::filesystem::exists(path)) {
+    throw std::invalid_argument(fmt::format("{} is missing; scripts/heaphammer builds it", path.string()));
+  }
+  command.arguments = {path.string()};
+  return command;
+}
+
+std::optional<std::string> SanitizerFinding(const ProcessResult& result) {
+  if (result.exit_code != kSanitizerExitCode) return std::nullopt;
+  constexpr std::string_view kLabel = "SUMMARY: ";
+  const std::size_t label = result.errors.find(kLabel);
+  const std::size_t begin = label == std::string::npos ? 0 : label + kLabel.size();
+  return result.errors.substr(begin, result.errors.find('\n', begin) - begin);
+}
+
+}  // namespace heaphammer
