@@ -16,6 +16,7 @@ include(cmake/targets.cmake)
 
 add_subdirectory(allocators)
 if(HEAPHAMMER_HARNESS)
+  add_subdirectory(workloads)
   add_subdirectory(harness)
 endif()
 if(HEAPHAMMER_TESTS)

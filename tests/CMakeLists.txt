@@ -22,5 +22,6 @@ endfunction()
 
 add_subdirectory(allocators)
 if(HEAPHAMMER_HARNESS)
+  add_subdirectory(workloads)
   add_subdirectory(harness)
 endif()

@@ -1,0 +1,4 @@
+heaphammer_test(workloads_test
+  SOURCES
+    workloads_test.cpp
+  LIBRARIES heaphammer_workloads)

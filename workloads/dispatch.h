@@ -1,0 +1,32 @@
+// From a workload's name to its class. A new workload joins the list here, and nowhere else.
+#pragma once
+
+#include <type_traits>
+
+#include "workloads/cache.h"
+#include "workloads/catalog.h"
+#include "workloads/churn.h"
+#include "workloads/mixed.h"
+#include "workloads/trees.h"
+
+namespace heaphammer {
+
+// Calls `visit` with the std::type_identity of each workload.
+template <class Visitor>
+void ForEachWorkload(Visitor visit) {
+  visit(std::type_identity<Churn>{});
+  visit(std::type_identity<Mixed>{});
+  visit(std::type_identity<Trees>{});
+  visit(std::type_identity<Cache>{});
+}
+
+// Builds the job's workload and calls `visit` with it.
+template <class Visitor>
+void WithWorkload(const Job& job, Visitor visit) {
+  const std::string_view name = FindWorkload(job.workload).name;
+  ForEachWorkload([&]<class W>(std::type_identity<W>) {
+    if (W::Info().name == name) visit(W(job));
+  });
+}
+
+}  // namespace heaphammer
