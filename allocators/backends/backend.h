@@ -1,0 +1,61 @@
+// A way to hand out the bytes of one region to many threads.
+#pragma once
+
+#include <memory>
+
+#include "allocators/backends/allocation_stats.h"
+#include "allocators/platform/assert.h"
+#include "allocators/platform/range.h"
+
+namespace heaphammer {
+
+// Every buffer is a multiple of this, which is also the largest alignment that objects can ask for.
+inline constexpr std::size_t kBufferGranuleBytes = 256;
+
+struct BackendOptions {
+  std::size_t buffer_bytes = 0;  // The size of a thread's first buffer; 0 lets the backend choose.
+  bool resize_buffers = true;    // Whether later buffers follow the thread's share of allocation.
+  unsigned waste_target_percent = 1;
+};
+
+// Attach and the clients' calls may run on many threads at once. Reset and used_bytes need them all stopped.
+class Backend {
+ public:
+  // One thread's way in. Its blocks outlive it; it must not outlive its backend.
+  class alignas(kCacheLineBytes) Client {
+   public:
+    Client() = default;
+    Client(const Client&) = delete;
+    Client& operator=(const Client&) = delete;
+    virtual ~Client() = default;
+
+    // `bytes` is a positive multiple of 8. Returns that much 8-aligned memory, or null.
+    virtual void* Allocate(std::size_t bytes) = 0;
+
+    // Takes back any client's block, with the size that was asked for. Only for backends made to release.
+    virtual void Release(void* /*block*/, std::size_t /*bytes*/) { Die("this backend has no release"); }
+
+    // Gives up whatever this thread holds unused. A client does so when it is destroyed.
+    virtual void Retire() {}
+
+    // Called at a collection, after every client has retired and before Reset.
+    virtual void EndCycle() {}
+
+    // Memory that is this thread's alone. The owner may cut blocks from its front instead of calling Allocate.
+    Range buffer;
+    AllocationStats stats;
+  };
+
+  virtual ~Backend() = default;
+
+  virtual std::unique_ptr<Client> Attach() = 0;
+
+  // Forgets every block and starts again on `region`, which lies within the one that the backend was made on.
+  // Every client has retired.
+  virtual void Reset(Range region) = 0;
+
+  // How far into the region blocks have been handed out. Every client has retired.
+  virtual std::size_t used_bytes() const = 0;
+};
+
+}  // namespace heaphammer

@@ -1,0 +1,49 @@
+#pragma once
+
+#include <atomic>
+#include <optional>
+
+#include "allocators/backends/pool_backend.h"
+
+namespace heaphammer {
+
+// Thread-local allocation buffers, claimed from one shared top by compare-and-swap and sized as HotSpot sizes them.
+//
+// At a collection a buffer is on average half used, so a thread that refills n times a cycle wastes 1/(2n) of what it
+// allocates: 1% takes 50 refills. When a request does not fit, the buffer is retired if its tail is within the
+// refill-waste limit. Otherwise the block is claimed beside it and the limit rises, so that cannot go on for ever.
+//
+// Unlike HotSpot's, a buffer that still borders the shared top grows in place, and its tail goes back when it retires.
+// So a lone thread wastes nothing, and its blocks lie in the order of their making.
+class Tlab final : public PoolBackend<RangePool> {
+ public:
+  class Client final : public Backend::Client {
+   public:
+    explicit Client(Tlab& backend);
+    ~Client() override;
+
+    void* Allocate(std::size_t bytes) override { return bytes <= buffer.size() ? buffer.Cut(bytes) : Refill(bytes); }
+    void Retire() override;
+    void EndCycle() override;
+
+    // The size that the next buffer will have, beyond the block that asks for it.
+    std::size_t desired_bytes() const;
+
+   private:
+    void* Refill(std::size_t bytes);
+
+    Tlab& backend_;
+    std::size_t claimed_bytes_ = 0;  // In this cycle.
+    std::size_t waste_limit_bytes_ = 0;
+    std::optional<double> share_;  // Of the region, averaged over past cycles.
+  };
+
+  Tlab(Range region, const BackendOptions& options) : PoolBackend(region), options_(options) {}
+  std::unique_ptr<Backend::Client> Attach() override { return std::make_unique<Client>(*this); }
+
+ private:
+  const BackendOptions options_;
+  std::atomic<unsigned> clients_ = 0;  // Only a hint for sizing, so relaxed.
+};
+
+}  // namespace heaphammer

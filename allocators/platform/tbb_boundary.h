@@ -1,0 +1,25 @@
+// The only code that includes oneTBB is behind this header.
+//
+// The installed library is not instrumented, so ThreadSanitizer cannot see how it orders threads, and would report
+// false races in any instrumented file that inlines its headers. So tbb_boundary.cpp is built without sanitizers,
+// reaches its callers only through function pointers, and announces each fork and join. Use threads.h instead.
+#pragma once
+
+namespace heaphammer::tbb_boundary {
+
+struct Callback {
+  void (*function)(void* context, int index) noexcept;
+  void* context;
+};
+
+void LimitThreads(int threads);
+
+// Calls back once for each index, all at once on different threads. False, with no call made, if fewer turn up.
+bool RunTogether(int threads, Callback callback);
+
+struct Arena;
+Arena* OpenArena(int workers);
+void Enqueue(Arena* arena, Callback callback);
+void CloseArena(Arena* arena);  // Returns when every callback has run.
+
+}  // namespace heaphammer::tbb_boundary
