@@ -1,0 +1,83 @@
+#include "harness/support/compile_cache.h"
+
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <cstdlib>
+#include <set>
+#include <stdexcept>
+
+#include "harness/support/process.h"
+
+namespace heaphammer {
+namespace {
+
+constexpr std::string_view kLlvmSuffix = "-19";
+
+std::filesystem::path CacheDirectory() {
+  const char* cache = std::getenv("XDG_CACHE_HOME");
+  if (cache != nullptr && *cache == '/') return std::filesystem::path(cache) / "heaphammer";
+  const char* home = std::getenv("HOME");
+  if (home == nullptr) throw std::invalid_argument("set HOME or XDG_CACHE_HOME: compiled plugins are kept there");
+  return std::filesystem::path(home) / ".cache/heaphammer";
+}
+
+}  // namespace
+
+bool IsSourceFile(const std::filesystem::path& file) {
+  return std::set<std::string>{".c", ".C", ".cc", ".cpp", ".cxx", ".c++"}.contains(file.extension().string());
+}
+
+std::string RunLlvmTool(std::string_view tool, std::vector<std::string> arguments, std::string_view failure,
+                        std::string input) {
+  arguments.insert(arguments.begin(), fmt::format("{}{}", tool, kLlvmSuffix));
+  ProcessResult result = RunProcess({.arguments = std::move(arguments), .input = std::move(input)});
+  if (result.ok()) return std::move(result.output);
+  result.errors.erase(result.errors.find_last_not_of('\n') + 1);
+  throw std::invalid_argument(fmt::format("{}:\n{}", failure, result.errors));
+}
+
+std::filesystem::path CachedFile(std::string_view key, std::string_view suffix,
+                                 const std::function<void(const std::filesystem::path&)>& make) {
+  const std::filesystem::path directory = CacheDirectory();
+  const std::string name = fmt::format("{:016x}{}", std::hash<std::string_view>()(key), suffix);
+  std::filesystem::path entry = directory / name;
+  if (std::filesystem::exists(entry)) return entry;
+
+  std::error_code error;
+  std::filesystem::create_directories(directory, error);
+  if (error || access(directory.c_str(), W_OK) != 0) {
+    throw std::invalid_argument(fmt::format("cannot write to {}; set XDG_CACHE_HOME", directory.string()));
+  }
+  // The rename is atomic, so nobody sees half an entry.
+  const std::filesystem::path draft = directory / fmt::format("draft-{}-{}", gettid(), name);
+  try {
+    make(draft);
+  } catch (...) {
+    std::filesystem::remove(draft);
+    throw;
+  }
+  std::filesystem::rename(draft, entry);
+  return entry;
+}
+
+std::filesystem::path CompileCached(const std::filesystem::path& source, const std::vector<std::string>& flags,
+                                    std::string_view suffix) {
+  if (!std::filesystem::is_regular_file(source)) {
+    throw std::invalid_argument(fmt::format("{}: no such file", source.string()));
+  }
+  const bool is_c = source.extension() == ".c";
+  const auto compile = [&](const std::vector<std::string>& last) {
+    std::vector<std::string> arguments = {is_c ? "-std=gnu17" : "-std=gnu++20", "-mcx16",
+                                          std::filesystem::absolute(source).lexically_normal().string()};
+    arguments.insert(arguments.end(), flags.begin(), flags.end());
+    arguments.insert(arguments.end(), last.begin(), last.end());
+    return RunLlvmTool(is_c ? "clang" : "clang++", arguments, fmt::format("{} does not compile", source.string()));
+  };
+  // With -dD the text includes the predefined macros, which name the compiler's version and the target's features.
+  std::string key = compile({"-E", "-dD", "-Qunused-arguments"});
+  for (const std::string& flag : flags) key += '\0' + flag;
+  return CachedFile(key, suffix, [&](const std::filesystem::path& output) { compile({"-o", output.string()}); });
+}
+
+}  // namespace heaphammer
