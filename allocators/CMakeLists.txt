@@ -28,3 +28,36 @@ heaphammer_library(heaphammer_backends
     backends/locked_pool.cpp
     backends/tlab.cpp
   PUBLIC heaphammer_platform)
+
+heaphammer_library(heaphammer_objects
+  SOURCES objects/class_table.cpp
+  PUBLIC heaphammer_platform)
+
+heaphammer_library(heaphammer_collectors
+  SOURCES
+    collectors/collectors.cpp
+    collectors/gang.cpp
+    collectors/generations.cpp
+    collectors/sweeper.cpp
+    collectors/work_exchange.cpp
+    collectors/work_stack.cpp
+  PUBLIC heaphammer_backends heaphammer_objects)
+
+heaphammer_library(heaphammer_heap
+  SOURCES
+    heap/adaptive_sizing.cpp
+    heap/eden.cpp
+    heap/events.cpp
+    heap/flags.cpp
+    heap/footprint.cpp
+    heap/global_roots.cpp
+    heap/heap.cpp
+    heap/mutator_core.cpp
+    heap/options.cpp
+    heap/reclaimer.cpp
+    heap/safepoint.cpp
+    heap/tenuring_policy.cpp
+    heap/verifier.cpp
+    heap/world.cpp
+  PUBLIC heaphammer_collectors)
+add_library(heaphammer::heap ALIAS heaphammer_heap)

@@ -13,6 +13,7 @@ namespace heaphammer {
 inline constexpr std::size_t kBufferGranuleBytes = 256;
 
 struct BackendOptions {
+  bool use_buffers = true;       // Without them, every block comes from the shared structure.
   std::size_t buffer_bytes = 0;  // The size of a thread's first buffer; 0 lets the backend choose.
   bool resize_buffers = true;    // Whether later buffers follow the thread's share of allocation.
   unsigned waste_target_percent = 1;

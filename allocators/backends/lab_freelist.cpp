@@ -9,8 +9,9 @@ constexpr std::size_t kLabsPerRegion = 64;
 }  // namespace
 
 std::size_t LabFreeList::buffer_bytes() const {
+  if (!options_.use_buffers) return 0;
   const std::size_t automatic = std::min(region_.size() / kLabsPerRegion, kLargestLabBytes);
-  return AlignUp(fixed_buffer_bytes_ != 0 ? fixed_buffer_bytes_ : automatic, kBufferGranuleBytes);
+  return AlignUp(options_.buffer_bytes != 0 ? options_.buffer_bytes : automatic, kBufferGranuleBytes);
 }
 
 void* LabFreeList::Client::Refill(std::size_t bytes) {

@@ -25,13 +25,13 @@ class LabFreeList final : public PoolBackend<LockFreePool> {
   };
 
   LabFreeList(Range region, const BackendOptions& options)
-      : PoolBackend(region, region, kBufferGranuleBytes), fixed_buffer_bytes_(options.buffer_bytes) {}
+      : PoolBackend(region, region, kBufferGranuleBytes), options_(options) {}
   std::unique_ptr<Backend::Client> Attach() override { return std::make_unique<Client>(*this); }
 
  private:
   std::size_t buffer_bytes() const;
 
-  const std::size_t fixed_buffer_bytes_;
+  const BackendOptions options_;
 };
 
 }  // namespace heaphammer

@@ -30,6 +30,7 @@ std::size_t Tlab::Client::desired_bytes() const {
 void* Tlab::Client::Refill(std::size_t bytes) {
   if (bytes > backend_.region_.size()) return nullptr;
   SharedTop& top = backend_.pool_.wilderness();
+  if (!backend_.options_.use_buffers) return top.Claim(bytes, bytes, stats).begin;
   const std::size_t desired = desired_bytes();
   const std::size_t missing = bytes - buffer.size();
 

@@ -35,6 +35,9 @@ struct Array {
 };
 
 template <class T>
+concept ArrayType = std::is_same_v<T, Array<typename T::Element>>;
+
+template <class T>
 concept Primitive = std::is_arithmetic_v<T> && sizeof(T) <= 8;
 
 // Whether a reference to From may be used as a reference to To.
@@ -71,11 +74,18 @@ struct Field {
   static constexpr FieldType kType = FieldTypeOf<V>();
 };
 
-// A class's name and all its fields, inherited ones first.
+// A declared class's place among its ancestors. Its address is its identity.
+struct Lineage {
+  std::string_view name;
+  const Lineage* super = nullptr;
+  std::uint32_t depth = 0;
+};
+
+// A class and all its fields, inherited ones first.
 template <std::size_t kFields>
-struct Class {
+struct Class : Lineage {
   template <class... Fields>
-  constexpr explicit Class(std::string_view class_name, Fields... /*own*/) : name(class_name) {
+  constexpr explicit Class(std::string_view class_name, Fields... /*own*/) : Lineage{class_name} {
     [[maybe_unused]] std::size_t index = kFields - sizeof...(Fields);
     ((fields[index++] = {Fields::kName, Fields::kType}), ...);
     RefuseRepeatedNames();
@@ -84,6 +94,7 @@ struct Class {
   template <class... Fields>
   constexpr auto Extend(std::string_view subclass_name, Fields... own) const {
     Class<kFields + sizeof...(Fields)> subclass(subclass_name, own...);
+    subclass.super = this;
     subclass.depth = depth + 1;
     for (FieldSpec& field : subclass.fields) field.depth = subclass.depth;
     std::copy(fields.begin(), fields.end(), subclass.fields.begin());
@@ -107,9 +118,7 @@ struct Class {
     }
   }
 
-  std::string_view name;
   std::array<FieldSpec, kFields> fields{};
-  std::uint32_t depth = 0;
 };
 
 template <class... Fields>

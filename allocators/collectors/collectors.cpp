@@ -1,0 +1,149 @@
+#include "allocators/collectors/collectors.h"
+
+#include <deque>
+#include <numeric>
+
+#include "allocators/collectors/compactor.h"
+#include "allocators/collectors/mark_worker.h"
+#include "allocators/collectors/scavenge_worker.h"
+#include "allocators/collectors/sweeper.h"
+#include "allocators/objects/object_model.h"
+
+namespace heaphammer {
+namespace {
+
+// Below these amounts, waking another thread takes longer than the work.
+constexpr int kSoloOffers = 32;
+constexpr std::size_t kGroupsWorthSharing = 32;
+constexpr std::size_t kRegionsWorthSharing = 8;
+
+template <class Model>
+class CollectorsFor final : public Collectors {
+ public:
+  CollectorsFor(Generations& generations, const ClassTable& classes, Gang& gang)
+      : model_(generations.base(), classes),
+        generations_(generations),
+        gang_(gang),
+        live_(generations.reserved_bytes(), generations.table_pages()),
+        ranks_((generations.reserved_bytes() / kWordBytes / WordBitmap::kCellWords + 1) * sizeof(std::uint32_t),
+               generations.table_pages()) {
+    for (int worker = 0; worker < gang.workers(); ++worker) {
+      scavengers_.emplace_back(model_, generations);
+      markers_.emplace_back(model_, live_);
+    }
+  }
+
+  ScavengeResult Scavenge(const Roots& roots, const ScavengeOrders& orders) override {
+    GatherCards(orders.stress);
+    CopyReachable(roots, orders);
+    ScavengeResult result;
+    for (ScavengeWorker<Model>& worker : scavengers_) result += worker.Finish();
+    if (result.stranded_bytes == 0) {
+      for (Space* const space : {&generations_.eden(), &generations_.from()}) {
+        Poison(space->extent());
+        space->SetExtent(0);
+      }
+      generations_.SwapSurvivors();
+    }
+    return result;
+  }
+
+  MarkResult Mark(const Roots& roots, const CollectorStress& stress) override {
+    for (std::size_t index = 0; index < Generations::kSpaces; ++index) {
+      live_.Clear(model_.WordOf(marked_[index].begin), model_.WordOf(marked_[index].end));
+      marked_[index] = generations_.spaces()[index].extent();
+    }
+    MarkResult result = {.workers = MarkReachable(roots, stress)};
+    for (std::size_t index = 0; index < Generations::kSpaces; ++index) {
+      const std::size_t words =
+          live_.bits().CountCells(model_.WordOf(marked_[index].begin), model_.WordOf(marked_[index].end));
+      (index == 0 ? result.old_bytes : result.young_bytes) += words * kWordBytes;
+    }
+    return result;
+  }
+
+  std::size_t Sweep() override { return SweepOld(generations_, live_); }
+
+  void Compact(const Roots& roots, std::size_t resident_limit_bytes, const CollectorStress& stress) override {
+    Compactor<Model>(model_, generations_, live_, ranks_.As<std::uint32_t>())
+        .Run(roots, gang_, resident_limit_bytes, stress.always_share ? 1 : kRegionsWorthSharing);
+    if (generations_.from().extent().empty()) generations_.SwapSurvivors();
+  }
+
+ private:
+  // Leaves every slot under a dirty card on the leader's stack.
+  void GatherCards(const CollectorStress& stress) {
+    const std::vector groups = generations_.cards().DirtyGroups(model_.OffsetOf(generations_.old().extent().end));
+    gang_.ForEach(groups.size(), stress.always_share ? 1 : kGroupsWorthSharing,
+                  [&](int worker, std::size_t index) { scavengers_[worker].GatherCards(groups[index]); });
+    for (std::size_t worker = 1; worker < scavengers_.size(); ++worker) {
+      for (WorkStack& stack = scavengers_[worker].stack(); !stack.empty();) scavengers_[0].stack().Push(stack.Pop());
+    }
+  }
+
+  void CopyReachable(const Roots& roots, const ScavengeOrders& orders) {
+    WorkExchange exchange(gang_, orders.stress.always_share ? 0 : kSoloOffers, [&](int worker) {
+      if (!exchange.Join()) return;
+      scavengers_[worker].Begin(exchange, orders);
+      scavengers_[worker].WorkToTheEnd();
+    });
+    for (ScavengeWorker<Model>& worker : scavengers_) worker.SizeBuffers(gang_.workers());
+    scavengers_[0].Begin(exchange, orders);
+    for (const std::span<WordIndex> span : roots) scavengers_[0].EvacuateRoots(span);
+    scavengers_[0].WorkToTheEnd();
+  }
+
+  // Returns how many workers took part.
+  int MarkReachable(const Roots& roots, const CollectorStress& stress) {
+    std::atomic<int> workers = 1;
+    WorkExchange exchange(gang_, stress.always_share ? 0 : kSoloOffers, [&](int worker) {
+      ++workers;
+      if (!exchange.Join()) return;
+      markers_[worker].Begin(exchange);
+      markers_[worker].WorkToTheEnd();
+    });
+    markers_[0].Begin(exchange);
+    for (const std::span<WordIndex> span : roots) {
+      for (const WordIndex root : span) markers_[0].Push(root);
+    }
+    markers_[0].WorkToTheEnd();
+    return workers;
+  }
+
+  const Model model_;
+  Generations& generations_;
+  Gang& gang_;
+  LiveMap live_;
+  Reservation ranks_;
+  // By space: what the latest marking covered.
+  std::array<Range, Generations::kSpaces> marked_ = [this] {
+    std::array<Range, Generations::kSpaces> nothing;
+    nothing.fill({model_.base(), model_.base()});
+    return nothing;
+  }();
+  std::deque<ScavengeWorker<Model>> scavengers_;
+  std::deque<MarkWorker<Model>> markers_;
+};
+
+}  // namespace
+
+ScavengeResult& ScavengeResult::operator+=(const ScavengeResult& other) {
+  for (std::size_t age = 0; age < ages.size(); ++age) ages[age] += other.ages[age];
+  tenured_bytes += other.tenured_bytes;
+  overflowed_bytes += other.overflowed_bytes;
+  stranded_bytes += other.stranded_bytes;
+  dirty_cards += other.dirty_cards;
+  workers += other.workers;
+  copying += other.copying;
+  return *this;
+}
+
+std::size_t ScavengeResult::survivor_bytes() const { return std::accumulate(ages.begin(), ages.end(), std::size_t{0}); }
+
+std::unique_ptr<Collectors> Collectors::Make(Generations& generations, const ClassTable& classes, Gang& gang) {
+  if (classes.rules() == LayoutRules{})
+    return std::make_unique<CollectorsFor<DefaultModel>>(generations, classes, gang);
+  return std::make_unique<CollectorsFor<GeneralModel>>(generations, classes, gang);
+}
+
+}  // namespace heaphammer

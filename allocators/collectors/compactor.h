@@ -1,0 +1,232 @@
+#pragma once
+
+#include <cstring>
+#include <thread>
+
+#include "allocators/collectors/collectors.h"
+#include "allocators/collectors/live_map.h"
+#include "allocators/platform/poison.h"
+
+namespace heaphammer {
+
+// One sliding compaction. Objects keep their order, and need no forwarding pointers.
+//
+// A live word's rank is the number of live words before it, in all spaces together. The spaces are filled in turn, each
+// with a run of ranks, so a new address is a rank plus that space's shift.
+//
+// Workers take regions in address order. Each first updates the references of its region in place, which depends on
+// nothing; then it waits until the regions where its objects are going have moved out, and moves them.
+template <class Model>
+class Compactor {
+ public:
+  // `ranks` has an entry for each cell of the live map.
+  Compactor(const Model& model, Generations& generations, const LiveMap& live, std::uint32_t* ranks)
+      : model_(model), generations_(generations), live_(live), ranks_(ranks), young_start_(generations.young_start()) {
+    RankWords();
+    AssignSpaces();
+  }
+
+  void Run(const Roots& roots, Gang& gang, std::size_t resident_limit_bytes, std::size_t worth_sharing) {
+    for (const std::span<WordIndex> span : roots) {
+      for (WordIndex& root : span) root = Forward(root);
+    }
+    ForgetOldLayout();
+    moved_ = std::vector<std::atomic<bool>>(regions_.size());
+    std::vector<Cursor> cursors(static_cast<std::size_t>(gang.workers()));
+    const bool cramped = IsCramped(resident_limit_bytes);
+    const std::size_t wave = cramped ? kWaveRegions : regions_.size();
+    for (std::size_t first = 0; first < regions_.size(); first += wave) {
+      const std::size_t count = std::min(wave, regions_.size() - first);
+      gang.ForEach(count, worth_sharing, [&](int worker, std::size_t index) {
+        Relocate(first + index, cursors[static_cast<std::size_t>(worker)]);
+      });
+      if (cramped && first + count < regions_.size()) GiveBackYoungBefore(regions_[first + count].first);
+    }
+    for (std::size_t index = 0; index < Generations::kSpaces; ++index) {
+      Space& space = generations_.spaces()[index];
+      const Range before = space.extent();
+      space.SetExtent(FilledBytes(index));
+      Poison({std::min(space.extent().end, before.end), before.end});
+    }
+  }
+
+ private:
+  static constexpr std::size_t kWaveRegions = 128;
+
+  struct Region {
+    std::size_t first;  // Its first object.
+    std::size_t rank;
+  };
+
+  // The regions before this one are known to have moved.
+  struct alignas(kCacheLineBytes) Cursor {
+    std::size_t region = 0;
+  };
+
+  static std::size_t RegionEnd(std::size_t word) {
+    return AlignDown(word, LiveMap::kRegionWords) + LiveMap::kRegionWords;
+  }
+
+  std::size_t Rank(std::size_t word) const {
+    const std::uint64_t before = live_.bits().CellOf(word) & (WordBitmap::BitOf(word) - 1);
+    return ranks_[word / WordBitmap::kCellWords] + static_cast<std::size_t>(std::popcount(before));
+  }
+
+  std::size_t SpaceOfRank(std::size_t rank) const {
+    std::size_t index = 0;
+    while (rank >= end_ranks_[index]) ++index;
+    return index;
+  }
+
+  std::size_t PlaceOfRank(std::size_t rank) const { return rank + shifts_[SpaceOfRank(rank)]; }
+
+  WordIndex Forward(WordIndex target) const {
+    return target < unmoved_end_ ? target : static_cast<WordIndex>(PlaceOfRank(Rank(target)));
+  }
+
+  std::size_t FilledBytes(std::size_t index) const {
+    return (end_ranks_[index] - (index == 0 ? 0 : end_ranks_[index - 1])) * kWordBytes;
+  }
+
+  std::size_t WordsOf(std::size_t word) const {
+    std::byte* const object = model_.AddressOf(word);
+    return model_.SizeOf(object, model_.ShapeOf(object)) / kWordBytes;
+  }
+
+  void RankWords() {
+    for (const Space& space : generations_.spaces()) {
+      const std::size_t begin = model_.WordOf(space.extent().begin);
+      const std::size_t end = model_.WordOf(space.extent().end);
+      for (std::size_t word = begin; word < end; word += WordBitmap::kCellWords) {
+        ranks_[word / WordBitmap::kCellWords] = static_cast<std::uint32_t>(live_words_);
+        live_words_ += static_cast<std::size_t>(std::popcount(live_.bits().CellOf(word)));
+      }
+      for (std::size_t word = begin; word < end; word += LiveMap::kRegionWords) {
+        const std::size_t first = live_.FirstObject(word);
+        if (first < RegionEnd(word)) regions_.push_back({first, Rank(first)});
+      }
+    }
+    const Range old = generations_.old().extent();
+    unmoved_end_ = live_.bits().NextClear(model_.WordOf(old.begin), model_.WordOf(old.end));
+  }
+
+  // The rank of the object that holds the word of rank `limit`.
+  std::size_t ObjectRankAt(std::size_t limit) const {
+    if (limit >= live_words_) return live_words_;
+    const Region& region = *std::prev(std::ranges::upper_bound(regions_, limit, {}, &Region::rank));
+    std::size_t rank = region.rank;
+    for (std::size_t word = region.first, words = 0; rank + (words = WordsOf(word)) <= limit; rank += words) {
+      word = live_.bits().NextSet(word + words, RegionEnd(word));
+    }
+    return rank;
+  }
+
+  void AssignSpaces() {
+    std::size_t rank = 0;
+    for (std::size_t index = 0; index < Generations::kSpaces; ++index) {
+      const Space& space = generations_.spaces()[index];
+      shifts_[index] = model_.WordOf(space.reserved().begin) - rank;
+      rank = end_ranks_[index] = ObjectRankAt(rank + space.capacity_bytes() / kWordBytes);
+      Unpoison({space.reserved().begin, space.reserved().begin + FilledBytes(index)});
+    }
+  }
+
+  void ForgetOldLayout() {
+    const Range old = generations_.old().extent();
+    generations_.starts().bits().ClearCells(model_.WordOf(old.begin), model_.WordOf(old.end));
+    for (const std::size_t group : generations_.cards().DirtyGroups(model_.OffsetOf(old.end))) {
+      generations_.cards().TakeGroup(group, [](std::size_t /*begin*/, std::size_t /*end*/) {});
+    }
+  }
+
+  // Whether old would grow past the limit while the young pages that it drains are still held.
+  bool IsCramped(std::size_t resident_limit_bytes) const {
+    if (end_ranks_[0] < live_words_) return false;
+    std::size_t bytes = Excess(FilledBytes(0), generations_.old().extent().size());
+    for (const Space& space : generations_.spaces()) bytes += space.extent().size();
+    return bytes > resident_limit_bytes;
+  }
+
+  void GiveBackYoungBefore(std::size_t word) {
+    const std::size_t end = AlignDown(word * kWordBytes, kHugePageBytes);
+    const std::size_t begin = std::max(given_back_offset_, young_start_ * kWordBytes);
+    if (begin >= end) return;
+    GiveBack({model_.base() + begin, model_.base() + end});
+    given_back_offset_ = end;
+  }
+
+  void Relocate(std::size_t index, Cursor& cursor) {
+    const Region& region = regions_[index];
+    const std::size_t end_rank = index + 1 < regions_.size() ? regions_[index + 1].rank : live_words_;
+    const std::size_t source_end = UpdateObjects(region, end_rank);
+    if (source_end > unmoved_end_) {
+      const std::size_t destination_end = PlaceOfRank(end_rank - 1) + 1;
+      for (; cursor.region < index && regions_[cursor.region].first < destination_end; ++cursor.region) {
+        // Acquires that region's last reads of the memory that this one overwrites.
+        while (!moved_[cursor.region].load(std::memory_order_acquire)) std::this_thread::yield();
+      }
+      MoveWords(region, source_end);
+    }
+    moved_[index].store(true, std::memory_order_release);
+  }
+
+  // Makes the region's objects right for their new places. Returns the end of the last.
+  std::size_t UpdateObjects(const Region& region, std::size_t end_rank) {
+    const CardTable::Marker cards = generations_.cards().marker();
+    const Range own_cards =
+        WholeCards({model_.AddressOf(region.rank + shifts_[0]), model_.AddressOf(end_rank + shifts_[0])});
+    std::size_t end = region.first;
+    for (std::size_t rank = region.rank; rank < end_rank;) {
+      const std::size_t word = live_.bits().NextSet(end, RegionEnd(region.first));
+      std::byte* const object = model_.AddressOf(word);
+      const Shape& shape = model_.ShapeOf(object);
+      const std::size_t bytes = model_.SizeOf(object, shape);
+      const bool ends_old = rank < end_ranks_[0];
+      const std::size_t place = rank + shifts_[0];  // If it ends old.
+
+      const MarkWord mark(Model::MarkOf(object).load(std::memory_order_relaxed));
+      if (mark != mark.Compacted()) Model::MarkOf(object).store(mark.Compacted().bits(), std::memory_order_relaxed);
+      if (ends_old && shape.has_references()) {
+        generations_.starts().Record(static_cast<WordIndex>(place), bytes, own_cards.Contains(model_.AddressOf(place)));
+      }
+      model_.ForEachSlot(object, shape, [&](std::byte* slot) {
+        const WordIndex target = model_.Load(slot);
+        if (target < unmoved_end_) return;
+        const WordIndex moved = Forward(target);
+        model_.Store(slot, moved);
+        if (moved >= young_start_ && ends_old)
+          cards.Dirty(place * kWordBytes + static_cast<std::size_t>(slot - object));
+      });
+      rank += bytes / kWordBytes;
+      end = word + bytes / kWordBytes;
+    }
+    return end;
+  }
+
+  void MoveWords(const Region& region, std::size_t source_end) {
+    std::size_t rank = region.rank;
+    for (std::size_t word = region.first; (word = live_.bits().NextSet(word, source_end)) < source_end;) {
+      const std::size_t run = live_.bits().NextClear(word, source_end) - word;
+      const std::size_t words = std::min(run, end_ranks_[SpaceOfRank(rank)] - rank);
+      const std::size_t place = PlaceOfRank(rank);
+      if (place != word) std::memmove(model_.AddressOf(place), model_.AddressOf(word), words * kWordBytes);
+      word += words;
+      rank += words;
+    }
+  }
+
+  const Model model_;
+  Generations& generations_;
+  const LiveMap& live_;
+  std::uint32_t* const ranks_;
+  const std::size_t young_start_;
+  std::size_t live_words_ = 0;
+  std::size_t unmoved_end_ = 0;  // The old generation is solid up to this word.
+  std::array<std::size_t, Generations::kSpaces> end_ranks_{};
+  std::array<std::size_t, Generations::kSpaces> shifts_{};
+  std::vector<Region> regions_;  // Those in which an object starts.
+  std::vector<std::atomic<bool>> moved_;
+  std::size_t given_back_offset_ = 0;
+};
+
+}  // namespace heaphammer

@@ -1,0 +1,80 @@
+#pragma once
+
+#include "allocators/backends/backend.h"
+#include "allocators/collectors/card_table.h"
+#include "allocators/collectors/space.h"
+#include "allocators/platform/poison.h"
+
+namespace heaphammer {
+
+// One collector thread's buffer in a space that it copies to: a promotion buffer, when the space is old.
+class CopyBuffer {
+ public:
+  void Begin(Space& space, int workers) {
+    pool_ = &space.pool();
+    const std::size_t share = space.free_bytes() / (kBuffersPerWorker * static_cast<std::size_t>(workers));
+    buffer_bytes_ = std::clamp(AlignDown(share, kBufferGranuleBytes), kBufferGranuleBytes, kLargestBytes);
+    refused_bytes_ = SIZE_MAX;
+  }
+
+  // Null when the space has no room for it.
+  std::byte* Allocate(std::size_t bytes, AllocationStats& stats) {
+    if (bytes <= free_.size()) [[likely]] {
+      return free_.Cut(bytes);
+    }
+    return bytes < refused_bytes_ ? Refill(bytes, stats) : nullptr;
+  }
+
+  // Takes back the latest allocation.
+  void Undo(Range block, AllocationStats& stats) {
+    if (block.end == free_.begin) {
+      free_.begin = block.begin;
+    } else {
+      Return(block, stats);
+    }
+  }
+
+  void Retire(AllocationStats& stats) {
+    Return(free_, stats);
+    free_ = own_cards_ = {};
+  }
+
+  // Whether all of the card that holds `block` is in this buffer.
+  bool OwnsCardOf(const std::byte* block) const { return own_cards_.Contains(block); }
+
+ private:
+  static constexpr std::size_t kLargestBytes = 32 * kKiB;
+  static constexpr std::size_t kBuffersPerWorker = 32;
+  static constexpr std::size_t kWasteFraction = 32;
+
+  [[gnu::noinline]] std::byte* Refill(std::size_t bytes, AllocationStats& stats) {
+    const bool beside = free_.size() > buffer_bytes_ / kWasteFraction;
+    Range taken;
+    if (beside) taken = pool_->Take(bytes, bytes, stats);
+    if (taken.empty()) {
+      Retire(stats);
+      taken = free_ = pool_->Take(bytes, std::max(bytes, buffer_bytes_), stats);
+      if (taken.empty()) {
+        refused_bytes_ = bytes;
+        return nullptr;
+      }
+      own_cards_ = WholeCards(taken);
+      free_.Cut(bytes);
+    }
+    Unpoison(taken);
+    return taken.begin;
+  }
+
+  void Return(Range unused, AllocationStats& stats) {
+    Poison(unused);
+    if (!unused.empty() && !pool_->Give(unused, stats)) stats.buffer_waste_bytes += unused.size();
+  }
+
+  Range free_;
+  Range own_cards_;
+  RangePool* pool_ = nullptr;
+  std::size_t buffer_bytes_ = 0;
+  std::size_t refused_bytes_ = 0;  // The space had no room for this, so there is no point in asking for more.
+};
+
+}  // namespace heaphammer

@@ -1,0 +1,60 @@
+#include "allocators/collectors/gang.h"
+
+namespace heaphammer {
+
+std::shared_ptr<Gang> Gang::Make(int workers, Executor& executor) {
+  return std::shared_ptr<Gang>(new Gang(workers, executor));
+}
+
+void Gang::Open(Job job) {
+  job_ = std::move(job);
+  seats_ = workers_ - 1;
+  idle_.Notify(workers_ - 1);
+  for (int missing = workers_ - 1 - parked_ - invited_; missing > 0; --missing) {
+    ++invited_;
+    executor_.Submit([self = shared_from_this()] {
+      --self->invited_;
+      self->Help();
+    });
+  }
+}
+
+void Gang::Close() {
+  seats_ = 0;
+  left_.Await(kWorkerSpinNs, [this] { return inside_ == 0; });
+}
+
+void Gang::Help() {
+  ++inside_;
+  int seat = seats_;
+  while (seat > 0 && !seats_.compare_exchange_weak(seat, seat - 1)) {
+  }
+  if (seat > 0) {
+    job_(seat);
+    seats_ = 0;
+  }
+  if (--inside_ == 0) left_.Notify();
+}
+
+void Gang::HelpWhile(const std::atomic<bool>& stopped, std::uint64_t spin_ns) {
+  ++parked_;
+  while (true) {
+    idle_.Await(spin_ns, [&] { return !stopped || seats_ > 0; });
+    if (!stopped) break;
+    Help();
+  }
+  --parked_;
+}
+
+void Gang::ForEach(std::size_t count, std::size_t worth_sharing, const std::function<void(int, std::size_t)>& task) {
+  std::atomic<std::size_t> next = 0;
+  const auto job = [&](int worker) {
+    for (std::size_t index = 0; (index = next.fetch_add(1, std::memory_order_relaxed)) < count;) task(worker, index);
+  };
+  if (count < worth_sharing) return job(0);
+  Open(job);
+  job(0);
+  Close();
+}
+
+}  // namespace heaphammer

@@ -1,0 +1,55 @@
+#pragma once
+
+#include <atomic>
+#include <functional>
+#include <memory>
+
+#include "allocators/platform/signal.h"
+
+namespace heaphammer {
+
+// The threads of a collection: the one that asked for it, parked mutators, and an executor's workers.
+// The first leads, as worker 0. The others take a free seat if they come in time, and the leader never waits for one
+// that has not; so a job must be one that the leader can finish alone.
+class Gang : public std::enable_shared_from_this<Gang> {
+ public:
+  // Returning means that no work is left for a newcomer.
+  using Job = std::function<void(int worker)>;
+
+  // Shared, because an executor's task may start after the heap is gone.
+  static std::shared_ptr<Gang> Make(int workers, Executor& executor);
+
+  int workers() const { return workers_; }
+
+  // For the leader. Between these two, others may run `job`. Close returns when they have all left it.
+  void Open(Job job);
+  void Close();
+
+  // For the leader: runs task(worker, 0) to task(worker, count - 1), each started in order, and waits for all.
+  // Calls for help when there are at least `worth_sharing`.
+  void ForEach(std::size_t count, std::size_t worth_sharing, const std::function<void(int, std::size_t)>& task);
+
+  // For a parked mutator: helps with jobs until `stopped` is false. Call Wake after clearing that.
+  void HelpWhile(const std::atomic<bool>& stopped, std::uint64_t spin_ns);
+  void Wake() { idle_.Notify(); }
+
+ private:
+  Gang(int workers, Executor& executor) : workers_(workers), executor_(executor) {}
+
+  void Help();
+
+  const int workers_;
+  Executor& executor_;
+  Job job_;  // Written only while there are no seats and nobody has one.
+  std::atomic<int> seats_ = 0;
+  std::atomic<int> inside_ = 0;  // Raised before a seat is tried for, so Close cannot miss a helper.
+  std::atomic<int> parked_ = 0;
+  std::atomic<int> invited_ = 0;  // Tasks that the executor has yet to start.
+  Signal idle_;
+  Signal left_;
+};
+
+// How long a collector thread spins for another before it sleeps.
+inline constexpr std::uint64_t kWorkerSpinNs = 100'000;
+
+}  // namespace heaphammer

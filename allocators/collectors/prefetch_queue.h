@@ -1,0 +1,25 @@
+#pragma once
+
+#include <array>
+#include <cstddef>
+
+namespace heaphammer {
+
+// Holds items back for a few turns, while the memory that they point to is fetched.
+template <class Item>
+class PrefetchQueue {
+ public:
+  bool empty() const { return pushed_ == popped_; }
+  bool full() const { return pushed_ - popped_ == kDepth; }
+  void Push(Item item) { items_[pushed_++ % kDepth] = item; }
+  Item Pop() { return items_[popped_++ % kDepth]; }
+
+ private:
+  static constexpr std::size_t kDepth = 16;
+
+  std::array<Item, kDepth> items_{};
+  std::size_t pushed_ = 0;
+  std::size_t popped_ = 0;
+};
+
+}  // namespace heaphammer

@@ -1,0 +1,112 @@
+#include "allocators/heap/adaptive_sizing.h"
+
+namespace heaphammer {
+namespace {
+
+constexpr std::size_t kCachedEdenBytes = 8 * kMiB;  // For each thread that can run at once.
+constexpr std::size_t kEdenPerWork = 64;
+
+// The other costs of a scavenge, in the bytes that could be copied in the same time.
+constexpr std::size_t kWorkPerDirtyCard = 128;
+constexpr std::size_t kWorkPerMutator = 32 * kKiB;
+
+constexpr double kForecastMargin = 1.15;
+constexpr std::size_t kLeastReserveShare = 5;  // Of the room, for when survival jumps.
+constexpr double kOldGrowthShare = 0.4;        // Of what the last full collection left free.
+constexpr std::size_t kNominalSurvivorRatio = 8;
+
+}  // namespace
+
+SpaceSizes AdaptiveSizing::Reservations(const HeapOptions& options) {
+  const std::size_t heap = UsableHeapBytes(options);
+  const std::size_t young = std::clamp(Generations::kMaxReservedBytes - heap, heap / 4, 2 * heap);
+  const std::size_t survivor = AlignDown(young / 4, Generations::kSpaceGranuleBytes);
+  return {std::min(heap, Generations::kMaxReservedBytes - 4 * survivor), 2 * survivor, survivor};
+}
+
+AdaptiveSizing::AdaptiveSizing(const HeapOptions& options, Generations& generations)
+    : generations_(generations),
+      heap_bytes_(UsableHeapBytes(options)),
+      survivor_ratio_(options.survivor_ratio),
+      cores_(static_cast<std::size_t>(UsableCores())) {}
+
+void AdaptiveSizing::ObserveScavenge(const ScavengeResult& result, std::size_t young_bytes) {
+  young_bytes_ = young_bytes;
+  survived_bytes_ = result.survivor_bytes() + result.promoted_bytes() + result.stranded_bytes;
+  // What was tenured from a survivor space is gone for good. With no survivor space in use it came straight from Eden.
+  const bool ageing = result.survivor_bytes() > 0;
+  work_bytes_ = survived_bytes_ - (ageing ? result.tenured_bytes : 0) + result.dirty_cards * kWorkPerDirtyCard;
+}
+
+void AdaptiveSizing::ObserveFull(const MarkResult& live, std::size_t young_bytes) {
+  live_after_full_bytes_ = generations_.old().used_bytes();
+  young_bytes_ = young_bytes;
+  work_bytes_ = survived_bytes_ = live.young_bytes;
+}
+
+// Survivors grow no faster than the young generation does, and need not shrink with it.
+std::size_t AdaptiveSizing::Forecast(std::size_t eden_bytes) const {
+  const std::size_t young_bytes =
+      eden_bytes + generations_.eden().extent().size() + generations_.from().extent().size();
+  if (young_bytes_ == 0) return young_bytes;
+  const double growth = std::max(1.0, static_cast<double>(young_bytes) / static_cast<double>(young_bytes_));
+  return std::min(young_bytes,
+                  static_cast<std::size_t>(static_cast<double>(survived_bytes_) * growth * kForecastMargin));
+}
+
+// The largest Eden, up to `wanted_bytes`, that leaves its reserve within `room_bytes`.
+std::size_t AdaptiveSizing::FitEden(std::size_t wanted_bytes, std::size_t room_bytes) const {
+  const std::size_t most = std::min(wanted_bytes, room_bytes - room_bytes / kLeastReserveShare);
+  // When no size is safe, the next collection will be a full one, which needs no reserve.
+  std::size_t fits = std::min(most, room_bytes / 4);
+  for (std::size_t step = std::bit_floor(most); step >= kPageBytes; step /= 2) {
+    if (fits + step <= most && fits + step + Forecast(fits + step) <= room_bytes) fits += step;
+  }
+  return AlignDown(fits, kPageBytes);
+}
+
+void AdaptiveSizing::Plan(std::size_t mutators, std::size_t pending_bytes) {
+  Space& eden = generations_.eden();
+  const std::size_t kept_bytes = AlignUp(eden.extent().size(), kPageBytes);
+  const std::size_t from_bytes = generations_.from().extent().size();
+  std::size_t room_bytes = Excess(
+      heap_bytes_, generations_.old().extent().size() + kept_bytes + from_bytes + generations_.to().extent().size());
+
+  cached_eden_bytes_ = kCachedEdenBytes * std::clamp<std::size_t>(mutators, 1, cores_);
+  const std::size_t worthwhile_bytes = kEdenPerWork * (work_bytes_ + mutators * kWorkPerMutator);
+  const std::size_t wanted_bytes = std::min(AlignUp(std::max(cached_eden_bytes_, worthwhile_bytes), kHugePageBytes),
+                                            eden.reserved().size() - kept_bytes);
+  std::size_t eden_bytes = FitEden(wanted_bytes, room_bytes);
+  if (pending_bytes > eden_bytes && pending_bytes <= room_bytes) {
+    room_bytes -= pending_bytes;
+    eden_bytes = FitEden(wanted_bytes, room_bytes);
+  }
+  squeezed_ = eden_bytes < wanted_bytes;
+  forecast_bytes_ = Forecast(eden_bytes);
+
+  const std::size_t needed_bytes =
+      survivor_ratio_ ? eden_bytes / *survivor_ratio_ : eden_bytes + kept_bytes + from_bytes;
+  eden.SetCapacity(kept_bytes + eden_bytes);
+  generations_.from().SetCapacity(0);
+  generations_.to().SetCapacity(AlignDown(std::min(needed_bytes, (room_bytes - eden_bytes) / 4 * 3), kPageBytes));
+  generations_.old().SetCapacity(
+      Excess(heap_bytes_, eden.capacity_bytes() + from_bytes + generations_.to().capacity_bytes()));
+}
+
+std::size_t AdaptiveSizing::nominal_survivor_bytes() const {
+  const std::size_t real_bytes = generations_.to().capacity_bytes();
+  return survivor_ratio_ ? real_bytes : std::min(real_bytes, cached_eden_bytes_ / kNominalSurvivorRatio);
+}
+
+bool AdaptiveSizing::wants_full() const {
+  const std::size_t grown_bytes = Excess(generations_.old().used_bytes(), live_after_full_bytes_);
+  return squeezed_ && static_cast<double>(grown_bytes) >
+                          kOldGrowthShare * static_cast<double>(Excess(heap_bytes_, live_after_full_bytes_));
+}
+
+bool AdaptiveSizing::WantsCompaction(const MarkResult& live) const {
+  const std::size_t beyond_old_bytes = heap_bytes_ - generations_.old().extent().size();
+  return beyond_old_bytes < (heap_bytes_ - live.old_bytes) / 3;
+}
+
+}  // namespace heaphammer

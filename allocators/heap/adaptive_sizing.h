@@ -1,0 +1,61 @@
+#pragma once
+
+#include "allocators/collectors/collectors.h"
+#include "allocators/heap/options.h"
+
+namespace heaphammer {
+
+// Divides the heap among the spaces anew after each collection.
+//
+// A scavenge costs what survives, however large Eden is, and an Eden that fits in the cache is cheaper to fill. So Eden
+// stays cache-sized while little survives, and otherwise takes as much as makes copying negligible, or all that can be
+// spared. What cannot be spared is the reserve: room, in the to-space and old together, for the next survivors.
+class AdaptiveSizing {
+ public:
+  // Each space is reserved at the most that it may ever hold, as far as references can reach.
+  static SpaceSizes Reservations(const HeapOptions& options);
+
+  AdaptiveSizing(const HeapOptions& options, Generations& generations);
+
+  // `young_bytes` is what Eden and the from-space held before.
+  void ObserveScavenge(const ScavengeResult& result, std::size_t young_bytes);
+  void ObserveFull(const MarkResult& live, std::size_t young_bytes);
+
+  // Sets every capacity. An object of `pending_bytes` is waiting, and gets room in old if Eden will be too small.
+  void Plan(std::size_t mutators, std::size_t pending_bytes);
+
+  // Lets old take the whole heap, for a compaction. Plan must follow.
+  void OpenOld() { generations_.old().SetCapacity(heap_bytes_); }
+
+  // The survivor space that the dynamic age rule is applied to. The real one is sized for the worst case, and against
+  // that a large lasting structure would be copied fifteen times.
+  std::size_t nominal_survivor_bytes() const;
+
+  // The most that the next scavenge is expected to copy.
+  std::size_t forecast_bytes() const { return forecast_bytes_; }
+
+  // Whether old has grown enough since the last full collection, and at Eden's expense, to pay for another.
+  bool wants_full() const;
+
+  // Whether the holes of a swept old generation, which Eden cannot use, are most of the free memory.
+  bool WantsCompaction(const MarkResult& live) const;
+
+ private:
+  std::size_t Forecast(std::size_t eden_bytes) const;
+  std::size_t FitEden(std::size_t wanted_bytes, std::size_t room_bytes) const;
+
+  Generations& generations_;
+  const std::size_t heap_bytes_;
+  const std::optional<unsigned> survivor_ratio_;
+  const std::size_t cores_;
+
+  std::size_t work_bytes_ = 0;      // The part of the last collection's cost that a larger Eden would spread thinner.
+  std::size_t survived_bytes_ = 0;  // Of young_bytes_.
+  std::size_t young_bytes_ = 0;
+  std::size_t live_after_full_bytes_ = 0;
+  std::size_t cached_eden_bytes_ = 0;
+  std::size_t forecast_bytes_ = 0;
+  bool squeezed_ = false;  // Eden got less than it wanted.
+};
+
+}  // namespace heaphammer

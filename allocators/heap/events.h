@@ -1,0 +1,106 @@
+// What a heap tells of itself.
+#pragma once
+
+#include <cstdint>
+#include <new>
+#include <optional>
+#include <stdexcept>
+
+#include "allocators/collectors/collectors.h"
+
+namespace heaphammer {
+
+// Thrown when no collection can make room. The heap is unharmed, and works again once some objects are let go.
+class OutOfMemoryError : public std::bad_alloc {
+ public:
+  OutOfMemoryError(std::size_t requested_bytes, std::size_t heap_bytes)
+      : message_("out of memory: no room for " + std::to_string(requested_bytes) + " bytes in a heap of " +
+                 FormatSize(heap_bytes)) {}
+  const char* what() const noexcept override { return message_.what(); }
+
+ private:
+  std::runtime_error message_;  // Unlike a string, it is copied without throwing.
+};
+
+enum class CollectionKind { kMinor, kFull };
+
+enum class CollectionCause {
+  kAllocationFailure,
+  kGuaranteeRefused,  // Old might not have held what a minor collection would promote.
+  kPromotionFailure,
+  kOldGrowth,  // Under adaptive sizing, old had taken too much of the heap from Eden.
+  kLastDitch,
+  kExplicit,
+};
+
+struct SpaceUsage {
+  std::size_t used_bytes = 0;
+  std::size_t capacity_bytes = 0;
+};
+
+// The four capacities add up to the heap's size, except that near 32 GiB an adaptive heap cannot always reach it all.
+struct HeapUsage {
+  std::size_t used_bytes() const { return eden.used_bytes + from.used_bytes + to.used_bytes + old.used_bytes; }
+
+  SpaceUsage eden;
+  SpaceUsage from;
+  SpaceUsage to;
+  SpaceUsage old;
+  std::size_t old_hole_bytes = 0;  // The part of old's free bytes that lies between objects.
+};
+
+struct Collection {
+  CollectionKind kind = CollectionKind::kMinor;
+  CollectionCause cause = CollectionCause::kAllocationFailure;
+  std::uint64_t start_ns = 0;
+  std::uint64_t duration_ns = 0;
+  HeapUsage before{};
+  HeapUsage after{};
+  std::optional<ScavengeResult> scavenge{};  // A full collection that sweeps ends with one too.
+  std::optional<MarkResult> live{};
+  bool compacted = false;
+  unsigned tenuring_threshold = 0;  // For the next minor collection.
+};
+
+// One stop of the world for one or more collections, from the request until the mutators may run.
+struct Pause {
+  std::uint64_t start_ns = 0;
+  std::uint64_t time_to_safepoint_ns = 0;
+  std::uint64_t duration_ns = 0;
+};
+
+// Called with the world stopped, by the thread that collects. A listener must not use the heap.
+class HeapListener {
+ public:
+  virtual ~HeapListener() = default;
+  virtual void OnCollection(const Collection& /*collection*/) {}
+  virtual void OnPause(const Pause& /*pause*/) {}
+};
+
+// Counts since the heap was made, or since ResetStats.
+struct CollectionCounts {
+  void Add(const Collection& collection);
+  void Add(const Pause& pause);
+
+  std::uint64_t minor_collections = 0;
+  std::uint64_t full_collections = 0;
+  std::uint64_t compactions = 0;  // The full collections that slid objects.
+  std::uint64_t promotion_failures = 0;
+  std::uint64_t minor_ns = 0;
+  std::uint64_t full_ns = 0;
+  std::uint64_t pauses = 0;
+  std::uint64_t total_pause_ns = 0;
+  std::uint64_t longest_pause_ns = 0;
+  std::uint64_t copied_bytes = 0;  // By scavenges, the promoted included.
+  std::uint64_t promoted_bytes = 0;
+};
+
+struct HeapStats : CollectionCounts {
+  AllocationStats allocation;    // Of all mutators, past and present.
+  std::uint64_t eden_bytes = 0;  // Handed out, wasted buffer tails included.
+  HeapUsage usage;
+  std::size_t old_largest_free_bytes = 0;
+  std::size_t old_lost_bytes = 0;  // Dead runs that the latest sweep found too short to reuse. They count as used.
+};
+
+}  // namespace heaphammer

@@ -1,0 +1,101 @@
+#include "allocators/heap/footprint.h"
+
+#include <utility>
+
+#include "allocators/platform/poison.h"
+
+namespace heaphammer {
+namespace {
+
+constexpr std::uint64_t kIdleNs = 1'000'000'000;
+
+}  // namespace
+
+Footprint::~Footprint() {
+  for (std::size_t space = 0; space < accounts_.size(); ++space) {
+    std::byte* const begin = generations_.spaces()[space].reserved().begin;
+    Unpoison({begin, begin + accounts_[space].poisoned_bytes});
+  }
+}
+
+void Footprint::NoteExtents() {
+  for (std::size_t space = 0; space < accounts_.size(); ++space) {
+    Account& account = accounts_[space];
+    const std::size_t extent_bytes = generations_.spaces()[space].extent().size();
+    account.touched_bytes = std::max(account.touched_bytes, extent_bytes);
+    account.lately_needed_bytes = std::max(account.lately_needed_bytes, extent_bytes);
+  }
+}
+
+void Footprint::Need(std::size_t space, std::size_t bytes) {
+  Account& account = accounts_[space];
+  const Range reserved = generations_.spaces()[space].reserved();
+  account.needed_bytes = std::min(bytes, reserved.size());
+  if (account.needed_bytes > account.poisoned_bytes) {
+    Poison({reserved.begin + account.poisoned_bytes, reserved.begin + account.needed_bytes});
+    account.poisoned_bytes = account.needed_bytes;
+  }
+}
+
+void Footprint::Prepare(std::size_t old_growth_bytes) {
+  NoteExtents();
+  const Space& old = generations_.old();
+  Need(0, std::min(old.capacity_bytes(), old.extent().size() + old_growth_bytes));
+  for (std::size_t space = 1; space < accounts_.size(); ++space)
+    Need(space, generations_.spaces()[space].capacity_bytes());
+  Balance();
+  old_covered_.store(old.reserved().begin + accounts_[0].needed_bytes, std::memory_order_relaxed);
+}
+
+void Footprint::PrepareForCompaction(std::size_t live_bytes) {
+  NoteExtents();
+  for (std::size_t space = 0; space < accounts_.size(); ++space)
+    Need(space, generations_.spaces()[space].extent().size());
+  Need(0, std::max(accounts_[0].needed_bytes, std::min(live_bytes, generations_.old().capacity_bytes())));
+  Balance();
+}
+
+void Footprint::CoverOld(const std::byte* end) {
+  // Acquires the poisoning and trimming that the release below follows.
+  if (end <= old_covered_.load(std::memory_order_acquire)) return;
+  const std::lock_guard lock(old_mutex_);
+  const Space& old = generations_.old();
+  const std::size_t bytes = AlignUp(static_cast<std::size_t>(end - old.reserved().begin), kHugePageBytes);
+  Need(0, std::max(accounts_[0].needed_bytes, std::min(bytes, old.capacity_bytes())));
+  Balance();
+  old_covered_.store(old.reserved().begin + accounts_[0].needed_bytes, std::memory_order_release);
+}
+
+void Footprint::Balance() {
+  std::size_t held_bytes = 0;
+  for (const Account& account : accounts_) held_bytes += std::max(account.touched_bytes, account.needed_bytes);
+  for (std::size_t space = 0; space < accounts_.size() && held_bytes > limit_bytes_; ++space) {
+    const Account& account = accounts_[space];
+    const std::size_t cut_bytes =
+        std::min(held_bytes - limit_bytes_, Excess(account.touched_bytes, account.needed_bytes));
+    held_bytes -= cut_bytes;
+    Trim(space, account.touched_bytes - cut_bytes);
+  }
+}
+
+// Keeps whole huge pages, since the kernel would have to split one that is given back in part.
+void Footprint::Trim(std::size_t space, std::size_t kept_bytes) {
+  Account& account = accounts_[space];
+  if (kept_bytes >= account.touched_bytes) return;
+  const Range reserved = generations_.spaces()[space].reserved();
+  const Range pages = {AlignUp(reserved.begin + kept_bytes, kHugePageBytes),
+                       std::min(AlignUp(reserved.begin + account.touched_bytes, kHugePageBytes), reserved.end)};
+  if (pages.begin < pages.end) GiveBack(pages);
+  account.touched_bytes = kept_bytes;
+}
+
+void Footprint::GiveBackIdle(std::uint64_t now_ns) {
+  if (now_ns - idle_check_ns_ < kIdleNs) return;
+  idle_check_ns_ = now_ns;
+  for (std::size_t space = 0; space < accounts_.size(); ++space) {
+    Account& account = accounts_[space];
+    Trim(space, std::max(std::exchange(account.lately_needed_bytes, 0), account.needed_bytes));
+  }
+}
+
+}  // namespace heaphammer

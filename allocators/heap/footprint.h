@@ -1,0 +1,51 @@
+#pragma once
+
+#include <array>
+#include <atomic>
+#include <mutex>
+
+#include "allocators/collectors/generations.h"
+
+namespace heaphammer {
+
+// Keeps the pages that the spaces hold within the heap's size, although together they reserve more.
+//
+// A space that shrinks keeps its pages, which are dear to fault in again, until another space needs the room or they
+// have lain unused for a second. Under AddressSanitizer this is also where fresh memory gets its poison.
+class Footprint {
+ public:
+  Footprint(Generations& generations, std::size_t limit_bytes) : generations_(generations), limit_bytes_(limit_bytes) {}
+  Footprint(const Footprint&) = delete;
+  Footprint& operator=(const Footprint&) = delete;
+  ~Footprint();
+
+  // These need the world stopped.
+  void NoteExtents();                          // Before a space empties, so that its pages are counted.
+  void Prepare(std::size_t old_growth_bytes);  // Young may now fill to its capacities, and old grow by so much.
+  void PrepareForCompaction(std::size_t live_bytes);
+  void GiveBackIdle(std::uint64_t now_ns);
+
+  // For any thread that has taken memory from old, before it touches it.
+  void CoverOld(const std::byte* end);
+
+ private:
+  struct Account {
+    std::size_t needed_bytes = 0;
+    std::size_t touched_bytes = 0;
+    std::size_t lately_needed_bytes = 0;
+    std::size_t poisoned_bytes = 0;
+  };
+
+  void Need(std::size_t space, std::size_t bytes);
+  void Balance();
+  void Trim(std::size_t space, std::size_t kept_bytes);
+
+  Generations& generations_;
+  const std::size_t limit_bytes_;
+  std::array<Account, Generations::kSpaces> accounts_;
+  std::uint64_t idle_check_ns_ = 0;
+  std::atomic<const std::byte*> old_covered_ = nullptr;
+  std::mutex old_mutex_;
+};
+
+}  // namespace heaphammer

@@ -1,0 +1,69 @@
+#include "allocators/heap/heap.h"
+
+#include "allocators/heap/mutator_core.h"
+#include "allocators/heap/reclaimer.h"
+
+namespace heaphammer {
+namespace {
+
+HeapOptions Settled(HeapOptions options) {
+  Validate(options);
+  if (options.collector_threads == 0) options.collector_threads = static_cast<unsigned>(UsableCores());
+  return options;
+}
+
+}  // namespace
+
+Heap::Heap(HeapOptions options)
+    : options_(Settled(std::move(options))),
+      classes_(std::make_unique<ClassTable>(options_.layout_rules())),
+      generations_(options_.adaptive() ? AdaptiveSizing::Reservations(options_) : FixedSizes(options_),
+                   *FindBackend(options_.backend)),
+      own_executor_(MakeTbbExecutor(static_cast<int>(options_.collector_threads) - 1)),
+      gang_(Gang::Make(static_cast<int>(options_.collector_threads),
+                       options_.executor != nullptr ? *options_.executor : *own_executor_)),
+      world_(*gang_, options_.stress.delay_every),
+      reclaimer_(std::make_unique<Reclaimer>(options_, generations_, *classes_, *gang_)) {}
+
+Heap::~Heap() = default;
+
+template <class Work>
+auto Heap::WithWorldStopped(Work work) {
+  std::optional<Blocking> blocked;
+  if (MutatorCore* const mutator = MutatorCore::RunningOn(*this)) blocked.emplace(*mutator);
+  while (!world_.safepoint().TryRequest()) world_.safepoint().AwaitResume();
+  return work(World::Stop(world_, nullptr));
+}
+
+void Heap::Collect(CollectionKind kind) {
+  WithWorldStopped([&](const World::Stop& stop) { reclaimer_->CollectOnRequest(stop, kind); });
+}
+
+HeapStats Heap::Stats() {
+  return WithWorldStopped([&](const World::Stop& stop) { return reclaimer_->Stats(stop); });
+}
+
+void Heap::ResetStats() {
+  WithWorldStopped([&](const World::Stop& stop) { reclaimer_->ResetStats(stop); });
+}
+
+void Heap::ForEachOldHole(const std::function<void(std::size_t offset, std::size_t bytes)>& visit) {
+  WithWorldStopped([&](const World::Stop& /*stop*/) {
+    const Space& old = generations_.old();
+    old.pool().ForEachHole([&](Range hole) { visit(Range{old.reserved().begin, hole.begin}.size(), hole.size()); });
+  });
+}
+
+std::optional<std::string> Heap::Verify() {
+  return WithWorldStopped([&](const World::Stop& stop) { return reclaimer_->Verify(stop); });
+}
+
+void Heap::AddListener(HeapListener& listener) {
+  WithWorldStopped([&](const World::Stop& stop) { reclaimer_->AddListener(stop, listener); });
+}
+
+void Heap::RemoveListener(HeapListener& listener) {
+  WithWorldStopped([&](const World::Stop& stop) { reclaimer_->RemoveListener(stop, listener); });
+}
+
+}  // namespace heaphammer

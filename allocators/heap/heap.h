@@ -1,0 +1,63 @@
+// A generational heap. docs/heap.md is its manual; mutator.h is all that a program has to include.
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "allocators/heap/events.h"
+#include "allocators/heap/options.h"
+#include "allocators/heap/world.h"
+#include "allocators/objects/class_table.h"
+
+namespace heaphammer {
+
+class Reclaimer;
+
+// Any thread may call these, attached or not. All but options() and classes() stop the world, so on an attached thread
+// they are safepoints. The heap must outlive its mutators and Globals.
+class Heap {
+ public:
+  // Throws std::invalid_argument as Validate does.
+  explicit Heap(HeapOptions options = {});
+  Heap(const Heap&) = delete;
+  Heap& operator=(const Heap&) = delete;
+  ~Heap();
+
+  const HeapOptions& options() const { return options_; }
+  ClassTable& classes() { return *classes_; }
+
+  void Collect(CollectionKind kind);
+
+  HeapStats Stats();
+  void ResetStats();
+
+  // Visits each hole of a swept old generation. Offsets are from its start.
+  void ForEachOldHole(const std::function<void(std::size_t offset, std::size_t bytes)>& visit);
+
+  // Describes the first sign of corruption among the reachable objects, if there is one.
+  std::optional<std::string> Verify();
+
+  void AddListener(HeapListener& listener);
+  void RemoveListener(HeapListener& listener);
+
+ private:
+  template <class T>
+  friend class Global;
+  template <class Model>
+  friend class BasicMutator;
+  friend class MutatorCore;
+
+  template <class Work>
+  auto WithWorldStopped(Work work);
+
+  const HeapOptions options_;
+  std::unique_ptr<ClassTable> classes_;
+  Generations generations_;
+  std::unique_ptr<Executor> own_executor_;
+  std::shared_ptr<Gang> gang_;
+  World world_;
+  std::unique_ptr<Reclaimer> reclaimer_;
+};
+
+}  // namespace heaphammer

@@ -1,0 +1,251 @@
+// How a thread makes and uses objects:
+//
+//   Heap heap;
+//   Mutator m(heap);
+//   Local<Node> list(m);
+//   for (int i = 0; i < 1000; ++i) {
+//     const Ref<Node> node = m.New<Node>();
+//     m.Set(node, Node::kValue, i);
+//     m.Set(node, Node::kNext, list);
+//     list = node;
+//   }
+#pragma once
+
+#include <concepts>
+#include <cstring>
+#include <limits>
+#include <span>
+
+#include "allocators/heap/roots.h"
+#include "allocators/objects/object_model.h"
+
+namespace heaphammer {
+
+// Attaches the calling thread to a heap until it is destroyed.
+//
+// An `object` below is a Ref or a Local, and not null. A `key` is one of its class's Fields, a FoundField, or an index
+// within an array's length. A checked build tests these rules; other builds trust them.
+template <class Model>
+class BasicMutator : public MutatorCore {
+  template <class Key, class T>
+  struct Declared {
+    using Type = typename Key::Value;
+  };
+  template <std::integral Key, class T>
+  struct Declared<Key, T> {
+    using Type = typename T::Element;
+  };
+  template <class Holder, class Key>
+  using TypeAt = typename Declared<Key, typename Holder::Pointee>::Type;
+  template <class Holder, class Key>
+  using ValueAt = ValueOf<TypeAt<Holder, Key>>;
+
+ public:
+  // Throws std::logic_error if the heap's options call for the other model.
+  explicit BasicMutator(Heap& heap)
+      : MutatorCore(heap), model_(heap.generations_.base(), heap.classes()), classes_(heap.classes()) {
+    if (Model::kConstant && classes_.rules() != LayoutRules{})
+      throw std::logic_error("this heap needs a GeneralMutator");
+  }
+
+  // Creation: the class check, allocation, zeroing, the header and the constructor. Each is a safepoint, and may throw
+  // OutOfMemoryError.
+
+  // The constructor, if T has one, is `static void Construct(auto& mutator, const Local<T>& self, Arguments...)`.
+  template <class T, class... Arguments>
+  Ref<T> New(Arguments&&... arguments) {
+    static_assert(!(kIsRef<std::remove_cvref_t<Arguments>> || ...), "a Ref would not survive allocation: pass a Local");
+    const ClassId id = classes_.template Resolve<T>();
+    const std::size_t bytes =
+        Model::kConstant ? ConstantLayout<T, LayoutRules{}>::kBytes : model_.shape(id).instance_bytes;
+    const Ref<T> object = Create<T>(id, bytes, 0);
+    if constexpr (sizeof...(Arguments) > 0 || requires(const Local<T>& self) { T::Construct(*this, self); }) {
+      const Local<T> self(*this, object);
+      T::Construct(*this, self, std::forward<Arguments>(arguments)...);
+      return self.get();
+    } else {
+      return object;
+    }
+  }
+
+  // Throws std::length_error for more than 2^32 - 1 elements.
+  template <class E>
+  Ref<Array<E>> NewArray(std::size_t length) {
+    return CreateArray<Array<E>>(classes_.template Resolve<Array<E>>(), FieldTypeOf<E>(), length);
+  }
+
+  // For classes defined at run time, in this heap's table.
+  Ref<Object> New(const ClassInfo& info) {
+    Assert(!info.is_array(), "an array needs a length");
+    return Create<Object>(info.id, info.instance_bytes, 0);
+  }
+  Ref<Object> NewArray(FieldType element, std::size_t length) {
+    return CreateArray<Object>(classes_.ArrayOf(element).id, element, length);
+  }
+
+  // Plain access. As in C++, two threads must not race on one field.
+
+  template <class Holder, class Key>
+  ValueAt<Holder, Key> Get(const Holder& object, Key key) {
+    using V = TypeAt<Holder, Key>;
+    std::byte* const slot = Locate(object.get(), key).slot;
+    if constexpr (Primitive<V>) {
+      return Model::template As<V>(slot);
+    } else {
+      return MakeRef<V>(model_.Load(slot));
+    }
+  }
+
+  // `value` is computed before a Local `object` is read, so it may come from a call that allocates.
+  template <class Holder, class Key>
+  void Set(const Holder& object, Key key, ValueAt<Holder, Key> value) {
+    const Place place = Locate(object.get(), key);
+    if constexpr (Primitive<TypeAt<Holder, Key>>) {
+      Model::template As<decltype(value)>(place.slot) = value;
+    } else {
+      model_.Store(place.slot, WordOf(value));
+      Remember(place.holder, place.offset, WordOf(value));
+    }
+  }
+
+  // Access to a field that threads share: sequentially consistent, like a Java volatile.
+
+  template <class Holder, class Key>
+  ValueAt<Holder, Key> GetShared(const Holder& object, Key key) {
+    return Atomically<TypeAt<Holder, Key>>(Locate(object.get(), key), [](auto slot) { return slot.load(); });
+  }
+
+  // Returns the former value.
+  template <class Holder, class Key>
+  ValueAt<Holder, Key> Exchange(const Holder& object, Key key, ValueAt<Holder, Key> value) {
+    const auto exchange = [](auto slot, auto desired) { return slot.exchange(desired); };
+    return Atomically<TypeAt<Holder, Key>>(Locate(object.get(), key), exchange, value);
+  }
+
+  // Returns the former value, which equals `expected` if the store happened.
+  template <class Holder, class Key>
+  ValueAt<Holder, Key> CompareExchange(const Holder& object, Key key, ValueAt<Holder, Key> expected,
+                                       ValueAt<Holder, Key> value) {
+    const auto compare_exchange = [](auto slot, auto desired, auto seen) {
+      slot.compare_exchange_strong(seen, desired);
+      return seen;
+    };
+    return Atomically<TypeAt<Holder, Key>>(Locate(object.get(), key), compare_exchange, value, expected);
+  }
+
+  // Globals. The release in a write pairs with the acquire in a read.
+
+  template <class T>
+  Ref<T> Get(const Global<T>& global) {
+    AssertRunning();
+    return MakeRef<T>(global.slot().load(std::memory_order_acquire));
+  }
+  template <class T>
+  void Set(Global<T>& global, std::type_identity_t<Ref<T>> value) {
+    global.slot().store(WordOf(value), std::memory_order_release);
+  }
+  template <class T>
+  Ref<T> Exchange(Global<T>& global, std::type_identity_t<Ref<T>> value) {
+    return MakeRef<T>(global.slot().exchange(WordOf(value), std::memory_order_acq_rel));
+  }
+
+  // Arrays.
+
+  template <class Holder>
+    requires ArrayType<typename Holder::Pointee>
+  std::uint32_t Length(const Holder& array) {
+    return model_.LengthOf(AddressOf(array.get()));
+  }
+
+  // The span is good for as long as a Ref would be.
+  template <class Holder, Primitive E = typename Holder::Pointee::Element>
+  std::span<E> Elements(const Holder& array) {
+    return {reinterpret_cast<E*>(AddressOf(array.get()) + model_.rules().array_base()), Length(array)};
+  }
+
+  // Headers.
+
+  const ClassInfo& ClassOf(Ref<Object> object) { return classes_.Get(Model::ClassOf(AddressOf(object))); }
+  MarkWord MarkOf(Ref<Object> object) {
+    return MarkWord(Model::MarkOf(AddressOf(object)).load(std::memory_order_relaxed));
+  }
+  std::size_t SizeOf(Ref<Object> object) { return model_.SizeOf(AddressOf(object), model_.ShapeOf(AddressOf(object))); }
+
+  // Null unless `object` is a T. All arrays of references are of one class.
+  template <class T>
+  Ref<T> Cast(Ref<Object> object) {
+    const bool is_one = object && ClassOf(object).Extends(classes_.Get(classes_.template Resolve<T>()));
+    return MakeRef<T>(is_one ? WordOf(object) : 0);
+  }
+
+ private:
+  struct Place {
+    WordIndex holder;
+    std::size_t offset;
+    std::byte* slot;
+  };
+
+  template <class T>
+  Ref<T> Create(ClassId id, std::size_t bytes, std::uint32_t length) {
+    constexpr std::size_t kWrittenByHeader = 16;
+    const Block block = Allocate(bytes);
+    std::byte* const object = model_.AddressOf(block.word);
+    if (!block.zeroed) std::memset(object + kWrittenByHeader, 0, bytes - kWrittenByHeader);
+    model_.WriteHeader(object, id, length);
+    return MakeRef<T>(block.word);
+  }
+
+  template <class T>
+  Ref<T> CreateArray(ClassId id, FieldType element, std::size_t length) {
+    if (length > std::numeric_limits<std::uint32_t>::max())
+      throw std::length_error("an array has fewer than 2^32 elements");
+    return Create<T>(id, model_.ArrayBytes(length * model_.rules().Width(element)), static_cast<std::uint32_t>(length));
+  }
+
+  template <class T>
+  std::byte* AddressOf(Ref<T> object) const {
+    Assert(static_cast<bool>(object), "a null reference was followed");
+    return model_.AddressOf(WordOf(object));
+  }
+
+  template <class T, class Key>
+  Place Locate(Ref<T> object, [[maybe_unused]] Key key) {
+    std::byte* const address = AddressOf(object);
+    std::size_t offset = 0;
+    if constexpr (std::integral<Key>) {
+      const auto index = static_cast<std::size_t>(key);
+      if constexpr (kChecked) Assert(index < model_.LengthOf(address), "an array index is out of range");
+      offset = model_.rules().array_base() + index * model_.rules().Width(FieldTypeOf<typename T::Element>());
+    } else if constexpr (requires { key.offset; }) {
+      if constexpr (kChecked) Assert(key.offset < SizeOf(object), "a field is not of the object's class");
+      offset = key.offset;
+    } else if constexpr (Model::kConstant) {
+      offset = ConstantLayout<T, LayoutRules{}>::template kOffset<Key>;
+    } else {
+      constexpr std::size_t kIndex = T::kClass.IndexOf(Key::kName, Key::kType);
+      offset = model_.shape(classes_.template Resolve<T>()).field_offsets[kIndex];
+    }
+    return {WordOf(object), offset, address + offset};
+  }
+
+  // The first operand, if any, is the value that the operation may store.
+  template <class V, class Operation, class... Operands>
+  ValueOf<V> Atomically(Place place, Operation operation, Operands... operands) {
+    if constexpr (Primitive<V>) {
+      return operation(std::atomic_ref(Model::template As<V>(place.slot)), operands...);
+    } else {
+      const WordIndex former = model_.Atomically(place.slot, operation, WordOf(operands)...);
+      if constexpr (sizeof...(Operands) > 0)
+        Remember(place.holder, place.offset, WordOf(std::get<0>(std::tie(operands...))));
+      return MakeRef<V>(former);
+    }
+  }
+
+  const Model model_;
+  ClassTable& classes_;
+};
+
+using Mutator = BasicMutator<DefaultModel>;
+using GeneralMutator = BasicMutator<GeneralModel>;
+
+}  // namespace heaphammer

@@ -1,0 +1,78 @@
+// How a heap is set up. flags.h fills this in from HotSpot's flags.
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "allocators/backends/catalog.h"
+#include "allocators/collectors/generations.h"
+#include "allocators/objects/layout.h"
+#include "allocators/platform/threads.h"
+
+namespace heaphammer {
+
+// A deliberate bug, there to show that a checker catches it.
+enum class PlantedFault { kNone, kDroppedBarrier, kMissedRoot, kRacyForwarding };
+
+// Makes rare paths common, for tests. None of it is on a fast path.
+struct HeapStress {
+  bool always_share = false;            // Call every collector thread, however small the collection.
+  unsigned fail_promotion_every = 0;    // Leave each nth scavenge too little room.
+  unsigned delay_every = 0;             // Yield or sleep at about each nth step of the safepoint protocol.
+  std::size_t collect_every_bytes = 0;  // Collect whenever a thread has allocated about this much.
+  PlantedFault fault = PlantedFault::kNone;
+};
+
+struct HeapOptions {
+  static constexpr std::size_t kMinHeapBytes = 2 * kMiB;
+  static constexpr std::size_t kMaxHeapBytes = 32 * kGiB;
+  static constexpr unsigned kMaxCollectorThreads = 1024;
+
+  // Unless the young generation's size is fixed, the spaces share the heap as the load requires.
+  bool adaptive() const { return adaptive_sizing && !young_bytes && !new_ratio; }
+
+  LayoutRules layout_rules() const {
+    return {compressed_class_pointers ? 12U : 16U, compressed_references ? 4U : 8U, object_alignment_bytes};
+  }
+
+  // Whether threads must use GeneralMutator in place of Mutator.
+  bool needs_general_model() const { return force_general_model || layout_rules() != LayoutRules{}; }
+
+  std::size_t heap_bytes = 512 * kMiB;  // All generations together. Rounded up to 2 MiB.
+  std::size_t initial_heap_bytes = 0;   // Only checked: pages are committed when first used.
+  std::string backend = "tlab";
+  BackendOptions buffers{};
+  bool zero_at_refill = true;  // Else each object is zeroed as it is made.
+
+  bool adaptive_sizing = true;
+  std::optional<std::size_t> young_bytes{};
+  std::optional<unsigned> new_ratio{};       // Old to young; 2 if sizes are fixed and this is not.
+  std::optional<unsigned> survivor_ratio{};  // Eden to one survivor space; 8 if sizes are fixed and this is not.
+
+  unsigned max_tenuring_threshold = 15;
+  unsigned target_survivor_percent = 50;
+  std::size_t pretenure_bytes = 0;  // Objects of this size or more are made old; 0 for none.
+
+  unsigned collector_threads = 0;  // 0 for one a core.
+  Executor* executor = nullptr;    // Outlives the heap; null for a oneTBB arena of the heap's own.
+
+  bool compressed_references = true;
+  bool compressed_class_pointers = true;
+  unsigned object_alignment_bytes = 8;
+  bool force_general_model = false;  // The baseline for comparing the three above.
+
+  bool verify_before_collection = false;
+  bool verify_after_collection = false;
+  HeapStress stress{};
+};
+
+// Throws std::invalid_argument, naming the option, unless a heap can be made with these.
+void Validate(const HeapOptions& options);
+
+// The heap's size after rounding. The largest heap gives up 2 MiB so that no object has the null reference.
+std::size_t UsableHeapBytes(const HeapOptions& options);
+
+// HotSpot's division of the heap, for when sizes are fixed.
+SpaceSizes FixedSizes(const HeapOptions& options);
+
+}  // namespace heaphammer

@@ -1,0 +1,71 @@
+// Classes as a heap knows them at run time.
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <stdexcept>
+#include <string>
+#include <vector>
+
+#include "allocators/objects/declaration.h"
+
+namespace heaphammer {
+
+// An object's class pointer: an index into its heap's class table. 0 is no class.
+using ClassId = std::uint32_t;
+
+enum class ShapeKind : std::uint8_t { kInstance, kPrimitiveArray, kReferenceArray };
+
+// All that a collector needs to know of a class.
+struct alignas(32) Shape {
+  bool has_references() const { return kind == ShapeKind::kReferenceArray || !reference_offsets.empty(); }
+
+  std::span<const std::uint32_t> reference_offsets;  // Ascending.
+  const std::uint32_t* field_offsets;                // In order of declaration, inherited fields first.
+  std::uint32_t instance_bytes;
+  ShapeKind kind;
+  std::uint8_t element_shift;
+};
+
+// A field that was found by name at run time. It works wherever a declared Field does.
+template <class V>
+struct FoundField {
+  using Value = V;
+  std::uint32_t offset;
+};
+
+struct FieldInfo {
+  std::string name;
+  FieldType type = FieldType::kInt;
+};
+
+struct ClassInfo {
+  bool is_array() const { return kind != ShapeKind::kInstance; }
+
+  bool Extends(const ClassInfo& other) const {
+    const ClassInfo* ancestor = this;
+    while (ancestor != nullptr && ancestor != &other) ancestor = ancestor->super;
+    return ancestor != nullptr;
+  }
+
+  // The nearest field of that name. V is a primitive type, or Object. Throws std::invalid_argument.
+  template <class V>
+  FoundField<V> Find(std::string_view field_name) const {
+    for (std::size_t index = fields.size(); index-- > 0;) {
+      if (fields[index].name == field_name && fields[index].type == FieldTypeOf<V>()) return {field_offsets[index]};
+    }
+    throw std::invalid_argument("class " + name + " has no field " + std::string(field_name) + " of that type");
+  }
+
+  ClassId id = 0;
+  std::string name;
+  const ClassInfo* super = nullptr;
+  ShapeKind kind = ShapeKind::kInstance;
+  FieldType element_type = FieldType::kReference;  // Of an array.
+  std::uint32_t instance_bytes = 0;
+  std::vector<FieldInfo> fields{};  // Inherited ones first.
+  std::vector<std::uint32_t> field_offsets{};
+  std::vector<std::uint32_t> reference_offsets{};
+};
+
+}  // namespace heaphammer

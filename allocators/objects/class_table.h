@@ -1,0 +1,69 @@
+#pragma once
+
+#include <array>
+#include <atomic>
+#include <deque>
+#include <map>
+#include <mutex>
+
+#include "allocators/objects/class_info.h"
+#include "allocators/platform/reservation.h"
+
+namespace heaphammer {
+
+// The classes of one heap. Any thread may define and look up classes at any time; a ClassInfo never moves or changes.
+class ClassTable {
+ public:
+  static constexpr std::size_t kMaxClasses = 1 << 20;
+
+  explicit ClassTable(const LayoutRules& rules);
+
+  // Defines a class at run time. Throws std::length_error past kMaxClasses.
+  const ClassInfo& Define(std::string name, const ClassInfo* super, std::span<const FieldInfo> own_fields);
+
+  // The class of arrays of a primitive type, or of references to anything.
+  const ClassInfo& ArrayOf(FieldType element) const { return Get(ArrayId(element)); }
+
+  // The class check of `new`: the id of a class declared in C++, which the first call defines, superclass first.
+  template <class T>
+  ClassId Resolve() {
+    if constexpr (ArrayType<T>) {
+      return ArrayId(FieldTypeOf<typename T::Element>());
+    } else {
+      // Acquires the class's shape from ResolveFirst. Entry 0, for a type not yet numbered, stays empty.
+      const ClassId id = resolved_[type_number<T>.load(std::memory_order_relaxed)].load(std::memory_order_acquire);
+      if (id != 0) [[likely]] {
+        return id;
+      }
+      return ResolveFirst(type_number<T>, T::kClass, T::kClass.fields);
+    }
+  }
+
+  const ClassInfo& Get(ClassId id) const { return *infos_.As<const ClassInfo*>()[id]; }
+  bool Has(ClassId id) const { return id != 0 && id < kMaxClasses && infos_.As<const ClassInfo*>()[id] != nullptr; }
+  const Shape* shapes() const { return shapes_.As<Shape>(); }
+  const LayoutRules& rules() const { return rules_; }
+
+ private:
+  static constexpr std::size_t kMaxTypes = 1 << 14;
+
+  // Numbers the program's declared classes, in order of first use by any heap.
+  template <class T>
+  static inline std::atomic<std::uint32_t> type_number = 0;
+
+  static constexpr ClassId ArrayId(FieldType element) { return static_cast<ClassId>(element) + 1; }
+
+  ClassId ResolveFirst(std::atomic<std::uint32_t>& number, const Lineage& lineage, std::span<const FieldSpec> fields);
+  const ClassInfo& DefineDeclared(const Lineage& lineage, std::span<const FieldSpec> fields);
+  const ClassInfo& Add(ClassInfo info);
+
+  std::array<std::atomic<ClassId>, kMaxTypes> resolved_{};  // By type number.
+  const LayoutRules rules_;
+  Reservation shapes_;
+  Reservation infos_;
+  std::recursive_mutex mutex_;
+  std::deque<ClassInfo> classes_;
+  std::map<const Lineage*, const ClassInfo*> declared_;
+};
+
+}  // namespace heaphammer

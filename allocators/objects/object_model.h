@@ -1,0 +1,110 @@
+// The only way to an object's header and reference slots.
+#pragma once
+
+#include <atomic>
+#include <cstring>
+
+#include "allocators/objects/class_table.h"
+#include "allocators/objects/mark_word.h"
+#include "allocators/objects/word_index.h"
+
+namespace heaphammer {
+
+enum class Widths { kDefault, kGeneral };
+
+// With kDefault, every width and offset is a constant: a 12-byte header and compressed references.
+// With kGeneral they come from the class table, and a wide slot holds a plain address.
+template <Widths kWidths>
+class ObjectModel : public HeapBase {
+ public:
+  static constexpr bool kConstant = kWidths == Widths::kDefault;
+
+  ObjectModel(HeapBase base, const ClassTable& classes)
+      : HeapBase(base), shapes_(classes.shapes()), rules_(classes.rules()) {}
+
+  LayoutRules rules() const { return kConstant ? LayoutRules{} : rules_; }
+  bool compressed() const { return rules().reference_bytes == sizeof(WordIndex); }
+
+  // Headers. A wide class pointer is the id with zeros above it.
+
+  static std::atomic_ref<std::uint64_t> MarkOf(std::byte* object) { return std::atomic_ref(As<std::uint64_t>(object)); }
+  static ClassId ClassOf(std::byte* object) { return As<ClassId>(object + kClassOffset); }
+  std::uint32_t LengthOf(std::byte* array) const { return As<std::uint32_t>(array + rules().header_bytes); }
+
+  // For zeroed memory. An instance has no length: pass 0.
+  void WriteHeader(std::byte* object, ClassId id, std::uint32_t length) const {
+    const bool packed = rules().header_bytes == kClassOffset + sizeof id;
+    const std::uint64_t words[] = {MarkWord::Fresh().bits(), id | std::uint64_t{packed ? length : 0} << 32};
+    std::memcpy(object, words, sizeof words);
+    if (!packed && length != 0) As<std::uint32_t>(object + rules().header_bytes) = length;
+  }
+
+  // Sizes.
+
+  const Shape& shape(ClassId id) const { return shapes_[id]; }
+  const Shape& ShapeOf(std::byte* object) const { return shapes_[ClassOf(object)]; }
+
+  std::size_t ArrayBytes(std::size_t element_bytes) const {
+    return rules().Align(rules().array_base() + element_bytes);
+  }
+
+  std::size_t SizeOf(std::byte* object, const Shape& shape) const {
+    if (shape.kind == ShapeKind::kInstance) return shape.instance_bytes;
+    return ArrayBytes(std::size_t{LengthOf(object)} << shape.element_shift);
+  }
+
+  // Reference slots.
+
+  WordIndex Load(std::byte* slot) const { return compressed() ? As<WordIndex>(slot) : Compress(As<std::byte*>(slot)); }
+
+  void Store(std::byte* slot, WordIndex target) const {
+    if (compressed()) {
+      As<WordIndex>(slot) = target;
+    } else {
+      As<std::byte*>(slot) = Widen(target);
+    }
+  }
+
+  // Applies `operation` to an atomic_ref of the slot and to `operands` in the slot's form; returns what it returns.
+  template <class Operation, class... Operands>
+  WordIndex Atomically(std::byte* slot, Operation operation, Operands... operands) const {
+    if (compressed()) return operation(std::atomic_ref(As<WordIndex>(slot)), operands...);
+    return Compress(operation(std::atomic_ref(As<std::byte*>(slot)), Widen(operands)...));
+  }
+
+  // The slots of an array of references.
+  Range ElementsOf(std::byte* array) const {
+    std::byte* const first = array + rules().array_base();
+    return {first, first + std::size_t{LengthOf(array)} * rules().reference_bytes};
+  }
+
+  template <class Visit>
+  void ForEachSlot(Range elements, Visit&& visit) const {
+    for (std::byte* slot = elements.begin; slot < elements.end; slot += rules().reference_bytes) visit(slot);
+  }
+
+  template <class Visit>
+  void ForEachSlot(std::byte* object, const Shape& shape, Visit&& visit) const {
+    if (shape.kind == ShapeKind::kReferenceArray) ForEachSlot(ElementsOf(object), visit);
+    for (const std::uint32_t offset : shape.reference_offsets) visit(object + offset);
+  }
+
+  template <class T>
+  static T& As(std::byte* address) {
+    return *reinterpret_cast<T*>(address);
+  }
+
+ private:
+  static constexpr std::size_t kClassOffset = sizeof(std::uint64_t);
+
+  WordIndex Compress(const std::byte* address) const { return address == nullptr ? 0 : ReferenceTo(address); }
+  std::byte* Widen(WordIndex target) const { return target == 0 ? nullptr : AddressOf(target); }
+
+  const Shape* shapes_;
+  LayoutRules rules_;
+};
+
+using DefaultModel = ObjectModel<Widths::kDefault>;
+using GeneralModel = ObjectModel<Widths::kGeneral>;
+
+}  // namespace heaphammer
