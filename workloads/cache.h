@@ -14,7 +14,7 @@ class Cache : public SlotWorkload {
     return {"cache",
             "replace a random entry of a large table, and its byte array",
             "cards, promotion, full collections",
-            3'000'000,
+            6'000'000,
             {Slots("entries in the table", 524'288)}};
   }
 

@@ -15,7 +15,7 @@ class Churn : public SlotWorkload {
     return {"churn",
             "replace the next cell of a window",
             "fast path, write barrier",
-            30'000'000,
+            100'000'000,
             {Slots("16-byte cells in the window", 1024)}};
   }
 

@@ -15,7 +15,7 @@ class Mixed : public SlotWorkload {
     return {"mixed",
             "replace a random zeroed byte array of 8 B to 1 KiB, mostly small",
             "sizes, zeroing, refills",
-            15'000'000,
+            30'000'000,
             {Slots("arrays in the window", 1024)}};
   }
 

@@ -16,7 +16,7 @@ class Trees {
     return {"trees",
             "build and count one node of a binary tree, beside a lasting tree",
             "roots, copying",
-            20'000'000,
+            100'000'000,
             {{"depth", "depth of the lasting tree and of the deepest others", 20, 0, 28}}};
   }
 

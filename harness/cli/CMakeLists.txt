@@ -1,12 +1,19 @@
 find_package(CLI11 REQUIRED)
 
 add_executable(heaphammer
-  main.cpp)
+  list_command.cpp
+  main.cpp
+  sweep_commands.cpp)
 heaphammer_target(heaphammer)
 target_compile_definitions(heaphammer PRIVATE HEAPHAMMER_VERSION="${PROJECT_VERSION}")
 # Nothing here is timed, and CLI11 takes twice as long to compile with optimisation.
 target_compile_options(heaphammer PRIVATE -O0)
 target_link_libraries(heaphammer PRIVATE
   CLI11::CLI11
-  heaphammer_support)
+  heaphammer_support
+  heaphammer_sweep)
+add_dependencies(heaphammer trial)
+if(TARGET trial-boehm)
+  add_dependencies(heaphammer trial-boehm)
+endif()
 set_target_properties(heaphammer PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${HEAPHAMMER_BIN_DIR})

@@ -5,4 +5,10 @@
 
 #include "harness/support/exit_status.h"
 
-namespace heaphammer {}  // namespace heaphammer
+namespace heaphammer {
+
+void AddRunCommand(CLI::App& app, ExitStatus& status);
+void AddSweepCommand(CLI::App& app, ExitStatus& status);
+void AddListCommand(CLI::App& app, ExitStatus& status);
+
+}  // namespace heaphammer

@@ -14,6 +14,9 @@ ExitStatus Dispatch(int argc, char** argv) {
   app.set_version_flag("--version", "heaphammer " HEAPHAMMER_VERSION);
   app.require_subcommand(1);
   ExitStatus status = ExitStatus::kFine;
+  AddRunCommand(app, status);
+  AddSweepCommand(app, status);
+  AddListCommand(app, status);
   try {
     app.parse(argc, argv);
   } catch (const CLI::Success& request) {

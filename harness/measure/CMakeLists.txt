@@ -12,3 +12,15 @@ heaphammer_library(heaphammer_launch
     baselines.cpp
     flavour.cpp
   PUBLIC heaphammer_support ${CMAKE_DL_LIBS})
+
+heaphammer_library(heaphammer_measure
+  SOURCES
+    contenders.cpp
+    heap_setup.cpp
+    machine.cpp
+    trial.cpp
+    trial_runner.cpp
+  PUBLIC heaphammer_launch heaphammer_workloads
+  PRIVATE nlohmann_json::nlohmann_json)
+
+add_subdirectory(child)

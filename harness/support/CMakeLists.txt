@@ -1,6 +1,7 @@
 heaphammer_library(heaphammer_support
   SOURCES
     compile_cache.cpp
+    duration.cpp
     installation.cpp
     process.cpp
   PUBLIC heaphammer_platform fmt::fmt)

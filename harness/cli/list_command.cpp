@@ -1,0 +1,73 @@
+#include <fmt/format.h>
+
+#include <fstream>
+
+#include "allocators/backends/catalog.h"
+#include "allocators/heap/flags.h"
+#include "harness/cli/commands.h"
+#include "harness/measure/baselines.h"
+#include "harness/measure/contenders.h"
+#include "harness/sweep/sweep_file.h"
+#include "workloads/catalog.h"
+
+namespace heaphammer {
+namespace {
+
+void ListWorkloads() {
+  fmt::print("Workloads (--workload), and what one operation is\n");
+  for (const WorkloadInfo& workload : Workloads()) {
+    fmt::print("  {:14}{}\n  {:14}stresses {}; --ops {}\n", workload.name, workload.operation, "", workload.stresses,
+               workload.default_ops);
+    for (const Parameter& parameter : workload.parameters) {
+      fmt::print("  {:14}--set {}={}: {}\n", "", parameter.name, parameter.default_value, parameter.meaning);
+    }
+  }
+}
+
+void ListBackend(std::string_view name, std::string_view standing, std::string_view summary) {
+  std::vector<std::string_view> regimes;
+  for (const Reclaim reclaim : RegimesOf(name)) regimes.push_back(NameOf(reclaim));
+  fmt::print("  {:14}{:10}{:11}{}\n", name, fmt::to_string(fmt::join(regimes, ", ")), standing, summary);
+}
+
+void ListBackends() {
+  fmt::print("\nBackends (--backend), with their regimes (--reclaim; the first is the default)\n");
+  for (const BackendInfo& backend : BuiltInBackends()) {
+    ListBackend(backend.name, backend.progress == Progress::kLockFree ? "lock-free" : "blocking", backend.summary);
+  }
+  fmt::print("\nBaselines (--backend)\n");
+  for (const Baseline& baseline : Baselines()) {
+    if (IsInstalled(baseline)) {
+      ListBackend(baseline.name, "installed", baseline.summary);
+    } else {
+      ListBackend(baseline.name, "missing", fmt::format("{}; install {}", baseline.summary, baseline.package));
+    }
+  }
+}
+
+void ListFlags() {
+  fmt::print("\nHeap flags, with their defaults\n");
+  for (const Flag& flag : HeapFlags()) fmt::print("  {:38}{}\n", flag.Usage(), flag.help);
+}
+
+void ListPresets() {
+  fmt::print("\nPresets (sweep NAME)\n");
+  for (const std::string& name : PresetNames()) {
+    std::string opening_comment;
+    std::getline(std::ifstream(PresetFile(name)).ignore(2), opening_comment);
+    fmt::print("  {:14}{}\n", name, opening_comment);
+  }
+}
+
+}  // namespace
+
+void AddListCommand(CLI::App& app, ExitStatus& /*status*/) {
+  app.add_subcommand("list", "Show the workloads, backends, baselines, heap flags and presets")->callback([] {
+    ListWorkloads();
+    ListBackends();
+    ListFlags();
+    ListPresets();
+  });
+}
+
+}  // namespace heaphammer

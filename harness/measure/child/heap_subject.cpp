@@ -1,0 +1,56 @@
+#include <vector>
+
+#include "harness/measure/child/passes.h"
+#include "harness/measure/child/subjects.h"
+#include "harness/measure/heap_setup.h"
+#include "workloads/heap_memory.h"
+
+namespace heaphammer {
+namespace {
+
+class HeapSubject : HeapListener {
+ public:
+  explicit HeapSubject(const HeapOptions& options) : heap_(options) { heap_.AddListener(*this); }
+
+  std::uint64_t WithMemory(auto use) {
+    if (heap_.options().needs_general_model()) {
+      HeapMemory<GeneralMutator> memory(heap_);
+      return use(memory);
+    }
+    HeapMemory<Mutator> memory(heap_);
+    return use(memory);
+  }
+
+  void Settle() {
+    heap_.Collect(CollectionKind::kFull);
+    heap_.ResetStats();
+    pauses_ns_.clear();
+  }
+
+  void Report(Measurement& measured) {
+    const HeapStats stats = heap_.Stats();
+    measured.collections = {stats.minor_collections, stats.full_collections};
+    measured.contention = ContentionOf(stats.allocation);
+    measured.pause_ns = PercentilesOf(pauses_ns_);
+    measured.fragmentation = {.allocated_bytes = stats.eden_bytes,
+                              .promoted_bytes = stats.promoted_bytes,
+                              .buffer_waste_bytes = stats.allocation.buffer_waste_bytes,
+                              .free_bytes = Excess(stats.usage.old.capacity_bytes, stats.usage.old.used_bytes),
+                              .largest_free_bytes = stats.old_largest_free_bytes};
+  }
+
+ private:
+  void OnPause(const Pause& pause) override { pauses_ns_.push_back(pause.duration_ns); }
+
+  std::vector<std::uint64_t> pauses_ns_;
+  Heap heap_;
+};
+
+}  // namespace
+
+Measurement MeasureHeap(const TrialSpec& spec) {
+  HeapSubject subject(HeapOptionsFor(spec.test, spec.contender.backend));
+  return WarmUpAndMeasure(spec.test.job, subject);
+}
+
+}  // namespace heaphammer

@@ -1,0 +1,27 @@
+// What the kernel says about this machine and this process.
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <map>
+#include <string>
+#include <string_view>
+
+namespace heaphammer {
+
+// The processor, the usable cores, the kernel and its huge-page mode.
+std::map<std::string, std::string> DescribeMachine();
+
+// The most memory that this program has had resident. Unlike getrusage's, it leaves out what preceded exec.
+std::uint64_t PeakResidentBytes();
+
+// The processor time of all this process's threads.
+std::uint64_t ProcessCpuNs();
+
+// Empty when it cannot be read.
+std::string ReadWholeFile(const std::filesystem::path& path);
+
+// Sixteen hexadecimal digits that tell contents apart, the same in every release. Not proof against forgery.
+std::string Fingerprint(std::string_view bytes);
+
+}  // namespace heaphammer

@@ -1,0 +1,173 @@
+#include "harness/measure/trial.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <nlohmann/json.hpp>
+#include <stdexcept>
+
+#include "allocators/platform/units.h"
+
+namespace heaphammer {
+namespace {
+
+using Json = nlohmann::ordered_json;
+
+// Adding a key keeps the format; changing the meaning of one does not.
+constexpr int kTrialFormat = 1;
+
+// Each record's keys, listed once for reading and writing.
+void Keys(Job& job, auto&& key) {
+  key("workload", job.workload);
+  key("parameters", job.parameters);
+  key("threads", job.threads);
+  key("ops", job.ops);
+  key("seed", job.seed);
+}
+
+void Keys(Collections& collections, auto&& key) {
+  key("minor", collections.minor);
+  key("full", collections.full);
+}
+
+void Keys(Contention& contention, auto&& key) {
+  key("cas_attempts", contention.cas_attempts);
+  key("cas_failures", contention.cas_failures);
+  key("other_atomics", contention.other_atomics);
+  key("locks", contention.locks);
+  key("lock_waits", contention.lock_waits);
+  key("refills", contention.refills);
+}
+
+void Keys(Fragmentation& fragmentation, auto&& key) {
+  key("allocated_bytes", fragmentation.allocated_bytes);
+  key("promoted_bytes", fragmentation.promoted_bytes);
+  key("buffer_waste_bytes", fragmentation.buffer_waste_bytes);
+  key("free_bytes", fragmentation.free_bytes);
+  key("largest_free_bytes", fragmentation.largest_free_bytes);
+}
+
+void Keys(Percentiles& percentiles, auto&& key) {
+  key("p50", percentiles.p50);
+  key("p99", percentiles.p99);
+  key("p999", percentiles.p999);
+  key("max", percentiles.max);
+  key("total", percentiles.total);
+}
+
+void Keys(Measurement& measured, auto&& key) {
+  key("seconds", measured.seconds);
+  key("cpu_seconds", measured.cpu_seconds);
+  key("operations", measured.operations);
+  key("peak_rss_bytes", measured.peak_rss_bytes);
+  key("cores", measured.cores);
+  key("collections", measured.collections);
+  key("contention", measured.contention);
+  key("fragmentation", measured.fragmentation);
+  key("pause_ns", measured.pause_ns);
+  key("malloc_library", measured.malloc_library);
+}
+
+struct KeyWriter {
+  template <class T>
+  void operator()(const char* name, T& value) const {
+    if constexpr (requires { Keys(value, *this); }) {
+      Keys(value, KeyWriter{object[name] = Json::object()});
+    } else {
+      object[name] = value;
+    }
+  }
+  template <class T>
+  void operator()(const char* name, std::optional<T>& value) const {
+    if (value) (*this)(name, *value);
+  }
+
+  Json& object;
+};
+
+struct KeyReader {
+  template <class T>
+  void operator()(const char* name, T& value) const {
+    if constexpr (requires { Keys(value, *this); }) {
+      Keys(value, KeyReader{object.at(name)});
+    } else {
+      object.at(name).get_to(value);
+    }
+  }
+  template <class T>
+  void operator()(const char* name, std::optional<T>& value) const {
+    if (object.contains(name)) (*this)(name, value.emplace());
+  }
+
+  const Json& object;
+};
+
+template <class Enum>
+Enum ReadName(const Json& object, const char* key, const auto& names) {
+  const auto name = object.at(key).get<std::string>();
+  const auto found = std::ranges::find(names, name);
+  if (found == names.end()) throw std::invalid_argument(fmt::format("unknown {} '{}'", key, name));
+  return static_cast<Enum>(found - names.begin());
+}
+
+Trial ReadTrial(const Json& object) {
+  if (object.at("format") != kTrialFormat) {
+    throw std::invalid_argument(
+        fmt::format("the trial has format {}; this release reads {}", object.at("format").dump(), kTrialFormat));
+  }
+  const KeyReader read{object};
+  Trial trial;
+  TrialSpec& spec = trial.spec;
+  Keys(spec.test.job, read);
+  read("backend", spec.contender.backend);
+  spec.contender.reclaim = ReadName<Reclaim>(object, "reclaim", kReclaimNames);
+  read("repeat", spec.repeat);
+  read("heap_bytes", spec.test.heap_bytes);
+  read("flags", spec.test.flags);
+  spec.test.flavour = ParseFlavour(object.at("sanitize").get<std::string>());
+  trial.status = ReadName<TrialStatus>(object, "status", kTrialStatusNames);
+  trial.detail = object.value("detail", "");
+  trial.log = object.value("log", "");
+  if (!object.at("checksum").is_null()) {
+    trial.measured = Measurement{.checksum = ParseSize(object.at("checksum").get<std::string>(), "checksum")};
+    Keys(*trial.measured, read);
+  }
+  return trial;
+}
+
+}  // namespace
+
+std::string FormatTrial(const Trial& trial) {
+  Json object = {{"format", kTrialFormat}};
+  const KeyWriter write{object};
+  TrialSpec spec = trial.spec;
+  Keys(spec.test.job, write);
+  write("backend", spec.contender.backend);
+  object["reclaim"] = NameOf(spec.contender.reclaim);
+  write("repeat", spec.repeat);
+  write("heap_bytes", spec.test.heap_bytes);
+  write("flags", spec.test.flags);
+  object["sanitize"] = FlavourName(spec.test.flavour);
+  object["status"] = NameOf(trial.status);
+  if (!trial.detail.empty()) object["detail"] = trial.detail;
+  if (std::optional<Measurement> measured = trial.measured) {
+    // A string, because many readers of JSON keep only 53 bits of a number.
+    object["checksum"] = std::to_string(measured->checksum);
+    Keys(*measured, write);
+  } else {
+    for (const char* key : {"checksum", "seconds", "cpu_seconds", "peak_rss_bytes", "collections"})
+      object[key] = nullptr;
+  }
+  if (!trial.log.empty()) object["log"] = trial.log;
+  return object.dump(-1, ' ', false, Json::error_handler_t::replace);
+}
+
+Trial ParseTrial(std::string_view line) {
+  try {
+    return ReadTrial(Json::parse(line));
+  } catch (const Json::exception& error) {
+    throw std::invalid_argument(fmt::format("not a trial: {}", error.what()));
+  }
+}
+
+}  // namespace heaphammer

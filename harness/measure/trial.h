@@ -1,0 +1,116 @@
+// One run of one workload on one backend in a process of its own: what was asked for, and what came of it.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "harness/measure/flavour.h"
+#include "workloads/workload.h"
+
+namespace heaphammer {
+
+// How memory comes back, inside the timing either way: by collection, or because the workload releases each block.
+enum class Reclaim { kGc, kFree };
+inline constexpr std::array<std::string_view, 2> kReclaimNames = {"gc", "free"};
+inline std::string_view NameOf(Reclaim reclaim) { return kReclaimNames[static_cast<std::size_t>(reclaim)]; }
+
+enum class TrialStatus { kOk, kOutOfMemory, kUnsupported, kCrash, kTimeout, kWrongResult, kSanitizer };
+inline constexpr std::array<std::string_view, 7> kTrialStatusNames = {
+    "ok", "out-of-memory", "unsupported", "crash", "timeout", "wrong-result", "sanitizer"};
+inline std::string_view NameOf(TrialStatus status) { return kTrialStatusNames[static_cast<std::size_t>(status)]; }
+
+// Timings may be compared within a case, and never between two.
+struct Case {
+  Job job;
+  std::uint64_t heap_bytes = 0;
+  std::vector<std::string> flags{};  // -X and -XX: options of the generational heap.
+  Flavour flavour = Flavour::kPlain;
+
+  auto operator<=>(const Case&) const = default;
+};
+
+// A built-in backend or a baseline, in one regime.
+struct Contender {
+  std::string backend;
+  Reclaim reclaim = Reclaim::kGc;
+
+  auto operator<=>(const Contender&) const = default;
+};
+
+struct TrialSpec {
+  Case test;
+  Contender contender;
+  int repeat = 0;
+
+  auto operator<=>(const TrialSpec&) const = default;
+};
+
+struct Collections {
+  std::uint64_t minor = 0;
+  std::uint64_t full = 0;
+};
+
+// Summed over the workload's threads.
+struct Contention {
+  std::uint64_t cas_attempts = 0;
+  std::uint64_t cas_failures = 0;
+  std::uint64_t other_atomics = 0;
+  std::uint64_t locks = 0;
+  std::uint64_t lock_waits = 0;
+  std::uint64_t refills = 0;
+};
+
+// What an allocator cannot report is absent, not zero.
+struct Fragmentation {
+  std::optional<std::uint64_t> allocated_bytes{};
+  std::optional<std::uint64_t> promoted_bytes{};
+  std::optional<std::uint64_t> buffer_waste_bytes{};
+  std::optional<std::uint64_t> free_bytes{};  // This and the next are of the old generation.
+  std::optional<std::uint64_t> largest_free_bytes{};
+};
+
+struct Percentiles {
+  std::uint64_t p50 = 0;
+  std::uint64_t p99 = 0;
+  std::uint64_t p999 = 0;
+  std::uint64_t max = 0;
+  std::uint64_t total = 0;
+};
+
+// Of the timed pass, except that the peak of resident memory is the whole process's.
+struct Measurement {
+  double seconds = 0;
+  double cpu_seconds = 0;
+  std::uint64_t operations = 0;
+  std::uint64_t checksum = 0;
+  std::uint64_t peak_rss_bytes = 0;
+  int cores = 0;
+  Collections collections{};
+  std::optional<Contention> contention{};
+  std::optional<Fragmentation> fragmentation{};
+  std::optional<Percentiles> pause_ns{};
+  std::string malloc_library{};  // The file whose malloc served the process.
+};
+
+struct Trial {
+  bool ok() const { return status == TrialStatus::kOk; }
+  bool failed() const { return !ok() && status != TrialStatus::kUnsupported; }
+
+  TrialSpec spec;
+  TrialStatus status = TrialStatus::kOk;
+  std::string detail{};                   // One line on why the status is not ok.
+  std::string log{};                      // The standard error of a child that died.
+  std::optional<Measurement> measured{};  // Present when the workload ran to its end.
+};
+
+// One line of trials.jsonl, without its newline. Parent and child speak this format to each other too.
+std::string FormatTrial(const Trial& trial);
+
+// Throws std::invalid_argument.
+Trial ParseTrial(std::string_view line);
+
+}  // namespace heaphammer

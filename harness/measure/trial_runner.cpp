@@ -1,0 +1,108 @@
+#include "harness/measure/trial_runner.h"
+
+#include <fmt/core.h>
+
+#include <csignal>
+#include <cstring>
+#include <filesystem>
+#include <stdexcept>
+
+#include "allocators/platform/units.h"
+#include "harness/measure/baselines.h"
+#include "harness/measure/contenders.h"
+#include "harness/measure/machine.h"
+#include "workloads/catalog.h"
+
+namespace heaphammer {
+namespace {
+
+constexpr std::size_t kLongestLogBytes = 16 * kKiB;
+
+// Makes `command` run on the baseline, and returns a description of how.
+std::string PutUnder(const Baseline& baseline, const std::string& library, Command& command) {
+  std::string description = library;
+  if (!baseline.collects) command.environment["LD_PRELOAD"] = library;
+  for (const auto& [name, value] : TuningOf(baseline)) {
+    command.environment[name] = value;
+    description += fmt::format(" {}={}", name, value);
+  }
+  return description;
+}
+
+std::string DescribeDeath(const ProcessResult& child) {
+  if (child.signal == SIGKILL) return "killed by SIGKILL, as when the machine runs out of memory";
+  std::string how = child.signal != 0 ? strsignal(child.signal) : fmt::format("exit status {}", child.exit_code);
+  if (!child.errors.empty()) how += ": " + child.errors.substr(0, child.errors.find('\n'));
+  return how;
+}
+
+}  // namespace
+
+TrialRunner::TrialRunner(std::span<const TrialSpec> plan, std::chrono::milliseconds timeout)
+    : conditions_(DescribeMachine()) {
+  std::map<std::pair<std::string, Flavour>, Command> programs;
+  for (const TrialSpec& spec : plan) {
+    const std::string& backend = spec.contender.backend;
+    const Flavour flavour = spec.test.flavour;
+    if (commands_.contains({backend, flavour}) || WhyUnsupported(spec.contender, flavour)) continue;
+    const Baseline* baseline = FindBaseline(backend);
+    const std::string library = baseline != nullptr ? RequireLibrary(*baseline).string() : "";
+    const std::string name = TrialProgramOf(backend);
+    const auto [program, is_new] = programs.try_emplace({name, flavour});
+    if (is_new) {
+      program->second = ChildCommand(name, flavour);
+      program->second.timeout = timeout;
+      const std::string& file = program->second.arguments.front();
+      built_at_[file] = std::filesystem::last_write_time(file);
+      conditions_["build of " + name] = Fingerprint(ReadWholeFile(file));
+    }
+    Command& command = commands_[{backend, flavour}] = program->second;
+    if (baseline != nullptr) conditions_[backend] = PutUnder(*baseline, library, command);
+  }
+}
+
+Trial TrialRunner::Run(const TrialSpec& spec) {
+  if (auto why = WhyUnsupported(spec.contender, spec.test.flavour)) return {spec, TrialStatus::kUnsupported, *why};
+  Command command = commands_.at({spec.contender.backend, spec.test.flavour});
+  command.input = FormatTrial({spec});
+  const auto preload = command.environment.find("LD_PRELOAD");
+  Trial trial = JudgeChild(spec, RunProcess(command), preload != command.environment.end() ? preload->second : "");
+  const std::string& file = command.arguments.front();
+  if (std::error_code gone; std::filesystem::last_write_time(file, gone) != built_at_.at(file)) {
+    throw std::runtime_error(fmt::format("{} was rebuilt during the sweep; stopped so as not to mix two builds", file));
+  }
+  if (trial.ok()) JudgeChecksum(trial, ExpectedChecksumOf(spec.test.job));
+  return trial;
+}
+
+std::uint64_t TrialRunner::ExpectedChecksumOf(const Job& job) {
+  const auto [entry, is_new] = checksums_.try_emplace(job);
+  if (is_new) entry->second = ExpectedChecksum(job);
+  return entry->second;
+}
+
+Trial JudgeChild(const TrialSpec& spec, const ProcessResult& child, const std::string& malloc_library) {
+  const std::string log = child.errors.substr(0, kLongestLogBytes);
+  if (child.timed_out) return {spec, TrialStatus::kTimeout, "stopped at the time limit; --timeout raises it", log};
+  if (auto finding = SanitizerFinding(child)) return {spec, TrialStatus::kSanitizer, *finding, log};
+  if (!child.ok()) return {spec, TrialStatus::kCrash, DescribeDeath(child), log};
+  Trial trial;
+  try {
+    trial = ParseTrial(child.output);
+  } catch (const std::invalid_argument&) {
+    return {spec, TrialStatus::kCrash, "the child ended without a result", log};
+  }
+  if (trial.measured && !malloc_library.empty() && trial.measured->malloc_library != malloc_library) {
+    return {spec, TrialStatus::kUnsupported,
+            fmt::format("malloc came from {}, not {}", trial.measured->malloc_library, malloc_library), log};
+  }
+  return trial;
+}
+
+void JudgeChecksum(Trial& trial, std::uint64_t expected) {
+  if (trial.measured->checksum == expected) return;
+  trial.status = TrialStatus::kWrongResult;
+  trial.detail = fmt::format("the checksum is {}, and should be {}", trial.measured->checksum, expected);
+}
+
+}  // namespace heaphammer

@@ -1,0 +1,50 @@
+#include "harness/report/cautions.h"
+
+#include <array>
+
+#include "harness/report/wording.h"
+
+namespace heaphammer {
+namespace {
+
+constexpr double kShortestSoundSeconds = 0.01;
+constexpr double kPromotedShareThatMatters = 0.25;
+
+bool NeverCollected(const Series& series) {
+  const Collections& collections = series.typical().collections;
+  return series.contender.reclaim == Reclaim::kGc && collections.minor + collections.full == 0;
+}
+
+bool NeverCollectedOld(const Series& series) {
+  const Measurement& measured = series.typical();
+  const Fragmentation bytes = measured.fragmentation.value_or(Fragmentation{});
+  return measured.collections.full == 0 &&
+         Share(bytes.promoted_bytes.value_or(0), bytes.allocated_bytes.value_or(0)) > kPromotedShareThatMatters;
+}
+
+constexpr std::array<Caution, 3> kCautions = {{
+    {"never collected", "the time leaves out reclaiming; raise --ops or lower --heap", NeverCollected},
+    {"no full GC", "much was promoted, and the time leaves out reclaiming it; raise --ops or lower --heap",
+     NeverCollectedOld},
+    {"under 10 ms", "too short to time well; raise --ops",
+     [](const Series& series) { return series.typical().seconds < kShortestSoundSeconds; }},
+}};
+
+}  // namespace
+
+std::vector<const Caution*> CautionsAbout(const Series& series) {
+  std::vector<const Caution*> found;
+  for (const Caution& caution : kCautions) {
+    if (!series.good.empty() && caution.applies(series)) found.push_back(&caution);
+  }
+  return found;
+}
+
+std::optional<int> CoresIfOversubscribed(const CaseSummary& summary) {
+  for (const Series& series : summary.series) {
+    if (!series.good.empty() && series.good.front().cores < summary.test.job.threads) return series.good.front().cores;
+  }
+  return std::nullopt;
+}
+
+}  // namespace heaphammer

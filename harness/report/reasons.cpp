@@ -1,0 +1,107 @@
+#include "harness/report/reasons.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "harness/report/wording.h"
+
+namespace heaphammer {
+namespace {
+
+// A contender synchronises notably more when it does so once in ten operations, and ten times as often as the leader.
+constexpr double kNotableSyncsPerOperation = 0.1;
+constexpr double kNotableSyncRatio = 10;
+// Pauses explain a gap when they make up this much of it.
+constexpr double kNotablePauseShareOfGap = 0.5;
+
+// Each figure is a mean over the cases. Counts are per operation.
+struct Profile {
+  double syncs() const { return atomics + locks; }
+
+  bool counts_syncs = false;
+  double atomics = 0;
+  double locks = 0;
+  double worst_collision_share = 0;  // Failed CASes and lock waits, in the case that has most.
+  double pause_share = 0;
+};
+
+Contention CountersOf(const Series& series) { return series.typical().contention.value_or(Contention{}); }
+
+double PauseShare(const Series& series) {
+  const Measurement& measured = series.typical();
+  return static_cast<double>(measured.pause_ns.value_or(Percentiles{}).total) / 1e9 / measured.seconds;
+}
+
+Profile ProfileOf(const Standing& standing) {
+  Profile profile;
+  profile.counts_syncs = standing.series.front()->typical().contention.has_value();
+  profile.atomics = standing.Mean([](const Series& series) {
+    return Share(CountersOf(series).cas_attempts + CountersOf(series).other_atomics, series.typical().operations);
+  });
+  profile.locks =
+      standing.Mean([](const Series& series) { return Share(CountersOf(series).locks, series.typical().operations); });
+  profile.pause_share = standing.Mean(PauseShare);
+  for (const Series* series : standing.series) {
+    const Contention counters = CountersOf(*series);
+    profile.worst_collision_share =
+        std::max(profile.worst_collision_share,
+                 Share(counters.cas_failures + counters.lock_waits, counters.cas_attempts + counters.locks));
+  }
+  return profile;
+}
+
+std::string Evidence(const Standing& standing, const Profile& profile) {
+  std::vector<std::string> facts;
+  if (profile.counts_syncs) {
+    std::vector<std::string> syncs;
+    if (profile.atomics > 0 || profile.locks == 0) syncs.push_back(Figure(1000 * profile.atomics) + " shared atomics");
+    if (profile.locks > 0) syncs.push_back(Figure(1000 * profile.locks) + " locks");
+    facts.push_back(fmt::format("{} in 1000 operations", fmt::join(syncs, " and ")));
+    if (profile.worst_collision_share > 0)
+      facts.back() += fmt::format(", up to {} of them contended", Percent(profile.worst_collision_share));
+  }
+  facts.push_back(standing.contender.reclaim == Reclaim::kGc
+                      ? fmt::format("{} of the time in collections", Percent(profile.pause_share))
+                      : "every object released one by one");
+  if (!profile.counts_syncs) facts.emplace_back("its own contention is not measured");
+  return fmt::to_string(fmt::join(facts, "; "));
+}
+
+// Says only what the counters support.
+std::string Cause(const Standing& standing, const Profile& profile, const Standing& leader, const Profile& leading) {
+  if (&standing == &leader) {
+    const bool private_path = profile.counts_syncs && profile.syncs() < kNotableSyncsPerOperation;
+    return private_path ? "Its threads allocate from their own buffers and seldom meet. " : "";
+  }
+  if (!ClearlyFaster(leader, standing)) return "";
+  if (leading.counts_syncs &&
+      profile.syncs() > std::max(kNotableSyncsPerOperation, kNotableSyncRatio * leading.syncs())) {
+    return "Its allocations go through shared state. ";
+  }
+  const double time = leader.score / standing.score;  // As a multiple of the leader's.
+  if (profile.pause_share * time - leading.pause_share > kNotablePauseShareOfGap * (time - 1)) {
+    return "It loses most of the difference in collections. ";
+  }
+  if (standing.contender.reclaim == Reclaim::kFree && leader.contender.reclaim == Reclaim::kGc) {
+    return "It pays for each dead object, where a collector pays mostly for the live ones. ";
+  }
+  return "";
+}
+
+}  // namespace
+
+Paragraph Reasons(std::span<const Standing> standings) {
+  const Standing& leader = standings.front();
+  const Profile leading = ProfileOf(leader);
+  Paragraph paragraph = {"Why, with each one's throughput as a share of the fastest:"};
+  for (const Standing& standing : standings) {
+    const Profile profile = ProfileOf(standing);
+    paragraph.points.push_back(fmt::format("{}, {}. {}Measured: {}.", LabelOf(standing.contender),
+                                           Percent(standing.score / leader.score),
+                                           Cause(standing, profile, leader, leading), Evidence(standing, profile)));
+  }
+  return paragraph;
+}
+
+}  // namespace heaphammer

@@ -1,0 +1,31 @@
+#include "harness/sweep/progress.h"
+
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <cstdio>
+
+namespace heaphammer {
+namespace {
+
+constexpr std::chrono::seconds kSilenceInLogs(10);
+
+bool OnTerminal() { return isatty(STDERR_FILENO) != 0; }
+
+}  // namespace
+
+void ProgressLine::Starting(const TrialSpec& spec) {
+  const Clock::time_point now = Clock::now();
+  if (!OnTerminal() && now - last_told_ < kSilenceInLogs) return;
+  last_told_ = now;
+  fmt::print(stderr, "trial {} of {}, {} s so far: {} x{} on {}{}", done_ + 1, total_,
+             std::chrono::round<std::chrono::seconds>(now - began_).count(), spec.test.job.workload,
+             spec.test.job.threads, spec.contender.backend, OnTerminal() ? "" : "\n");
+}
+
+void ProgressLine::Finished() {
+  ++done_;
+  if (OnTerminal()) std::fputs("\r\033[K", stderr);
+}
+
+}  // namespace heaphammer

@@ -1,0 +1,28 @@
+// Memory on the generational heap. A mutator all but models it already.
+#pragma once
+
+#include "allocators/heap/mutator.h"
+
+namespace heaphammer {
+
+// Base is Mutator or GeneralMutator.
+template <class Base>
+class HeapMemory : public Base {
+ public:
+  static constexpr bool kFrees = false;
+
+  template <class T>
+  using Ref = heaphammer::Ref<T>;
+
+  using Base::Base;
+
+  template <class T>
+  Local<T> Root(Ref<T> object) {
+    return Local<T>(*this, object);
+  }
+
+  template <class Holder>
+  void Drop(const Holder& /*object*/) {}
+};
+
+}  // namespace heaphammer
