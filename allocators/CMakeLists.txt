@@ -46,16 +46,20 @@ heaphammer_library(heaphammer_collectors
 heaphammer_library(heaphammer_heap
   SOURCES
     heap/adaptive_sizing.cpp
+    heap/chronicle.cpp
+    heap/class_registry.cpp
     heap/eden.cpp
-    heap/events.cpp
     heap/flags.cpp
     heap/footprint.cpp
     heap/global_roots.cpp
     heap/heap.cpp
+    heap/heap_view.cpp
+    heap/monitor.cpp
     heap/mutator_core.cpp
     heap/options.cpp
     heap/reclaimer.cpp
     heap/safepoint.cpp
+    heap/synchronizer.cpp
     heap/tenuring_policy.cpp
     heap/verifier.cpp
     heap/world.cpp

@@ -13,6 +13,8 @@ namespace heaphammer {
 // Of Allocate and Release. A collection stops every thread, whatever the backend.
 enum class Progress { kLockFree, kBlocking };
 
+using PoolFactory = std::unique_ptr<RangePool> (*)(Range region);
+
 struct BackendInfo {
   // `region` is page-aligned, and its contents do not matter.
   using Factory = std::unique_ptr<Backend> (*)(Range region, const BackendOptions& options);
@@ -23,7 +25,7 @@ struct BackendInfo {
   Factory make;                      // As it serves Eden.
   Factory make_releasing = nullptr;  // With Release; null if it has none.
   // The free list of its swept old generation; null if that is compacted.
-  std::unique_ptr<RangePool> (*make_swept_pool)(Range region) = nullptr;
+  PoolFactory make_swept_pool = nullptr;
 };
 
 std::span<const BackendInfo> BuiltInBackends();

@@ -147,9 +147,10 @@ void LockFreePool::ForEachHole(const std::function<void(Range)>& visit) const {
   }
 }
 
-std::size_t LockFreePool::largest_hole_bytes() const {
-  std::size_t largest = 0;
-  for (std::size_t bin = bin_count_; largest == 0 && bin-- > 0;) {
+// Searches one bin at most, and none while the wilderness is clearly the largest.
+std::size_t LockFreePool::largest_free_bytes() const {
+  std::size_t largest = RangePool::largest_free_bytes();
+  for (std::size_t bin = bin_count_; bin-- > BinOf(largest);) {
     for (std::uint32_t node = bins_[bin].top(); node != 0; node = links_.Next(node)) {
       largest = std::max(largest, HoleAt(node).size());
     }

@@ -33,7 +33,7 @@ class LockFreePool final : public RangePool {
   void ForgetHoles() override;
   void ForEachHole(const std::function<void(Range)>& visit) const override;
   std::size_t hole_bytes() const override { return hole_bytes_.load(std::memory_order_relaxed); }
-  std::size_t largest_hole_bytes() const override;
+  std::size_t largest_free_bytes() const override;
 
  private:
   static constexpr std::size_t kBinsPerDoubling = 4;

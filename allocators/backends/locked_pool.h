@@ -21,7 +21,9 @@ class LockedPool final : public RangePool {
   void ForgetHoles() override;
   void ForEachHole(const std::function<void(Range)>& visit) const override;
   std::size_t hole_bytes() const override { return hole_bytes_; }
-  std::size_t largest_hole_bytes() const override { return by_size_.empty() ? 0 : by_size_.rbegin()->first; }
+  std::size_t largest_free_bytes() const override {
+    return std::max(RangePool::largest_free_bytes(), by_size_.empty() ? 0 : by_size_.rbegin()->first);
+  }
 
  private:
   using ByAddress = std::map<std::byte*, std::byte*>;

@@ -25,7 +25,7 @@ class RangePool {
   virtual void ForgetHoles() {}
   virtual void ForEachHole(const std::function<void(Range)>& /*visit*/) const {}
   virtual std::size_t hole_bytes() const { return 0; }
-  virtual std::size_t largest_hole_bytes() const { return 0; }
+  virtual std::size_t largest_free_bytes() const { return wilderness_.free().size(); }
 
   SharedTop& wilderness() { return wilderness_; }
   const SharedTop& wilderness() const { return wilderness_; }

@@ -7,7 +7,6 @@
 #include "allocators/collectors/mark_worker.h"
 #include "allocators/collectors/scavenge_worker.h"
 #include "allocators/collectors/sweeper.h"
-#include "allocators/objects/object_model.h"
 
 namespace heaphammer {
 namespace {
@@ -21,7 +20,7 @@ template <class Model>
 class CollectorsFor final : public Collectors {
  public:
   CollectorsFor(Generations& generations, const ClassTable& classes, Gang& gang)
-      : model_(generations.base(), classes),
+      : model_(generations.base(), classes, generations.handles()),
         generations_(generations),
         gang_(gang),
         live_(generations.reserved_bytes(), generations.table_pages()),
@@ -29,15 +28,22 @@ class CollectorsFor final : public Collectors {
                generations.table_pages()) {
     for (int worker = 0; worker < gang.workers(); ++worker) {
       scavengers_.emplace_back(model_, generations);
-      markers_.emplace_back(model_, live_);
+      markers_.emplace_back(model_, classes, live_);
     }
   }
 
-  ScavengeResult Scavenge(const Roots& roots, const ScavengeOrders& orders) override {
+  ScavengeResult Scavenge(const RootSet& roots, const ScavengeOrders& orders) override {
     GatherCards(orders.stress);
     CopyReachable(roots, orders);
     ScavengeResult result;
     for (ScavengeWorker<Model>& worker : scavengers_) result += worker.Finish();
+    const auto relocate = [this](WordIndex instance) -> WordIndex {
+      if (instance < generations_.young_start()) return instance;
+      const MarkWord mark(Model::MarkOf(model_.AddressOf(instance)).load(std::memory_order_relaxed));
+      if (mark.forwarded()) return mark.forwardee();
+      return mark.stranded() ? instance : 0;
+    };
+    result.cleared = SettleWeak(scavengers_, {&roots.weak}, HandlePool::Scope::kYoung, relocate);
     if (result.stranded_bytes == 0) {
       for (Space* const space : {&generations_.eden(), &generations_.from()}) {
         Poison(space->extent());
@@ -48,12 +54,14 @@ class CollectorsFor final : public Collectors {
     return result;
   }
 
-  MarkResult Mark(const Roots& roots, const CollectorStress& stress) override {
+  MarkResult Mark(const RootSet& roots, const TraceOrders& orders) override {
     for (std::size_t index = 0; index < Generations::kSpaces; ++index) {
       live_.Clear(model_.WordOf(marked_[index].begin), model_.WordOf(marked_[index].end));
       marked_[index] = generations_.spaces()[index].extent();
     }
-    MarkResult result = {.workers = MarkReachable(roots, stress)};
+    MarkResult result = {.workers = MarkReachable(roots.strong, orders)};
+    result.cleared = SettleWeak(markers_, {&roots.weak, &roots.classes}, HandlePool::Scope::kAll,
+                                [this](WordIndex instance) { return live_.bits().Test(instance) ? instance : 0; });
     for (std::size_t index = 0; index < Generations::kSpaces; ++index) {
       const std::size_t words =
           live_.bits().CountCells(model_.WordOf(marked_[index].begin), model_.WordOf(marked_[index].end));
@@ -64,7 +72,7 @@ class CollectorsFor final : public Collectors {
 
   std::size_t Sweep() override { return SweepOld(generations_, live_); }
 
-  void Compact(const Roots& roots, std::size_t resident_limit_bytes, const CollectorStress& stress) override {
+  void Compact(const RootSet& roots, std::size_t resident_limit_bytes, const CollectorStress& stress) override {
     Compactor<Model>(model_, generations_, live_, ranks_.As<std::uint32_t>())
         .Run(roots, gang_, resident_limit_bytes, stress.always_share ? 1 : kRegionsWorthSharing);
     if (generations_.from().extent().empty()) generations_.SwapSurvivors();
@@ -81,7 +89,7 @@ class CollectorsFor final : public Collectors {
     }
   }
 
-  void CopyReachable(const Roots& roots, const ScavengeOrders& orders) {
+  void CopyReachable(const RootSet& roots, const ScavengeOrders& orders) {
     WorkExchange exchange(gang_, orders.stress.always_share ? 0 : kSoloOffers, [&](int worker) {
       if (!exchange.Join()) return;
       scavengers_[worker].Begin(exchange, orders);
@@ -89,25 +97,44 @@ class CollectorsFor final : public Collectors {
     });
     for (ScavengeWorker<Model>& worker : scavengers_) worker.SizeBuffers(gang_.workers());
     scavengers_[0].Begin(exchange, orders);
-    for (const std::span<WordIndex> span : roots) scavengers_[0].EvacuateRoots(span);
+    for (const Roots* const kind : {&roots.strong, &roots.classes}) {
+      for (const std::span<WordIndex> span : *kind) scavengers_[0].EvacuateRoots(span);
+    }
     scavengers_[0].WorkToTheEnd();
   }
 
   // Returns how many workers took part.
-  int MarkReachable(const Roots& roots, const CollectorStress& stress) {
+  int MarkReachable(const Roots& roots, const TraceOrders& orders) {
     std::atomic<int> workers = 1;
-    WorkExchange exchange(gang_, stress.always_share ? 0 : kSoloOffers, [&](int worker) {
+    WorkExchange exchange(gang_, orders.stress.always_share ? 0 : kSoloOffers, [&](int worker) {
       ++workers;
       if (!exchange.Join()) return;
-      markers_[worker].Begin(exchange);
+      markers_[worker].Begin(exchange, orders);
       markers_[worker].WorkToTheEnd();
     });
-    markers_[0].Begin(exchange);
+    markers_[0].Begin(exchange, orders);
     for (const std::span<WordIndex> span : roots) {
       for (const WordIndex root : span) markers_[0].Push(root);
     }
     markers_[0].WorkToTheEnd();
     return workers;
+  }
+
+  // After a trace, updates all that does not keep its object alive. `relocate` maps an instance to its new one, or 0.
+  template <class Workers, class Relocate>
+  ClearedReferences SettleWeak(Workers& workers, std::initializer_list<const Roots*> weak, HandlePool::Scope scope,
+                               Relocate relocate) {
+    if (model_.has_handles()) generations_.handles()->Update(scope, generations_.young_start(), relocate);
+    const auto survivor = [&](WordIndex reference) -> WordIndex {
+      if (model_.has_handles()) return model_.Instance(reference) != 0 ? reference : 0;
+      return relocate(reference);
+    };
+    for (const Roots* const kind : weak) {
+      for (const std::span<WordIndex> span : *kind) std::ranges::transform(span, span.begin(), survivor);
+    }
+    ClearedReferences cleared{};
+    for (auto& worker : workers) worker.references().Process(survivor, generations_, cleared);
+    return cleared;
   }
 
   const Model model_;
@@ -140,9 +167,9 @@ ScavengeResult& ScavengeResult::operator+=(const ScavengeResult& other) {
 
 std::size_t ScavengeResult::survivor_bytes() const { return std::accumulate(ages.begin(), ages.end(), std::size_t{0}); }
 
-std::unique_ptr<Collectors> Collectors::Make(Generations& generations, const ClassTable& classes, Gang& gang) {
-  if (classes.rules() == LayoutRules{})
-    return std::make_unique<CollectorsFor<DefaultModel>>(generations, classes, gang);
+std::unique_ptr<Collectors> Collectors::Make(Widths widths, Generations& generations, const ClassTable& classes,
+                                             Gang& gang) {
+  if (widths == Widths::kDefault) return std::make_unique<CollectorsFor<DefaultModel>>(generations, classes, gang);
   return std::make_unique<CollectorsFor<GeneralModel>>(generations, classes, gang);
 }
 

@@ -9,13 +9,21 @@
 
 #include "allocators/collectors/gang.h"
 #include "allocators/collectors/generations.h"
-#include "allocators/objects/class_table.h"
-#include "allocators/objects/mark_word.h"
+#include "allocators/objects/object_model.h"
 
 namespace heaphammer {
 
-// Every reference from outside the heap. Collectors update them in place.
 using Roots = std::vector<std::span<WordIndex>>;
+
+// Every reference from outside the heap. Collectors update them in place, and null those whose objects die.
+struct RootSet {
+  Roots strong;
+  Roots weak;
+  Roots classes;  // Loaders and their class objects: strong in a scavenge, but weak in marking.
+};
+
+// How many references a collection cleared, by Strength.
+using ClearedReferences = std::array<std::size_t, 4>;
 
 // Bytes in the to-space, by age.
 using AgeTable = std::array<std::size_t, MarkWord::kMaxAge + 1>;
@@ -26,10 +34,14 @@ struct CollectorStress {
   bool racy_forwarding = false;  // A planted fault: threads forward objects without compare-and-swap.
 };
 
-struct ScavengeOrders {
+struct TraceOrders {
+  std::int64_t soft_expiry_ms = INT64_MIN;  // Soft references last used before this count as weak.
+  CollectorStress stress{};
+};
+
+struct ScavengeOrders : TraceOrders {
   unsigned tenuring_threshold = MarkWord::kMaxAge;
   bool overflow_to_survivor = false;  // An object due for promotion stays young if old has no room for it.
-  CollectorStress stress{};
 };
 
 struct ScavengeResult {
@@ -42,6 +54,7 @@ struct ScavengeResult {
   std::size_t overflowed_bytes = 0;  // Promoted because the to-space had no room.
   std::size_t stranded_bytes = 0;    // Left in place. If there are any, promotion failed, and Compact must follow.
   std::size_t dirty_cards = 0;
+  ClearedReferences cleared{};
   int workers = 0;          // How many took part.
   AllocationStats copying;  // Of the collector's own buffers.
 };
@@ -49,27 +62,31 @@ struct ScavengeResult {
 struct MarkResult {
   std::size_t old_bytes = 0;
   std::size_t young_bytes = 0;
+  ClearedReferences cleared{};
   int workers = 0;
 };
 
 class Collectors {
  public:
-  static std::unique_ptr<Collectors> Make(Generations& generations, const ClassTable& classes, Gang& gang);
+  static std::unique_ptr<Collectors> Make(Widths widths, Generations& generations, const ClassTable& classes,
+                                          Gang& gang);
   virtual ~Collectors() = default;
 
   // Copies the live young objects to the to-space, which must be empty, or to old. On success the survivor spaces
   // change places, and Eden and the new to-space are empty.
-  virtual ScavengeResult Scavenge(const Roots& roots, const ScavengeOrders& orders) = 0;
+  // It clears a reference only if the referent is young and the reference object stays young.
+  virtual ScavengeResult Scavenge(const RootSet& roots, const ScavengeOrders& orders) = 0;
 
-  // Finds the live objects of every space. Its marks serve Sweep and Compact until an object moves.
-  virtual MarkResult Mark(const Roots& roots, const CollectorStress& stress) = 0;
+  // Finds the live objects of every space, and clears references to the rest. Its marks serve Sweep and Compact until
+  // an object moves.
+  virtual MarkResult Mark(const RootSet& roots, const TraceOrders& orders) = 0;
 
   // Turns each run of dead old objects into one hole. Returns the bytes of runs that were too short to keep.
   virtual std::size_t Sweep() = 0;
 
   // Slides the live objects, in address order, into old and then the young spaces, filling each to its capacity.
   // Gives young pages back as it empties them if more than `resident_limit_bytes` would otherwise be in use.
-  virtual void Compact(const Roots& roots, std::size_t resident_limit_bytes, const CollectorStress& stress) = 0;
+  virtual void Compact(const RootSet& roots, std::size_t resident_limit_bytes, const CollectorStress& stress) = 0;
 };
 
 }  // namespace heaphammer

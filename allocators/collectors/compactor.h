@@ -26,10 +26,7 @@ class Compactor {
     AssignSpaces();
   }
 
-  void Run(const Roots& roots, Gang& gang, std::size_t resident_limit_bytes, std::size_t worth_sharing) {
-    for (const std::span<WordIndex> span : roots) {
-      for (WordIndex& root : span) root = Forward(root);
-    }
+  void Run(const RootSet& roots, Gang& gang, std::size_t resident_limit_bytes, std::size_t worth_sharing) {
     ForgetOldLayout();
     moved_ = std::vector<std::atomic<bool>>(regions_.size());
     std::vector<Cursor> cursors(static_cast<std::size_t>(gang.workers()));
@@ -42,6 +39,7 @@ class Compactor {
       });
       if (cramped && first + count < regions_.size()) GiveBackYoungBefore(regions_[first + count].first);
     }
+    ForwardRoots(roots);
     for (std::size_t index = 0; index < Generations::kSpaces; ++index) {
       Space& space = generations_.spaces()[index];
       const Range before = space.extent();
@@ -82,6 +80,16 @@ class Compactor {
 
   WordIndex Forward(WordIndex target) const {
     return target < unmoved_end_ ? target : static_cast<WordIndex>(PlaceOfRank(Rank(target)));
+  }
+
+  // Last, since the regions read the handles' old entries.
+  void ForwardRoots(const RootSet& roots) {
+    const auto forward = [this](WordIndex instance) { return Forward(instance); };
+    if (model_.has_handles())
+      return generations_.handles()->Update(HandlePool::Scope::kAll, generations_.young_start(), forward);
+    for (const Roots* const kind : {&roots.strong, &roots.weak, &roots.classes}) {
+      for (const std::span<WordIndex> span : *kind) std::ranges::transform(span, span.begin(), forward);
+    }
   }
 
   std::size_t FilledBytes(std::size_t index) const {
@@ -193,7 +201,7 @@ class Compactor {
         const WordIndex target = model_.Load(slot);
         if (target < unmoved_end_) return;
         const WordIndex moved = Forward(target);
-        model_.Store(slot, moved);
+        model_.Redirect(slot, moved);
         if (moved >= young_start_ && ends_old)
           cards.Dirty(place * kWordBytes + static_cast<std::size_t>(slot - object));
       });

@@ -3,24 +3,25 @@
 namespace heaphammer {
 namespace {
 
-std::array<Space, Generations::kSpaces> CutSpaces(Range memory, const SpaceSizes& sizes, const BackendInfo& backend) {
+std::array<Space, Generations::kSpaces> CutSpaces(Range memory, const SpaceSizes& sizes, PoolFactory swept_pool) {
   memory.Cut(Generations::kGuardBytes);
-  const auto cut = [&](std::size_t bytes, std::unique_ptr<RangePool> (*make_pool)(Range) = nullptr) {
+  const auto cut = [&](std::size_t bytes, PoolFactory make_pool = nullptr) {
     const Range range = {memory.Cut(bytes), memory.begin};
     return Space(range, make_pool != nullptr ? make_pool(range) : std::make_unique<RangePool>());
   };
-  return {cut(sizes.old_bytes, backend.make_swept_pool), cut(sizes.eden_bytes), cut(sizes.survivor_bytes),
+  return {cut(sizes.old_bytes, swept_pool), cut(sizes.eden_bytes), cut(sizes.survivor_bytes),
           cut(sizes.survivor_bytes)};
 }
 
 }  // namespace
 
-Generations::Generations(const SpaceSizes& reserved, const BackendInfo& backend)
+Generations::Generations(const SpaceSizes& reserved, PoolFactory swept_pool, std::size_t most_handles)
     : memory_(kGuardBytes + reserved.old_bytes + reserved.eden_bytes + 2 * reserved.survivor_bytes, Pages::kHuge),
-      swept_(backend.make_swept_pool != nullptr),
-      spaces_(CutSpaces(memory_.range(), reserved, backend)),
+      swept_(swept_pool != nullptr),
+      spaces_(CutSpaces(memory_.range(), reserved, swept_pool)),
       cards_(kGuardBytes + reserved.old_bytes),
-      starts_(kGuardBytes + reserved.old_bytes, table_pages()) {
+      starts_(kGuardBytes + reserved.old_bytes, table_pages()),
+      handles_(most_handles == 0 ? nullptr : std::make_unique<HandlePool>(most_handles, table_pages())) {
   Forbid({memory_.range().begin, old().reserved().begin});
 }
 

@@ -6,6 +6,7 @@
 #include "allocators/collectors/card_table.h"
 #include "allocators/collectors/object_starts.h"
 #include "allocators/collectors/space.h"
+#include "allocators/objects/handle_pool.h"
 
 namespace heaphammer {
 
@@ -25,7 +26,8 @@ class Generations {
   static constexpr std::size_t kSpaces = 4;
 
   // `reserved` holds multiples of kSpaceGranuleBytes, with at most kMaxReservedBytes in all.
-  Generations(const SpaceSizes& reserved, const BackendInfo& backend);
+  // Old is swept if there is a `swept_pool` to make its free list. Access is direct if `most_handles` is 0.
+  Generations(const SpaceSizes& reserved, PoolFactory swept_pool, std::size_t most_handles);
 
   HeapBase base() const { return HeapBase(memory_.range().begin); }
   std::size_t reserved_bytes() const { return memory_.range().size(); }
@@ -46,6 +48,7 @@ class Generations {
 
   CardTable& cards() { return cards_; }
   ObjectStarts& starts() { return starts_; }
+  HandlePool* handles() const { return handles_.get(); }
 
  private:
   Reservation memory_;
@@ -54,6 +57,7 @@ class Generations {
   std::size_t from_ = 2;
   CardTable cards_;
   ObjectStarts starts_;
+  std::unique_ptr<HandlePool> handles_;
 };
 
 }  // namespace heaphammer

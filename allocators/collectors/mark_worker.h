@@ -17,9 +17,13 @@ class MarkWorker : public Tracer<Model> {
   using Tracer<Model>::stack_;
 
  public:
-  MarkWorker(const Model& model, LiveMap& live) : Tracer<Model>(model), live_(live) {}
+  MarkWorker(const Model& model, const ClassTable& classes, LiveMap& live)
+      : Tracer<Model>(model), classes_(classes), live_(live) {}
 
-  using Tracer<Model>::Begin;
+  void Begin(WorkExchange& exchange, const TraceOrders& orders) {
+    Tracer<Model>::Begin(exchange);
+    soft_expiry_ms_ = orders.soft_expiry_ms;
+  }
 
   void Push(WordIndex target) {
     if (target != 0) stack_.Push(Task::Item(target));
@@ -38,11 +42,12 @@ class MarkWorker : public Tracer<Model> {
       while (!stack_.empty() && !waiting_.full()) {
         const Task task = stack_.Pop();
         if (task.is_run()) {
-          model_.ForEachSlot(this->Peel(task), [&](std::byte* slot) { Push(model_.Load(slot)); });
+          model_.ForEachSlot(this->Peel(task), [&](std::byte* slot) { Push(model_.LoadReference(slot)); });
         } else {
-          __builtin_prefetch(model_.AddressOf(task.item()));
-          __builtin_prefetch(&live_.bits().CellOf(task.item()), 1);
-          waiting_.Push(static_cast<WordIndex>(task.item()));
+          const auto reference = static_cast<WordIndex>(task.item());
+          __builtin_prefetch(model_.AddressOf(model_.Instance(reference)));
+          __builtin_prefetch(&live_.bits().CellOf(model_.Instance(reference)), 1);
+          waiting_.Push(reference);
         }
       }
       if (waiting_.empty()) return;
@@ -51,17 +56,37 @@ class MarkWorker : public Tracer<Model> {
     }
   }
 
-  void Visit(WordIndex target) {
+  void Visit(WordIndex reference) {
+    const WordIndex target = model_.Instance(reference);
     std::byte* const object = model_.AddressOf(target);
     const Shape& shape = model_.ShapeOf(object);
     if (!live_.Mark(target, model_.SizeOf(object, shape) / kWordBytes, this->shared_)) return;
-    if (shape.kind == ShapeKind::kReferenceArray) return this->PushElements(object);
+    if (shape.special) [[unlikely]] {
+      return VisitSpecial(reference, object, shape);
+    }
     for (std::size_t index = shape.reference_offsets.size(); index-- > 0;) {
-      Push(model_.Load(object + shape.reference_offsets[index]));
+      Push(model_.LoadReference(object + shape.reference_offsets[index]));
     }
   }
 
+  [[gnu::noinline]] void VisitSpecial(WordIndex reference, std::byte* object, const Shape& shape) {
+    using References = ReferenceProcessor<Model>;
+    if (shape.kind == ShapeKind::kReferenceArray) return this->PushElements(object);
+    if (const WordIndex* const loader = classes_.Get(Model::ClassOf(object)).loader) Push(*loader);
+    const bool lets_go = References::LetsGo(object, shape, soft_expiry_ms_);
+    for (const std::uint32_t offset : shape.reference_offsets) {
+      const WordIndex child = model_.LoadReference(object + offset);
+      if (lets_go && child != 0 && offset == References::ReferentOffset(shape)) {
+        this->references_.Discover(reference);
+      } else {
+        Push(child);
+      }
+    }
+  }
+
+  const ClassTable& classes_;
   LiveMap& live_;
+  std::int64_t soft_expiry_ms_ = 0;
   PrefetchQueue<WordIndex> waiting_;
 };
 

@@ -56,7 +56,7 @@ class ScavengeWorker : public Tracer<Model> {
 
   void EvacuateRoots(std::span<WordIndex> roots) {
     for (WordIndex& root : roots) {
-      if (root >= young_start_) root = Evacuate(root);
+      if (model_.Instance(root) >= young_start_) root = model_.AfterMove(root, Evacuate(root));
     }
   }
 
@@ -122,8 +122,8 @@ class ScavengeWorker : public Tracer<Model> {
     while (!stack_.empty() && !stack_.top().is_run()) {
       const std::size_t slot_offset = stack_.Pop().item();
       std::byte* const slot = model_.base() + slot_offset;
-      const WordIndex moved = Evacuate(model_.Load(slot));
-      model_.Store(slot, moved);
+      const WordIndex moved = Evacuate(model_.LoadReference(slot));
+      model_.Redirect(slot, moved);
       if (slot_offset / kWordBytes < young_start_ && moved >= young_start_) cards_.Dirty(slot_offset);
       this->Tick();
     }
@@ -145,7 +145,9 @@ class ScavengeWorker : public Tracer<Model> {
     return false;
   }
 
-  [[gnu::always_inline]] WordIndex Evacuate(WordIndex target) {
+  // Returns the object's instance from now on.
+  [[gnu::always_inline]] WordIndex Evacuate(WordIndex reference) {
+    const WordIndex target = model_.Instance(reference);
     std::byte* const object = model_.AddressOf(target);
     MarkWord mark(Model::MarkOf(object).load(std::memory_order_relaxed));
     if (mark.forwarded() || mark.stranded()) return Whereabouts(target, mark);
@@ -176,7 +178,11 @@ class ScavengeWorker : public Tracer<Model> {
     }
     Model::MarkOf(copy).store(mark.bits(), std::memory_order_relaxed);
     CopyBody(copy, object, bytes);
-    PushChildren(copy, object, shape);
+    if (shape.special) [[unlikely]] {
+      PushSpecial(copy, shape, promoted ? 0 : model_.AfterMove(reference, moved));
+    } else {
+      PushChildren(copy, object, shape);
+    }
     return moved;
   }
 
@@ -186,7 +192,7 @@ class ScavengeWorker : public Tracer<Model> {
     if (!Install(object, mark, mark.Stranded())) return Whereabouts(target, mark);
     const Shape& shape = model_.ShapeOf(object);
     result_.stranded_bytes += model_.SizeOf(object, shape);
-    PushChildren(object, object, shape);
+    PushSpecial(object, shape, 0);
     return target;
   }
 
@@ -206,15 +212,26 @@ class ScavengeWorker : public Tracer<Model> {
   }
 
   // Reads the original, since loads from the copy would wait for its wide stores. The first field is followed first.
-  [[gnu::always_inline]] void PushChildren(std::byte* copy, std::byte* original, const Shape& shape) {
-    if (shape.kind == ShapeKind::kReferenceArray) return this->PushElements(copy);
+  [[gnu::always_inline]] void PushChildren(std::byte* copy, std::byte* original, const Shape& shape,
+                                           std::uint32_t skipped_offset = 0) {
     for (std::size_t index = shape.reference_offsets.size(); index-- > 0;) {
       const std::uint32_t offset = shape.reference_offsets[index];
       const WordIndex child = model_.Load(original + offset);
-      if (child < young_start_) continue;
+      if (child < young_start_ || (skipped_offset != 0 && offset == skipped_offset)) continue;
       __builtin_prefetch(model_.AddressOf(child), 1);
       stack_.Push(Task::Item(model_.OffsetOf(copy) + offset));
     }
+  }
+
+  // `survivor` is the reference to the object if it went to the to-space, else 0. Only then can it let its referent go.
+  [[gnu::noinline]] void PushSpecial(std::byte* object, const Shape& shape, WordIndex survivor) {
+    using References = ReferenceProcessor<Model>;
+    if (shape.kind == ShapeKind::kReferenceArray) return this->PushElements(object);
+    if (survivor == 0 || !References::LetsGo(object, shape, orders_.soft_expiry_ms))
+      return PushChildren(object, object, shape);
+    const std::uint32_t referent_offset = References::ReferentOffset(shape);
+    if (model_.Load(object + referent_offset) >= young_start_) this->references_.Discover(survivor);
+    PushChildren(object, object, shape, referent_offset);
   }
 
   Generations& generations_;

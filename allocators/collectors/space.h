@@ -24,7 +24,7 @@ class Space {
   std::size_t capacity_bytes() const { return static_cast<std::size_t>(wilderness().end - reserved_.begin); }
   std::size_t used_bytes() const { return extent().size() - pool_->hole_bytes(); }
   std::size_t free_bytes() const { return capacity_bytes() - used_bytes(); }
-  std::size_t largest_free_bytes() const { return std::max(wilderness().size(), pool_->largest_hole_bytes()); }
+  std::size_t largest_free_bytes() const { return pool_->largest_free_bytes(); }
 
   // Comes as near to `bytes` as the extent and the reservation allow.
   void SetCapacity(std::size_t bytes) {

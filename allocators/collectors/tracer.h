@@ -1,5 +1,6 @@
 #pragma once
 
+#include "allocators/collectors/reference_processor.h"
 #include "allocators/collectors/work_exchange.h"
 
 namespace heaphammer {
@@ -9,6 +10,7 @@ template <class Model>
 class alignas(kCacheLineBytes) Tracer {
  public:
   WorkStack& stack() { return stack_; }
+  ReferenceProcessor<Model>& references() { return references_; }
 
  protected:
   explicit Tracer(const Model& model) : model_(model) {}
@@ -49,6 +51,7 @@ class alignas(kCacheLineBytes) Tracer {
 
   const Model model_;
   WorkStack stack_;
+  ReferenceProcessor<Model> references_{model_};
   WorkExchange* exchange_ = nullptr;
   bool shared_ = false;  // Whether other threads may reach the same objects.
 

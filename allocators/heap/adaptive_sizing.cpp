@@ -13,6 +13,8 @@ constexpr std::size_t kWorkPerMutator = 32 * kKiB;
 constexpr double kForecastMargin = 1.15;
 constexpr std::size_t kLeastReserveShare = 5;  // Of the room, for when survival jumps.
 constexpr double kOldGrowthShare = 0.4;        // Of what the last full collection left free.
+constexpr double kMostHandlesPerByte = 1.0 / 16;
+constexpr std::size_t kSpareHandles = 16 * kKiB;
 constexpr std::size_t kNominalSurvivorRatio = 8;
 
 }  // namespace
@@ -26,7 +28,8 @@ SpaceSizes AdaptiveSizing::Reservations(const HeapOptions& options) {
 
 AdaptiveSizing::AdaptiveSizing(const HeapOptions& options, Generations& generations)
     : generations_(generations),
-      heap_bytes_(UsableHeapBytes(options)),
+      total_bytes_(UsableHeapBytes(options)),
+      heap_bytes_(total_bytes_),
       survivor_ratio_(options.survivor_ratio),
       cores_(static_cast<std::size_t>(UsableCores())) {}
 
@@ -65,17 +68,46 @@ std::size_t AdaptiveSizing::FitEden(std::size_t wanted_bytes, std::size_t room_b
   return AlignDown(fits, kPageBytes);
 }
 
+std::size_t AdaptiveSizing::Room() const {
+  std::size_t held_bytes = 0;
+  for (const Space& space : generations_.spaces()) {
+    held_bytes += &space == &generations_.eden() ? AlignUp(space.extent().size(), kPageBytes) : space.extent().size();
+  }
+  return Excess(heap_bytes_, held_bytes);
+}
+
+void AdaptiveSizing::ObserveHandles() {
+  const std::size_t eden_bytes = generations_.eden().extent().size();
+  if (generations_.handles() == nullptr || eden_bytes < kPageBytes) return;
+  const std::size_t taken = Excess(generations_.handles()->claimed(), kept_handles_);
+  handles_per_byte_ =
+      std::min(kMostHandlesPerByte, kForecastMargin * static_cast<double>(taken) / static_cast<double>(eden_bytes));
+}
+
+// Gives the pool what the next Eden will need, at the last one's rate, and the spaces the rest.
+void AdaptiveSizing::ChargeHandles(HandlePool& handles, std::size_t wanted_bytes, std::size_t pending_bytes) {
+  constexpr auto kEach = static_cast<double>(HandlePool::kBytesPerHandle);
+  kept_handles_ = handles.claimed();
+  heap_bytes_ = Excess(total_bytes_, kept_handles_ * HandlePool::kBytesPerHandle);
+  const std::size_t room_bytes = Excess(Room(), pending_bytes);
+  const auto shared_room_bytes =
+      static_cast<std::size_t>(static_cast<double>(room_bytes) / (1 + handles_per_byte_ * kEach));
+  const auto expected =
+      static_cast<std::size_t>(static_cast<double>(FitEden(wanted_bytes, shared_room_bytes)) * handles_per_byte_);
+  handles.SetLimit(kept_handles_ + std::min(expected + kSpareHandles, room_bytes / 2 / HandlePool::kBytesPerHandle));
+  heap_bytes_ = AlignDown(Excess(total_bytes_, handles.limit() * HandlePool::kBytesPerHandle), kPageBytes);
+}
+
 void AdaptiveSizing::Plan(std::size_t mutators, std::size_t pending_bytes) {
   Space& eden = generations_.eden();
   const std::size_t kept_bytes = AlignUp(eden.extent().size(), kPageBytes);
   const std::size_t from_bytes = generations_.from().extent().size();
-  std::size_t room_bytes = Excess(
-      heap_bytes_, generations_.old().extent().size() + kept_bytes + from_bytes + generations_.to().extent().size());
-
   cached_eden_bytes_ = kCachedEdenBytes * std::clamp<std::size_t>(mutators, 1, cores_);
   const std::size_t worthwhile_bytes = kEdenPerWork * (work_bytes_ + mutators * kWorkPerMutator);
   const std::size_t wanted_bytes = std::min(AlignUp(std::max(cached_eden_bytes_, worthwhile_bytes), kHugePageBytes),
                                             eden.reserved().size() - kept_bytes);
+  if (HandlePool* const handles = generations_.handles()) ChargeHandles(*handles, wanted_bytes, pending_bytes);
+  std::size_t room_bytes = Room();
   std::size_t eden_bytes = FitEden(wanted_bytes, room_bytes);
   if (pending_bytes > eden_bytes && pending_bytes <= room_bytes) {
     room_bytes -= pending_bytes;
@@ -105,8 +137,8 @@ bool AdaptiveSizing::wants_full() const {
 }
 
 bool AdaptiveSizing::WantsCompaction(const MarkResult& live) const {
-  const std::size_t beyond_old_bytes = heap_bytes_ - generations_.old().extent().size();
-  return beyond_old_bytes < (heap_bytes_ - live.old_bytes) / 3;
+  const std::size_t beyond_old_bytes = Excess(heap_bytes_, generations_.old().extent().size());
+  return beyond_old_bytes < Excess(heap_bytes_, live.old_bytes) / 3;
 }
 
 }  // namespace heaphammer

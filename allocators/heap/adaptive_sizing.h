@@ -24,6 +24,12 @@ class AdaptiveSizing {
   // Sets every capacity. An object of `pending_bytes` is waiting, and gets room in old if Eden will be too small.
   void Plan(std::size_t mutators, std::size_t pending_bytes);
 
+  // What the handle pool leaves of the heap.
+  std::size_t space_bytes() const { return heap_bytes_; }
+
+  // Before a collection: notes how many handles Eden's objects have taken.
+  void ObserveHandles();
+
   // Lets old take the whole heap, for a compaction. Plan must follow.
   void OpenOld() { generations_.old().SetCapacity(heap_bytes_); }
 
@@ -41,11 +47,14 @@ class AdaptiveSizing {
   bool WantsCompaction(const MarkResult& live) const;
 
  private:
+  void ChargeHandles(HandlePool& handles, std::size_t wanted_bytes, std::size_t pending_bytes);
+  std::size_t Room() const;
   std::size_t Forecast(std::size_t eden_bytes) const;
   std::size_t FitEden(std::size_t wanted_bytes, std::size_t room_bytes) const;
 
   Generations& generations_;
-  const std::size_t heap_bytes_;
+  const std::size_t total_bytes_;
+  std::size_t heap_bytes_;  // Without the handles.
   const std::optional<unsigned> survivor_ratio_;
   const std::size_t cores_;
 
@@ -55,7 +64,9 @@ class AdaptiveSizing {
   std::size_t live_after_full_bytes_ = 0;
   std::size_t cached_eden_bytes_ = 0;
   std::size_t forecast_bytes_ = 0;
-  bool squeezed_ = false;  // Eden got less than it wanted.
+  double handles_per_byte_ = 1.0 / 24;
+  std::size_t kept_handles_ = 0;  // By the last collection.
+  bool squeezed_ = false;         // Eden got less than it wanted.
 };
 
 }  // namespace heaphammer

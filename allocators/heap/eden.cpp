@@ -17,7 +17,10 @@ void Eden::Measure(const World::Stop& stop) {
 
 void Eden::Close(const World::Stop& stop) {
   Measure(stop);
-  for (MutatorCore* const mutator : stop.mutators()) mutator->client_->EndCycle();
+  for (MutatorCore* const mutator : stop.mutators()) {
+    mutator->client_->EndCycle();
+    mutator->handles_ = {};
+  }
 }
 
 void Eden::Open() {

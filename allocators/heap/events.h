@@ -5,6 +5,8 @@
 #include <new>
 #include <optional>
 #include <stdexcept>
+#include <string>
+#include <vector>
 
 #include "allocators/collectors/collectors.h"
 
@@ -49,17 +51,41 @@ struct HeapUsage {
   std::size_t old_hole_bytes = 0;  // The part of old's free bytes that lies between objects.
 };
 
+// The promotion guarantee: a minor collection may run if old has room for all that is young, or for what is expected.
+struct Guarantee {
+  bool holds_by_size() const { return free_bytes >= young_bytes; }
+  bool holds() const { return to_space_empty && (holds_by_size() || free_bytes >= expected_bytes); }
+
+  std::size_t free_bytes = 0;      // In old: the largest contiguous block.
+  std::size_t young_bytes = 0;     // Used in Eden and the from-space.
+  std::size_t expected_bytes = 0;  // The policy's average of past promotions or, if less, adaptive sizing's forecast.
+  bool to_space_empty = true;
+};
+
+// The dynamic age rule, as applied after a minor collection.
+struct Tenuring {
+  unsigned threshold = 0;  // For the next minor collection.
+  unsigned max_threshold = 0;
+  std::size_t target_bytes = 0;  // The survivors' share of a survivor space, above which the threshold falls.
+};
+
 struct Collection {
   CollectionKind kind = CollectionKind::kMinor;
   CollectionCause cause = CollectionCause::kAllocationFailure;
   std::uint64_t start_ns = 0;
   std::uint64_t duration_ns = 0;
+  std::size_t pending_bytes = 0;  // The allocation that is waiting, if any.
+  bool pretenured = false;        // Whether that may only go to old.
+  bool tight = false;             // Whether the heap was tight, so that no minor collection was tried.
   HeapUsage before{};
   HeapUsage after{};
+  std::optional<Guarantee> guarantee{};  // The test that let this minor collection run, or made it a full one.
+  unsigned threshold_used = 0;
+  Tenuring tenuring{};
   std::optional<ScavengeResult> scavenge{};  // A full collection that sweeps ends with one too.
   std::optional<MarkResult> live{};
   bool compacted = false;
-  unsigned tenuring_threshold = 0;  // For the next minor collection.
+  std::vector<std::string> unloaded_classes{};
 };
 
 // One stop of the world for one or more collections, from the request until the mutators may run.
@@ -69,19 +95,26 @@ struct Pause {
   std::uint64_t duration_ns = 0;
 };
 
-// Called with the world stopped, by the thread that collects. A listener must not use the heap.
+class HeapView;
+
+// Called with the world stopped, by the thread that collects. A listener must not throw, or use the heap but by a view.
 class HeapListener {
  public:
   virtual ~HeapListener() = default;
+  virtual void BeforeFullCollection(const HeapView& /*view*/) {}
   virtual void OnCollection(const Collection& /*collection*/) {}
+  virtual void OnOutOfMemory(const HeapView& /*view*/) {}
   virtual void OnPause(const Pause& /*pause*/) {}
+};
+
+struct LockCounts {
+  std::uint64_t revocations = 0;  // Of biases, that stopped the world.
+  std::uint64_t inflations = 0;
+  std::uint64_t deflations = 0;
 };
 
 // Counts since the heap was made, or since ResetStats.
 struct CollectionCounts {
-  void Add(const Collection& collection);
-  void Add(const Pause& pause);
-
   std::uint64_t minor_collections = 0;
   std::uint64_t full_collections = 0;
   std::uint64_t compactions = 0;  // The full collections that slid objects.
@@ -101,6 +134,8 @@ struct HeapStats : CollectionCounts {
   HeapUsage usage;
   std::size_t old_largest_free_bytes = 0;
   std::size_t old_lost_bytes = 0;  // Dead runs that the latest sweep found too short to reuse. They count as used.
+  std::size_t handle_bytes = 0;
+  LockCounts locks;
 };
 
 }  // namespace heaphammer

@@ -10,64 +10,100 @@ namespace {
 
 using enum Flag::Kind;
 
-template <class Value>
-void Assign(Value& option, std::uint64_t value) {
-  option = static_cast<Value>(value);
+template <class T>
+void Assign(T& option, Flag::Value value) {
+  option = static_cast<T>(value.number);
 }
 
-template <class Value>
-void Assign(std::optional<Value>& option, std::uint64_t value) {
-  option = static_cast<Value>(value);
+template <class T>
+void Assign(std::optional<T>& option, Flag::Value value) {
+  Assign(option.emplace(), value);
+}
+
+void Assign(std::string& option, Flag::Value value) { option = value.text; }
+
+// Sets options.*first.*second and so on.
+template <auto... kPath>
+void Set(HeapOptions& options, Flag::Value value) {
+  Assign((options.*....*kPath), value);
 }
 
 template <auto kOption>
-void SetOption(HeapOptions& options, std::uint64_t value) {
-  Assign(options.*kOption, value);
-}
-
+constexpr auto kSetBuffers = Set<&HeapOptions::buffers, kOption>;
 template <auto kOption>
-void SetBuffers(HeapOptions& options, std::uint64_t value) {
-  Assign(options.buffers.*kOption, value);
-}
+constexpr auto kSetCollector = Set<&HeapOptions::collectors, kOption>;
+template <auto kOption>
+constexpr auto kSetDiagnostic = Set<&HeapOptions::diagnostics, kOption>;
 
 constexpr std::array kHeapFlags = {
-    Flag{"Xmx", kAttachedSize, "the size of all generations together", SetOption<&HeapOptions::heap_bytes>},
+    Flag{"Xmx", kAttachedSize, "the size of all generations together", Set<&HeapOptions::heap_bytes>},
     Flag{"Xms", kAttachedSize, "checked against -Xmx; pages are committed on first use",
-         SetOption<&HeapOptions::initial_heap_bytes>},
-    Flag{"Xmn", kAttachedSize, "fixes the size of the young generation", SetOption<&HeapOptions::young_bytes>},
-    Flag{"NewRatio", kNumber, "fixes old at this many times young", SetOption<&HeapOptions::new_ratio>},
+         Set<&HeapOptions::initial_heap_bytes>},
+    Flag{"Xmn", kAttachedSize, "fixes the size of the young generation", Set<&HeapOptions::young_bytes>},
+    Flag{"NewRatio", kNumber, "fixes old at this many times young", Set<&HeapOptions::new_ratio>},
     Flag{"SurvivorRatio", kNumber, "Eden is this many times a survivor space (8 when sizes are fixed)",
-         SetOption<&HeapOptions::survivor_ratio>},
+         Set<&HeapOptions::survivor_ratio>},
     Flag{"UseAdaptiveSizePolicy", kSwitch, "size Eden by what survives, unless young is fixed (on)",
-         SetOption<&HeapOptions::adaptive_sizing>},
+         Set<&HeapOptions::adaptive_sizing>},
     Flag{"MaxTenuringThreshold", kNumber, "the age at which a survivor is promoted at the latest (15)",
-         SetOption<&HeapOptions::max_tenuring_threshold>},
+         Set<&HeapOptions::max_tenuring_threshold>},
     Flag{"TargetSurvivorRatio", kNumber, "percent of a survivor space above which the threshold falls (50)",
-         SetOption<&HeapOptions::target_survivor_percent>},
+         Set<&HeapOptions::target_survivor_percent>},
     Flag{"PretenureSizeThreshold", kSize, "objects of this size or more are made old (0: none)",
-         SetOption<&HeapOptions::pretenure_bytes>},
-    Flag{"UseTLAB", kSwitch, "let tlab and lab-freelist grant buffers (on)", SetBuffers<&BackendOptions::use_buffers>},
+         Set<&HeapOptions::pretenure_bytes>},
+    Flag{"SoftRefLRUPolicyMSPerMB", kNumber, "milliseconds that an unused soft reference holds, per free MiB (1000)",
+         Set<&HeapOptions::soft_ms_per_free_mib>},
+    Flag{"DisableExplicitGC", kSwitch, "ignore requests for a full collection (off)",
+         Set<&HeapOptions::disable_explicit_collection>},
+    Flag{"UseTLAB", kSwitch, "let tlab and lab-freelist grant buffers (on)", kSetBuffers<&BackendOptions::use_buffers>},
     Flag{"TLABSize", kSize, "the size of lab-freelist's buffers, and of tlab's until it resizes them (0: automatic)",
-         SetBuffers<&BackendOptions::buffer_bytes>},
+         kSetBuffers<&BackendOptions::buffer_bytes>},
     Flag{"ResizeTLAB", kSwitch, "size each thread's TLAB by its share of allocation (on)",
-         SetBuffers<&BackendOptions::resize_buffers>},
+         kSetBuffers<&BackendOptions::resize_buffers>},
     Flag{"TLABWasteTargetPercent", kNumber, "the share of Eden that TLAB tails may waste (1)",
-         SetBuffers<&BackendOptions::waste_target_percent>},
+         kSetBuffers<&BackendOptions::waste_target_percent>},
     Flag{"ZeroTLAB", kSwitch, "zero buffers as they are refilled, not each object as it is made (on)",
-         SetOption<&HeapOptions::zero_at_refill>},
+         Set<&HeapOptions::zero_at_refill>},
     Flag{"ParallelGCThreads", kNumber, "the most threads in a collection (0: one a core)",
-         SetOption<&HeapOptions::collector_threads>},
-    Flag{"UseCompressedOops", kSwitch, "4-byte references, not 8 (on)", SetOption<&HeapOptions::compressed_references>},
+         Set<&HeapOptions::collector_threads>},
+    Flag{"UseSerialGC", kSwitch, "collect on one thread (off)", kSetCollector<&CollectorChoice::serial>},
+    Flag{"UseParallelGC", kSwitch, "collect on ParallelGCThreads, as by default",
+         kSetCollector<&CollectorChoice::parallel>},
+    Flag{"UseParNewGC", kSwitch, "the same, and may go with UseConcMarkSweepGC",
+         kSetCollector<&CollectorChoice::par_new>},
+    Flag{"UseConcMarkSweepGC", kSwitch, "sweep the old generation with any backend; it stops the world (off)",
+         kSetCollector<&CollectorChoice::mark_sweep>},
+    Flag{"server", kBare, "accepted, and changes nothing, as on any 64-bit JVM",
+         [](HeapOptions& /*options*/, Flag::Value /*value*/) {}},
+    Flag{"UseBiasedLocking", kSwitch, "bias an object to the first thread that locks it (off)",
+         Set<&HeapOptions::biased_locking>},
+    Flag{"DoEscapeAnalysis", kSwitch, "in scenarios, keep small objects that do not escape in the frame (on)",
+         Set<&HeapOptions::escape_analysis>},
+    Flag{"EliminateAllocations", kSwitch, "in scenarios, replace such objects by their fields (on)",
+         Set<&HeapOptions::eliminate_allocations>},
+    Flag{"UseCompressedOops", kSwitch, "4-byte references, not 8 (on)", Set<&HeapOptions::compressed_references>},
     Flag{"UseCompressedClassPointers", kSwitch, "12-byte headers, not 16 (on)",
-         SetOption<&HeapOptions::compressed_class_pointers>},
+         Set<&HeapOptions::compressed_class_pointers>},
     Flag{"ObjectAlignmentInBytes", kNumber, "a power of two from 8 to 256 (8)",
-         SetOption<&HeapOptions::object_alignment_bytes>},
-    Flag{"UseGeneralObjectModel", kSwitch, "look offsets up at run time, as the three flags above must (off)",
-         SetOption<&HeapOptions::force_general_model>},
+         Set<&HeapOptions::object_alignment_bytes>},
+    Flag{"UseGeneralObjectModel", kSwitch,
+         "look offsets up at run time, as other layouts, handles and biased locking must (off)",
+         Set<&HeapOptions::force_general_model>},
+    Flag{"PrintGCDetails", kSwitch, "log collections in JDK 8's format (off)",
+         kSetDiagnostic<&DiagnosticOptions::print_gc_details>},
+    Flag{"PrintTenuringDistribution", kSwitch, "log the survivors' ages in JDK 8's format (off)",
+         kSetDiagnostic<&DiagnosticOptions::print_tenuring_distribution>},
+    Flag{"Xlog:gc", kBare, "log one line a collection, in JDK 17's format", kSetDiagnostic<&DiagnosticOptions::log_gc>},
+    Flag{"HeapDumpBeforeFullGC", kSwitch, "write an HPROF dump before each full collection (off)",
+         kSetDiagnostic<&DiagnosticOptions::dump_before_full>},
+    Flag{"HeapDumpOnOutOfMemoryError", kSwitch, "write an HPROF dump when memory first runs out (off)",
+         kSetDiagnostic<&DiagnosticOptions::dump_on_out_of_memory>},
+    Flag{"HeapDumpPath", kText, "the file or folder for dumps, which never overwrite a file",
+         kSetDiagnostic<&DiagnosticOptions::dump_path>},
     Flag{"VerifyBeforeGC", kSwitch, "check every live object before each collection (off)",
-         SetOption<&HeapOptions::verify_before_collection>},
+         Set<&HeapOptions::verify_before_collection>},
     Flag{"VerifyAfterGC", kSwitch, "check every live object after each collection (off)",
-         SetOption<&HeapOptions::verify_after_collection>},
+         Set<&HeapOptions::verify_after_collection>},
 };
 
 // A flag taken apart, with no regard yet to what its name calls for.
@@ -81,8 +117,9 @@ struct Spelling {
 Spelling TakeApart(std::string_view flag) {
   constexpr std::string_view kExtended = "-XX:";
   if (!flag.starts_with(kExtended)) {
-    if (!flag.starts_with('-') || flag.size() < 4) return {};
-    return {flag.substr(1, 3), flag.substr(4)};
+    if (!flag.starts_with('-')) return {};
+    return flag.starts_with("-Xm") && flag.size() >= 4 ? Spelling{flag.substr(1, 3), flag.substr(4)}
+                                                       : Spelling{flag.substr(1)};
   }
   flag.remove_prefix(kExtended.size());
   Spelling spelling = {.name = flag, .extended = true};
@@ -103,6 +140,8 @@ std::string Flag::Usage() const {
   const std::string text(name);
   if (kind == kAttachedSize) return "-" + text + "SIZE";
   if (kind == kSwitch) return "-XX:[+|-]" + text;
+  if (kind == kBare) return "-" + text;
+  if (kind == kText) return "-XX:" + text + "=PATH";
   return "-XX:" + text + (kind == kSize ? "=SIZE" : "=N");
 }
 
@@ -112,18 +151,20 @@ void ApplyFlag(HeapOptions& options, std::string_view flag) {
   const Spelling spelling = TakeApart(flag);
   const auto known = std::ranges::find(kHeapFlags, spelling.name, &Flag::name);
   if (known == kHeapFlags.end()) {
-    throw std::invalid_argument("unknown heap flag '" + std::string(flag) + "'; `heaphammer list` shows the flags");
+    throw std::invalid_argument("heap flag '" + std::string(flag) +
+                                "' is not modelled; `heaphammer list` shows those that are");
   }
-  const bool is_switch = known->kind == kSwitch;
-  if (spelling.extended == (known->kind == kAttachedSize) || is_switch != (spelling.sign != 0) ||
-      is_switch != spelling.value.empty()) {
+  const bool extended = known->kind != kAttachedSize && known->kind != kBare;
+  const bool valued = known->kind != kSwitch && known->kind != kBare;
+  if (spelling.extended != extended || (spelling.sign != 0) != (known->kind == kSwitch) ||
+      spelling.value.empty() == valued) {
     throw std::invalid_argument("heap flag '" + std::string(flag) + "' is written " + known->Usage());
   }
-  const std::uint64_t value = is_switch ? spelling.sign == '+' : ParseSize(spelling.value, flag);
+  const std::uint64_t value = valued && known->kind != kText ? ParseSize(spelling.value, flag) : spelling.sign != '-';
   if (known->kind == kNumber && value > std::numeric_limits<int>::max()) {
     throw std::invalid_argument("heap flag '" + std::string(flag) + "' is too large");
   }
-  known->apply(options, value);
+  known->apply(options, {value, spelling.value});
 }
 
 }  // namespace heaphammer

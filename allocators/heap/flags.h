@@ -15,6 +15,13 @@ struct Flag {
     kSize,          // -XX:TLABSize=64k
     kNumber,        // -XX:NewRatio=2
     kSwitch,        // -XX:+ResizeTLAB
+    kText,          // -XX:HeapDumpPath=dumps
+    kBare,          // -server
+  };
+
+  struct Value {
+    std::uint64_t number;
+    std::string_view text;
   };
 
   // As the help shows it: "-XX:TLABSize=SIZE".
@@ -23,7 +30,7 @@ struct Flag {
   std::string_view name;
   Kind kind;
   std::string_view help;
-  void (*apply)(HeapOptions& options, std::uint64_t value);
+  void (*apply)(HeapOptions& options, Value value);
 };
 
 std::span<const Flag> HeapFlags();

@@ -20,6 +20,7 @@ class Footprint {
   ~Footprint();
 
   // These need the world stopped.
+  void SetLimit(std::size_t bytes) { limit_bytes_ = bytes; }
   void NoteExtents();                          // Before a space empties, so that its pages are counted.
   void Prepare(std::size_t old_growth_bytes);  // Young may now fill to its capacities, and old grow by so much.
   void PrepareForCompaction(std::size_t live_bytes);
@@ -41,7 +42,7 @@ class Footprint {
   void Trim(std::size_t space, std::size_t kept_bytes);
 
   Generations& generations_;
-  const std::size_t limit_bytes_;
+  std::size_t limit_bytes_;
   std::array<Account, Generations::kSpaces> accounts_;
   std::uint64_t idle_check_ns_ = 0;
   std::atomic<const std::byte*> old_covered_ = nullptr;

@@ -9,7 +9,18 @@ namespace {
 HeapOptions Settled(HeapOptions options) {
   Validate(options);
   if (options.collector_threads == 0) options.collector_threads = static_cast<unsigned>(UsableCores());
+  if (options.collectors.serial) options.collector_threads = 1;
   return options;
+}
+
+PoolFactory SweptPoolOf(const HeapOptions& options) {
+  const PoolFactory own = FindBackend(options.backend)->make_swept_pool;
+  return own == nullptr && options.collectors.mark_sweep ? FindBackend("lab-freelist")->make_swept_pool : own;
+}
+
+// One for each of the smallest objects that the heap could hold.
+std::size_t MostHandles(const HeapOptions& options) {
+  return options.access == Access::kHandle ? UsableHeapBytes(options) / (2 * kWordBytes) : 0;
 }
 
 }  // namespace
@@ -18,12 +29,16 @@ Heap::Heap(HeapOptions options)
     : options_(Settled(std::move(options))),
       classes_(std::make_unique<ClassTable>(options_.layout_rules())),
       generations_(options_.adaptive() ? AdaptiveSizing::Reservations(options_) : FixedSizes(options_),
-                   *FindBackend(options_.backend)),
+                   SweptPoolOf(options_), MostHandles(options_)),
       own_executor_(MakeTbbExecutor(static_cast<int>(options_.collector_threads) - 1)),
       gang_(Gang::Make(static_cast<int>(options_.collector_threads),
                        options_.executor != nullptr ? *options_.executor : *own_executor_)),
       world_(*gang_, options_.stress.delay_every),
-      reclaimer_(std::make_unique<Reclaimer>(options_, generations_, *classes_, *gang_)) {}
+      registry_(std::make_unique<ClassRegistry>(*classes_)),
+      synchronizer_(std::make_unique<Synchronizer>(GeneralModel(generations_.base(), *classes_, generations_.handles()),
+                                                   *classes_, world_)),
+      reclaimer_(std::make_unique<Reclaimer>(HeapParts{options_, generations_, *classes_, *registry_, *synchronizer_},
+                                             *gang_)) {}
 
 Heap::~Heap() = default;
 
@@ -37,6 +52,19 @@ auto Heap::WithWorldStopped(Work work) {
 
 void Heap::Collect(CollectionKind kind) {
   WithWorldStopped([&](const World::Stop& stop) { reclaimer_->CollectOnRequest(stop, kind); });
+}
+
+std::int64_t Heap::soft_clock_ms() const { return reclaimer_->soft_clock_ms(); }
+
+void Heap::DeflateIdleMonitors() {
+  WithWorldStopped([&](const World::Stop& stop) {
+    const Synchronizer::RestoredHeaders restored(*synchronizer_, stop);
+    synchronizer_->DeflateWhenRestored();
+  });
+}
+
+void Heap::Inspect(const std::function<void(const HeapView& view)>& look) {
+  WithWorldStopped([&](const World::Stop& stop) { reclaimer_->Inspect(stop, look); });
 }
 
 HeapStats Heap::Stats() {
@@ -59,11 +87,11 @@ std::optional<std::string> Heap::Verify() {
 }
 
 void Heap::AddListener(HeapListener& listener) {
-  WithWorldStopped([&](const World::Stop& stop) { reclaimer_->AddListener(stop, listener); });
+  WithWorldStopped([&](const World::Stop& stop) { reclaimer_->chronicle(stop).Add(listener); });
 }
 
 void Heap::RemoveListener(HeapListener& listener) {
-  WithWorldStopped([&](const World::Stop& stop) { reclaimer_->RemoveListener(stop, listener); });
+  WithWorldStopped([&](const World::Stop& stop) { reclaimer_->chronicle(stop).Remove(listener); });
 }
 
 }  // namespace heaphammer

@@ -12,9 +12,11 @@
 
 namespace heaphammer {
 
+class ClassRegistry;
 class Reclaimer;
+class Synchronizer;
 
-// Any thread may call these, attached or not. All but options() and classes() stop the world, so on an attached thread
+// Any thread may call these, attached or not. All but the first three stop the world, so on an attached thread
 // they are safepoints. The heap must outlive its mutators and Globals.
 class Heap {
  public:
@@ -27,7 +29,16 @@ class Heap {
   const HeapOptions& options() const { return options_; }
   ClassTable& classes() { return *classes_; }
 
+  // The time of the latest collection, from the heap's making. Soft references are stamped with it.
+  std::int64_t soft_clock_ms() const;
+
   void Collect(CollectionKind kind);
+
+  // Frees the monitors that nobody is using. Collections do so when there are many, and full ones always under JDK 8.
+  void DeflateIdleMonitors();
+
+  // Lets `look` read the whole heap; see heap_view.h.
+  void Inspect(const std::function<void(const HeapView& view)>& look);
 
   HeapStats Stats();
   void ResetStats();
@@ -46,6 +57,8 @@ class Heap {
   friend class Global;
   template <class Model>
   friend class BasicMutator;
+  template <class M>
+  friend class ClassLife;
   friend class MutatorCore;
 
   template <class Work>
@@ -57,7 +70,10 @@ class Heap {
   std::unique_ptr<Executor> own_executor_;
   std::shared_ptr<Gang> gang_;
   World world_;
+  std::unique_ptr<ClassRegistry> registry_;
+  std::unique_ptr<Synchronizer> synchronizer_;
   std::unique_ptr<Reclaimer> reclaimer_;
+  std::vector<std::unique_ptr<HeapListener>> diagnostics_;  // Last, since one may report on the heap as it ends.
 };
 
 }  // namespace heaphammer

@@ -15,7 +15,10 @@
 #include <cstring>
 #include <limits>
 #include <span>
+#include <tuple>
 
+#include "allocators/heap/class_life.h"
+#include "allocators/heap/frame.h"
 #include "allocators/heap/roots.h"
 #include "allocators/objects/object_model.h"
 
@@ -43,9 +46,16 @@ class BasicMutator : public MutatorCore {
  public:
   // Throws std::logic_error if the heap's options call for the other model.
   explicit BasicMutator(Heap& heap)
-      : MutatorCore(heap), model_(heap.generations_.base(), heap.classes()), classes_(heap.classes()) {
-    if (Model::kConstant && classes_.rules() != LayoutRules{})
-      throw std::logic_error("this heap needs a GeneralMutator");
+      : MutatorCore(heap, Model::kConstant ? Widths::kDefault : Widths::kGeneral),
+        model_(heap.generations_.base(), heap.classes(), heap.generations_.handles()),
+        classes_(heap.classes()),
+        fresh_mark_(heap.options().biased_locking ? MarkWord::Biasable() : MarkWord::Fresh()) {}
+
+  // All mutators of one heap are of one type, so a callback that knows the heap's model can have it back.
+  static BasicMutator& Of(MutatorCore& core) {
+    Assert(core.heap().options().needs_general_model() != Model::kConstant,
+           "a mutator was taken for the other model's");
+    return static_cast<BasicMutator&>(core);
   }
 
   // Creation: the class check, allocation, zeroing, the header and the constructor. Each is a safepoint, and may throw
@@ -56,6 +66,11 @@ class BasicMutator : public MutatorCore {
   Ref<T> New(Arguments&&... arguments) {
     static_assert(!(kIsRef<std::remove_cvref_t<Arguments>> || ...), "a Ref would not survive allocation: pass a Local");
     const ClassId id = classes_.template Resolve<T>();
+    if constexpr (requires { typename T::Statics; }) {
+      if (!classes_.Get(id).state.initialized.load(std::memory_order_acquire)) {
+        ClassLife(*this).Initialize(ClassLife(*this).template Declare<T>());
+      }
+    }
     const std::size_t bytes =
         Model::kConstant ? ConstantLayout<T, LayoutRules{}>::kBytes : model_.shape(id).instance_bytes;
     const Ref<T> object = Create<T>(id, bytes, 0);
@@ -77,6 +92,8 @@ class BasicMutator : public MutatorCore {
   // For classes defined at run time, in this heap's table.
   Ref<Object> New(const ClassInfo& info) {
     Assert(!info.is_array(), "an array needs a length");
+    const Local<Loader> keeps_class(*this, ClassLife(*this).LoaderOf(info));
+    ClassLife(*this).Initialize(info);
     return Create<Object>(info.id, info.instance_bytes, 0);
   }
   Ref<Object> NewArray(FieldType element, std::size_t length) {
@@ -92,20 +109,36 @@ class BasicMutator : public MutatorCore {
     if constexpr (Primitive<V>) {
       return Model::template As<V>(slot);
     } else {
-      return MakeRef<V>(model_.Load(slot));
+      return MakeRef<V>(model_.LoadReference(slot));
     }
   }
 
   // `value` is computed before a Local `object` is read, so it may come from a call that allocates.
   template <class Holder, class Key>
   void Set(const Holder& object, Key key, ValueAt<Holder, Key> value) {
+    static_assert(!ConstantField<Key>, "a Constant is written once, with Init");
+    Init(object, key, value);
+  }
+
+  template <class Holder, class Key>
+  void Init(const Holder& object, Key key, ValueAt<Holder, Key> value) {
     const Place place = Locate(object.get(), key);
     if constexpr (Primitive<TypeAt<Holder, Key>>) {
       Model::template As<decltype(value)>(place.slot) = value;
     } else {
-      model_.Store(place.slot, WordOf(value));
-      Remember(place.holder, place.offset, WordOf(value));
+      const WordIndex target = WordOf(value);
+      model_.StoreReference(place.slot, target);
+      Remember(place.holder, place.offset, model_.Instance(target));
     }
+  }
+
+  template <class T, class F>
+  ValueOf<typename F::Value> Get(const Frame<T>& frame, F /*field*/) {
+    return frame.template Get<F>(*this);
+  }
+  template <class T, class F>
+  void Set(Frame<T>& frame, F /*field*/, ValueOf<typename F::Value> value) {
+    frame.template Set<F>(*this, value);
   }
 
   // Access to a field that threads share: sequentially consistent, like a Java volatile.
@@ -165,7 +198,13 @@ class BasicMutator : public MutatorCore {
 
   // Headers.
 
-  const ClassInfo& ClassOf(Ref<Object> object) { return classes_.Get(Model::ClassOf(AddressOf(object))); }
+  const ClassInfo& ClassOf(Ref<Object> object) {
+    return classes_.Get(model_.has_handles() ? model_.handle(WordOf(object)).class_id
+                                             : Model::ClassOf(AddressOf(object)));
+  }
+  bool IsYoung(Ref<Object> object) const { return model_.Instance(WordOf(object)) >= young_start(); }
+
+  // The word as it stands, which while the object is locked is not the one with its age and hash.
   MarkWord MarkOf(Ref<Object> object) {
     return MarkWord(Model::MarkOf(AddressOf(object)).load(std::memory_order_relaxed));
   }
@@ -179,6 +218,8 @@ class BasicMutator : public MutatorCore {
   }
 
  private:
+  friend class ClassLife<BasicMutator>;
+
   struct Place {
     WordIndex holder;
     std::size_t offset;
@@ -188,11 +229,17 @@ class BasicMutator : public MutatorCore {
   template <class T>
   Ref<T> Create(ClassId id, std::size_t bytes, std::uint32_t length) {
     constexpr std::size_t kWrittenByHeader = 16;
-    const Block block = Allocate(bytes);
-    std::byte* const object = model_.AddressOf(block.word);
-    if (!block.zeroed) std::memset(object + kWrittenByHeader, 0, bytes - kWrittenByHeader);
-    model_.WriteHeader(object, id, length);
-    return MakeRef<T>(block.word);
+    while (true) {
+      const Block block = Allocate(bytes);
+      std::byte* const object = model_.AddressOf(block.word);
+      if (!block.zeroed) std::memset(object + kWrittenByHeader, 0, bytes - kWrittenByHeader);
+      model_.WriteHeader(object, Model::kConstant ? MarkWord::Fresh() : fresh_mark_, id, length);
+      if (!model_.has_handles()) return MakeRef<T>(block.word);
+      if (const WordIndex handle = TakeHandle()) {
+        model_.handle(handle) = {block.word, id};
+        return MakeRef<T>(handle);
+      }
+    }
   }
 
   template <class T>
@@ -205,7 +252,7 @@ class BasicMutator : public MutatorCore {
   template <class T>
   std::byte* AddressOf(Ref<T> object) const {
     Assert(static_cast<bool>(object), "a null reference was followed");
-    return model_.AddressOf(WordOf(object));
+    return model_.AddressOf(model_.Instance(WordOf(object)));
   }
 
   template <class T, class Key>
@@ -225,7 +272,7 @@ class BasicMutator : public MutatorCore {
       constexpr std::size_t kIndex = T::kClass.IndexOf(Key::kName, Key::kType);
       offset = model_.shape(classes_.template Resolve<T>()).field_offsets[kIndex];
     }
-    return {WordOf(object), offset, address + offset};
+    return {model_.Instance(WordOf(object)), offset, address + offset};
   }
 
   // The first operand, if any, is the value that the operation may store.
@@ -236,13 +283,14 @@ class BasicMutator : public MutatorCore {
     } else {
       const WordIndex former = model_.Atomically(place.slot, operation, WordOf(operands)...);
       if constexpr (sizeof...(Operands) > 0)
-        Remember(place.holder, place.offset, WordOf(std::get<0>(std::tie(operands...))));
+        Remember(place.holder, place.offset, model_.Instance(WordOf(std::get<0>(std::tie(operands...)))));
       return MakeRef<V>(former);
     }
   }
 
   const Model model_;
   ClassTable& classes_;
+  const MarkWord fresh_mark_;
 };
 
 using Mutator = BasicMutator<DefaultModel>;

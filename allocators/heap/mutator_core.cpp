@@ -17,30 +17,29 @@ constexpr std::size_t kRootStackBytes = 64 * kMiB;
 
 thread_local MutatorCore* running_here = nullptr;
 
-std::uint64_t FirstEpoch() {
-  static std::atomic<std::uint64_t> mutators = 0;
-  return mutators.fetch_add(1, std::memory_order_relaxed) << 40;
-}
-
-std::size_t WindowBytes(const HeapOptions& options) {
-  if (options.pretenure_bytes == 0) return kWindowBytes;
-  return std::min(kWindowBytes, AlignDown(options.pretenure_bytes - 1, kWordBytes));
-}
+std::atomic<std::uint64_t> mutators_made = 0;
 
 }  // namespace
 
-MutatorCore::MutatorCore(Heap& heap)
+MutatorCore::MutatorCore(Heap& heap, Widths widths)
     : base_(heap.generations_.base()),
       barrier_start_(heap.options().stress.fault == PlantedFault::kDroppedBarrier ? 0
                                                                                   : heap.generations_.young_start()),
       zero_at_refill_(heap.options().zero_at_refill),
       cards_(heap.generations_.cards().marker()),
-      epoch_(FirstEpoch()),
+      serial_(++mutators_made),
+      epoch_(serial_ << 40),
+      handle_pool_(heap.generations_.handles()),
       young_start_(heap.generations_.young_start()),
-      window_bytes_(WindowBytes(heap.options())),
+      window_bytes_(std::min(kWindowBytes, AlignDown(heap.options().effective_pretenure_bytes() - 1, kWordBytes))),
       heap_(heap),
       safepoint_(heap.world_.safepoint()),
-      root_stack_(kRootStackBytes, Pages::kSmall) {
+      root_stack_(kRootStackBytes, Pages::kSmall),
+      hash_state_(serial_ << 32) {
+  if (heap.options().needs_general_model() != (widths == Widths::kGeneral)) {
+    throw std::logic_error(widths == Widths::kGeneral ? "this heap needs a Mutator, or force_general_model"
+                                                      : "this heap needs a GeneralMutator");
+  }
   // A collection would wait for ever for the one that the thread is not polling.
   if (RunningOn(heap) != nullptr) throw std::logic_error("this thread already runs a mutator of this heap");
   locals_top_ = root_stack_.As<WordIndex>();
@@ -51,6 +50,10 @@ MutatorCore::MutatorCore(Heap& heap)
 
 MutatorCore::~MutatorCore() {
   Assert(locals().empty(), "a Local outlived its mutator");
+  if (!lock_records().empty()) {
+    const Resumed running(*this);
+    while (!lock_records().empty()) heap_.synchronizer_->Unlock(*this, lock_records().back().object);
+  }
   if (running_.load(std::memory_order_relaxed)) Leave();
   heap_.world_.Detach(*this);
 }
@@ -87,6 +90,55 @@ void MutatorCore::Collect(CollectionKind kind) {
   NextEpoch();
   while (!safepoint_.TryRequest()) Park();
   heap_.reclaimer_->CollectOnRequest(World::Stop(heap_.world_, this), kind);
+}
+
+// Locks.
+
+WordIndex MutatorCore::AtSafepoint(Ref<Object> object) {
+  Assert(static_cast<bool>(object), "a null reference was followed");
+  const WordIndex word = WordOf(object);
+  NextEpoch();
+  return word;
+}
+
+void MutatorCore::Lock(Ref<Object> object) { heap_.synchronizer_->Lock(*this, AtSafepoint(object)); }
+
+void MutatorCore::Unlock(Ref<Object> object) { heap_.synchronizer_->Unlock(*this, WordOf(object)); }
+
+bool MutatorCore::Wait(Ref<Object> object, std::optional<std::chrono::nanoseconds> timeout) {
+  return heap_.synchronizer_->Wait(*this, AtSafepoint(object), timeout);
+}
+
+void MutatorCore::Notify(Ref<Object> object) {
+  if (Monitor* const monitor = heap_.synchronizer_->MonitorToNotify(*this, WordOf(object))) monitor->NotifyOne();
+}
+
+void MutatorCore::NotifyAll(Ref<Object> object) {
+  if (Monitor* const monitor = heap_.synchronizer_->MonitorToNotify(*this, WordOf(object))) monitor->NotifyAll();
+}
+
+std::uint32_t MutatorCore::IdentityHash(Ref<Object> object) {
+  return heap_.synchronizer_->Hash(*this, AtSafepoint(object));
+}
+
+// It may be 0, which only makes the caller try again.
+std::uint32_t MutatorCore::NextHash() {
+  std::uint64_t mixed = ++hash_state_ * 0x9e3779b97f4a7c15;
+  mixed = (mixed ^ mixed >> 32) * 0xd6e8feb86659fd93;
+  return static_cast<std::uint32_t>(mixed >> 32) & MarkWord::kHashMask;
+}
+
+// Allocation.
+
+bool MutatorCore::RefillHandles() {
+  handles_ = handle_pool_->Claim();
+  if (!handles_.empty()) return true;
+  if (!safepoint_.TryRequest()) {
+    Park();
+  } else if (!heap_.reclaimer_->CollectForHandles(World::Stop(heap_.world_, this))) {
+    throw OutOfMemoryError(HandlePool::kBytesPerHandle, UsableHeapBytes(heap_.options()));
+  }
+  return false;
 }
 
 // Tells the client how much of its buffer the inline path has used.

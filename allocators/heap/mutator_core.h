@@ -1,9 +1,12 @@
 #pragma once
 
+#include <chrono>
 #include <memory>
+#include <optional>
 #include <span>
 
 #include "allocators/heap/events.h"
+#include "allocators/heap/lock_stack.h"
 #include "allocators/heap/ref.h"
 #include "allocators/heap/safepoint.h"
 #include "allocators/platform/poison.h"
@@ -11,6 +14,8 @@
 namespace heaphammer {
 
 class Heap;
+template <class T>
+class Local;
 
 // The part of a mutator that does not depend on the object model: its buffer, its roots and its safepoints.
 // It belongs to one thread at a time, and a thread runs at most one mutator of a heap at a time.
@@ -31,7 +36,19 @@ class alignas(kCacheLineBytes) MutatorCore {
 
   void Collect(CollectionKind kind);
 
-  bool IsYoung(Ref<Object> object) const { return WordOf(object) >= young_start_; }
+  // Locks are recursive, and survive moves. Prefer Locked to the first two. Lock, Wait and IdentityHash are safepoints.
+  // Unlock, Wait and the notifications throw std::logic_error unless this thread holds the lock.
+  void Lock(Ref<Object> object);
+  void Unlock(Ref<Object> object);
+  bool Wait(Ref<Object> object, std::optional<std::chrono::nanoseconds> timeout = {});  // False if the time ran out.
+  void Notify(Ref<Object> object);
+  void NotifyAll(Ref<Object> object);
+
+  // 31 bits and not 0, made on first use and the same from then on.
+  std::uint32_t IdentityHash(Ref<Object> object);
+
+  // Numbers the mutators of a process from 1. It is the thread in a biased mark word.
+  std::uint64_t serial() const { return serial_; }
 
   // What this thread's allocations have cost so far.
   const AllocationStats& allocation_stats() const { return client_->stats; }
@@ -42,7 +59,7 @@ class alignas(kCacheLineBytes) MutatorCore {
     bool zeroed;
   };
 
-  explicit MutatorCore(Heap& heap);
+  MutatorCore(Heap& heap, Widths widths);
   ~MutatorCore();
 
   // A safepoint. Throws OutOfMemoryError.
@@ -57,7 +74,16 @@ class alignas(kCacheLineBytes) MutatorCore {
     return {static_cast<WordIndex>(word), zero_at_refill_};
   }
 
-  // The write barrier: `holder` has just been made to point to `target`, from the slot at `offset` within it.
+  // Returns 0 after a collection, if it took one to find a handle. Throws OutOfMemoryError.
+  WordIndex TakeHandle() {
+    if (handles_.empty() && !RefillHandles()) [[unlikely]] {
+      return 0;
+    }
+    return handle_pool_->At(handles_.next++);
+  }
+
+  // The write barrier, on instances: `holder` has just been made to point to `target`, from the slot at `offset` within
+  // it.
   void Remember(WordIndex holder, std::size_t offset, WordIndex target) const {
     if (holder < barrier_start_ && target >= barrier_start_) cards_.Dirty(holder * kWordBytes + offset);
   }
@@ -75,6 +101,8 @@ class alignas(kCacheLineBytes) MutatorCore {
     return ref.word_;
   }
 
+  WordIndex young_start() const { return young_start_; }
+
   void AssertRunning() const {
     if constexpr (kChecked) Assert(running_.load(std::memory_order_relaxed), "a mutator was used while blocked");
   }
@@ -87,6 +115,9 @@ class alignas(kCacheLineBytes) MutatorCore {
   friend class Blocking;
   friend class Eden;
   friend class Heap;
+  friend class HeapView;
+  friend class LocalArray;
+  friend class Synchronizer;
   friend class Resumed;
   friend class World;
 
@@ -102,6 +133,7 @@ class alignas(kCacheLineBytes) MutatorCore {
 
   WordIndex AllocateSlowly(std::size_t bytes);
   std::byte* AllocateAnywhere(std::size_t bytes);
+  bool RefillHandles();
   void CollectIfStressed(std::size_t bytes);
   void SyncBuffer();
   void OpenWindow();
@@ -110,6 +142,10 @@ class alignas(kCacheLineBytes) MutatorCore {
   void Enter();
   void Leave();
   std::span<WordIndex> locals() const { return {root_stack_.As<WordIndex>(), locals_top_}; }
+  std::span<LockRecord> lock_records() const { return locks_ ? locks_->records() : std::span<LockRecord>(); }
+  LockStack& locks() { return locks_ ? *locks_ : locks_.emplace(); }
+  WordIndex AtSafepoint(Ref<Object> object);
+  std::uint32_t NextHash();
 
   // The window: the front of the client's buffer, in words. It is zero if zero_at_refill_, and short, so that
   // allocating threads poll often and no object that should be pretenured fits.
@@ -120,7 +156,10 @@ class alignas(kCacheLineBytes) MutatorCore {
   const WordIndex barrier_start_;  // young_start_, unless a fault is planted.
   const bool zero_at_refill_;
   const CardTable::Marker cards_;
+  const std::uint64_t serial_;
   [[no_unique_address]] Epoch epoch_;
+  HandlePool::Batch handles_;
+  HandlePool* const handle_pool_;
 
   const WordIndex young_start_;
   const std::size_t window_bytes_;
@@ -128,6 +167,8 @@ class alignas(kCacheLineBytes) MutatorCore {
   Safepoint& safepoint_;
   std::unique_ptr<Backend::Client> client_;
   Reservation root_stack_;
+  std::optional<LockStack> locks_;
+  std::uint64_t hash_state_;
   MutatorCore* next_running_ = nullptr;  // On this thread, of other heaps.
   std::size_t unstressed_bytes_ = 0;
   alignas(kCacheLineBytes) Safepoint::Running running_ = false;

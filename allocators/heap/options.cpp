@@ -24,10 +24,23 @@ void RequireBackend(const std::string& name) {
   throw std::invalid_argument("unknown backend '" + name + "'; the heap has " + names);
 }
 
+void RequireOneCollector(const CollectorChoice& choice) {
+  const int young = static_cast<int>(choice.serial) + static_cast<int>(choice.parallel) +
+                    static_cast<int>(choice.par_new || choice.mark_sweep);
+  if (young > 1) {
+    throw std::invalid_argument(
+        "conflicting collectors: choose UseSerialGC, UseParallelGC, or UseParNewGC and UseConcMarkSweepGC");
+  }
+}
+
 }  // namespace
 
 void Validate(const HeapOptions& options) {
   RequireBackend(options.backend);
+  RequireOneCollector(options.collectors);
+  if (options.jdk != 8 && options.jdk != 17 && options.jdk != 25) {
+    throw std::invalid_argument("the JDK is " + std::to_string(options.jdk) + ", but must be 8, 17 or 25");
+  }
   RequireWithin("the heap size", options.heap_bytes, HeapOptions::kMinHeapBytes, HeapOptions::kMaxHeapBytes);
   const std::size_t heap_bytes = UsableHeapBytes(options);
   RequireWithin("the initial heap size (-Xms)", options.initial_heap_bytes, 0, options.heap_bytes);

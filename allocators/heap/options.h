@@ -1,6 +1,7 @@
 // How a heap is set up. flags.h fills this in from HotSpot's flags.
 #pragma once
 
+#include <iosfwd>
 #include <optional>
 #include <string>
 
@@ -23,6 +24,31 @@ struct HeapStress {
   PlantedFault fault = PlantedFault::kNone;
 };
 
+enum class Policy {
+  kHotSpot,
+  kTextbook,  // As JVM textbooks tell it: see docs/policy.md.
+};
+
+enum class Access { kDirect, kHandle };
+
+// HotSpot's choice of collectors, as far as it maps to ours.
+struct CollectorChoice {
+  bool serial = false;  // One collector thread.
+  bool parallel = false;
+  bool par_new = false;
+  bool mark_sweep = false;  // A swept old generation, whatever the backend.
+};
+
+struct DiagnosticOptions {
+  bool print_gc_details = false;
+  bool print_tenuring_distribution = false;
+  bool log_gc = false;
+  std::ostream* log = nullptr;  // Outlives the heap; null for standard output.
+  bool dump_before_full = false;
+  bool dump_on_out_of_memory = false;
+  std::string dump_path{};
+};
+
 struct HeapOptions {
   static constexpr std::size_t kMinHeapBytes = 2 * kMiB;
   static constexpr std::size_t kMaxHeapBytes = 32 * kGiB;
@@ -36,7 +62,15 @@ struct HeapOptions {
   }
 
   // Whether threads must use GeneralMutator in place of Mutator.
-  bool needs_general_model() const { return force_general_model || layout_rules() != LayoutRules{}; }
+  bool needs_general_model() const {
+    return force_general_model || layout_rules() != LayoutRules{} || access == Access::kHandle || biased_locking;
+  }
+
+  // Objects of this size or more are made old; SIZE_MAX for none.
+  std::size_t effective_pretenure_bytes() const {
+    const std::size_t bytes = pretenure_bytes.value_or(policy == Policy::kTextbook ? kMiB : 0);
+    return bytes == 0 ? SIZE_MAX : bytes;
+  }
 
   std::size_t heap_bytes = 512 * kMiB;  // All generations together. Rounded up to 2 MiB.
   std::size_t initial_heap_bytes = 0;   // Only checked: pages are committed when first used.
@@ -49,18 +83,30 @@ struct HeapOptions {
   std::optional<unsigned> new_ratio{};       // Old to young; 2 if sizes are fixed and this is not.
   std::optional<unsigned> survivor_ratio{};  // Eden to one survivor space; 8 if sizes are fixed and this is not.
 
+  Policy policy = Policy::kHotSpot;
   unsigned max_tenuring_threshold = 15;
   unsigned target_survivor_percent = 50;
-  std::size_t pretenure_bytes = 0;  // Objects of this size or more are made old; 0 for none.
+  std::optional<std::size_t> pretenure_bytes{};  // 0 for none.
+  unsigned soft_ms_per_free_mib = 1000;          // How long an unused soft reference holds.
+  bool disable_explicit_collection = false;      // Ignore requests for a full collection.
 
+  CollectorChoice collectors{};
   unsigned collector_threads = 0;  // 0 for one a core.
   Executor* executor = nullptr;    // Outlives the heap; null for a oneTBB arena of the heap's own.
 
   bool compressed_references = true;
   bool compressed_class_pointers = true;
   unsigned object_alignment_bytes = 8;
-  bool force_general_model = false;  // The baseline for comparing the three above.
+  unsigned jdk = 17;  // Whose ways to follow where they differ: 8, 17 or 25.
+  Access access = Access::kDirect;
+  bool biased_locking = false;
+  bool force_general_model = false;  // The baseline for comparing the options above.
 
+  // For an interpreter over this heap, such as that of scenarios. The heap itself does not use them.
+  bool escape_analysis = true;
+  bool eliminate_allocations = true;
+
+  DiagnosticOptions diagnostics{};
   bool verify_before_collection = false;
   bool verify_after_collection = false;
   HeapStress stress{};

@@ -22,7 +22,7 @@ class Local {
   Local(const Local&) = delete;
   ~Local() {
     mutator_.AssertRunning();
-    Assert(mutator_.locals_top_ == slot_ + 1, "Locals must be destroyed in the reverse order of their making");
+    Assert(mutator_.locals_top_ == slot_ + 1, "a Local or a Frame escaped the scope that made it");
     mutator_.locals_top_ = slot_;
   }
 
@@ -39,6 +39,7 @@ class Local {
     mutator_.AssertRunning();
     return mutator_.MakeRef<T>(*slot_);
   }
+  const void* id() const { return slot_; }  // Finds it among a HeapView's roots.
   explicit operator bool() const { return static_cast<bool>(get()); }
   template <class U>
     requires Subclass<T, U>
@@ -53,6 +54,63 @@ class Local {
 
 template <class T>
 Local(MutatorCore&, Ref<T>) -> Local<T>;
+
+// A number of Locals that is known only at run time, such as an interpreter's frame. They start null.
+class LocalArray {
+ public:
+  // Throws std::length_error if the thread would have more than 16 million roots.
+  LocalArray(MutatorCore& mutator, std::size_t size) : mutator_(mutator), slots_(mutator.locals_top_, size) {
+    mutator.AssertRunning();
+    const auto room = Range{reinterpret_cast<std::byte*>(slots_.data()), mutator.root_stack_.range().end - kPageBytes};
+    if (size > room.size() / sizeof(WordIndex)) throw std::length_error("a thread has too many local roots");
+    std::ranges::fill(slots_, 0);
+    mutator.locals_top_ += size;
+  }
+  LocalArray(const LocalArray&) = delete;
+  LocalArray& operator=(const LocalArray&) = delete;
+  ~LocalArray() {
+    mutator_.AssertRunning();
+    Assert(mutator_.locals_top_ == slots_.data() + slots_.size(),
+           "a Frame or a LocalArray escaped the scope that made it");
+    mutator_.locals_top_ = slots_.data();
+  }
+
+  // The caller knows what type it stored.
+  template <class T = Object>
+  Ref<T> get(std::size_t index) const {
+    return mutator_.MakeRef<T>(Slot(index));
+  }
+  void Set(std::size_t index, Ref<Object> ref) { Slot(index) = mutator_.WordOf(ref); }
+  const void* id(std::size_t index) const { return &slots_[index]; }
+
+  void AssertOwnedBy(const MutatorCore& user) const { Assert(&user == &mutator_, "a Frame escaped to another thread"); }
+
+ private:
+  WordIndex& Slot(std::size_t index) const {
+    mutator_.AssertRunning();
+    Assert(index < slots_.size(), "a LocalArray's index is out of range");
+    Assert(slots_.data() + index < mutator_.locals_top_, "a Frame or a LocalArray escaped the scope that made it");
+    return slots_[index];
+  }
+
+  MutatorCore& mutator_;
+  const std::span<WordIndex> slots_;
+};
+
+// Holds an object's lock for one scope.
+class Locked {
+ public:
+  Locked(MutatorCore& mutator, Ref<Object> object) : mutator_(mutator), object_(mutator, object) {
+    mutator.Lock(object);
+  }
+  Locked(const Locked&) = delete;
+  Locked& operator=(const Locked&) = delete;
+  ~Locked() { mutator_.Unlock(object_); }
+
+ private:
+  MutatorCore& mutator_;
+  const Local<Object> object_;
+};
 
 // A root that any thread may read and write through its mutator, and move or destroy with or without one.
 // A write publishes the object: whoever reads it sees all that the writer did before. It must not outlive its heap.
@@ -76,6 +134,8 @@ class Global {
   ~Global() {
     if (slot_ != nullptr) table_->Return(slot_);
   }
+
+  const void* id() const { return slot_; }  // Finds it among a HeapView's roots.
 
  private:
   template <class Model>

@@ -11,16 +11,28 @@ constexpr double kPaddingDeviations = 3;
 }  // namespace
 
 void TenuringPolicy::AdjustThreshold(const AgeTable& ages, std::size_t survivor_bytes) {
-  const std::size_t target_bytes = survivor_bytes * target_percent_ / 100;
+  tenuring_.target_bytes = survivor_bytes * target_percent_ / 100;
   unsigned age = 1;
-  for (std::size_t sum = 0; age < max_threshold_ && (sum += ages[age]) <= target_bytes;) ++age;
-  threshold_ = std::min(age, max_threshold_);
+  for (std::size_t bytes = 0; age < tenuring_.max_threshold; ++age) {
+    bytes = ages[age] + (policy_ == Policy::kHotSpot ? bytes : 0);
+    if (bytes > tenuring_.target_bytes) break;
+  }
+  tenuring_.threshold = std::min(age, tenuring_.max_threshold);
+}
+
+void TenuringPolicy::SampleRefusal() {
+  if (policy_ == Policy::kHotSpot) SamplePromotion(0);
 }
 
 void TenuringPolicy::SamplePromotion(std::size_t bytes) {
-  const std::uint64_t weight_percent = std::max(100 / ++samples_, kLeastWeightPercent);
-  const double weight = static_cast<double>(weight_percent) / 100;
   const auto sample = static_cast<double>(bytes);
+  ++samples_;
+  if (policy_ == Policy::kTextbook) {
+    average_ += (sample - average_) / static_cast<double>(samples_);
+    return;
+  }
+  const std::uint64_t weight_percent = std::max(100 / samples_, kLeastWeightPercent);
+  const double weight = static_cast<double>(weight_percent) / 100;
   average_ += weight * (sample - average_);
   if (bytes != 0) deviation_ += weight * (std::abs(sample - average_) - deviation_);
 }

@@ -1,33 +1,35 @@
 #pragma once
 
-#include "allocators/collectors/collectors.h"
+#include "allocators/heap/events.h"
 #include "allocators/heap/options.h"
 
 namespace heaphammer {
 
-// HotSpot's two rules about promotion: at what age, and whether old can be trusted to take it.
+// The two rules about promotion: at what age, and whether old can be trusted to take it.
 class TenuringPolicy {
  public:
   explicit TenuringPolicy(const HeapOptions& options)
-      : max_threshold_(options.max_tenuring_threshold),
+      : policy_(options.policy),
         target_percent_(options.target_survivor_percent),
-        threshold_(max_threshold_) {}
+        tenuring_{options.max_tenuring_threshold, options.max_tenuring_threshold} {}
 
-  unsigned threshold() const { return threshold_; }
+  const Tenuring& tenuring() const { return tenuring_; }
 
-  // The threshold becomes the first age at which it and the younger ages together overfill the target.
+  // The threshold becomes the first age that overfills the target: together with all younger ages in HotSpot, and alone
+  // in the textbook.
   void AdjustThreshold(const AgeTable& ages, std::size_t survivor_bytes);
 
-  // Records what an allocation's minor collection promoted: 0 if the guarantee refused it.
+  // These record the outcome when an allocation calls for a minor collection. HotSpot counts a refusal as 0 bytes.
   void SamplePromotion(std::size_t bytes);
+  void SampleRefusal();
 
-  // The weighted average of the samples, plus three deviations.
+  // HotSpot's weighted average plus three deviations, or the textbook's plain average.
   std::size_t expected_promotion_bytes() const;
 
  private:
-  unsigned max_threshold_;
+  Policy policy_;
   unsigned target_percent_;
-  unsigned threshold_;
+  Tenuring tenuring_;
   std::uint64_t samples_ = 0;
   double average_ = 0;
   double deviation_ = 0;

@@ -10,18 +10,20 @@ namespace {
 class Verifier {
  public:
   Verifier(Generations& generations, const ClassTable& classes)
-      : generations_(generations), classes_(classes), model_(generations.base(), classes) {
+      : generations_(generations), classes_(classes), model_(generations.base(), classes, generations.handles()) {
     for (std::size_t index = 0; index < states_.size(); ++index) {
       states_[index].resize(generations.spaces()[index].extent().size() / kWordBytes);
     }
   }
 
-  std::optional<std::string> Run(const Roots& roots) {
+  std::optional<std::string> Run(const RootSet& roots) {
     generations_.old().pool().ForEachHole([&](Range hole) {
       if (!Occupy(0, hole, State::kHole)) Report(0, model_.ReferenceTo(hole.begin), "is a hole that overlaps another");
     });
-    for (const std::span<WordIndex> span : roots) {
-      for (const WordIndex root : span) Reach(0, root);
+    for (const Roots* const kind : {&roots.strong, &roots.classes}) {
+      for (const std::span<WordIndex> span : *kind) {
+        for (const WordIndex root : span) Reach(0, root);
+      }
     }
     while (!pending_.empty() && !problem_) {
       const WordIndex object = pending_.back();
@@ -59,8 +61,9 @@ class Verifier {
     return true;
   }
 
-  void Reach(WordIndex holder, WordIndex target) {
-    if (target == 0) return;
+  void Reach(WordIndex holder, WordIndex reference) {
+    if (reference == 0) return;
+    const WordIndex target = model_.Instance(reference);
     std::byte* const object = model_.AddressOf(target);
     const auto& spaces = generations_.spaces();
     const auto found =
@@ -74,8 +77,12 @@ class Verifier {
     if (target * kWordBytes % model_.rules().alignment_bytes != 0) return Report(holder, target, "is misaligned");
 
     const MarkWord mark(GeneralModel::MarkOf(object).load(std::memory_order_relaxed));
-    if (mark.stranded() || mark.Compacted() != MarkWord::Fresh()) return Report(holder, target, "has a bad mark word");
+    const bool at_rest = mark.state() == MarkWord::State::kUnlocked || mark.state() == MarkWord::State::kBiased;
+    if (!at_rest || mark.stranded()) return Report(holder, target, "has a bad mark word");
     if (!classes_.Has(model_.ClassOf(object))) return Report(holder, target, "has no class");
+    if (model_.has_handles() && model_.handle(reference).class_id != model_.ClassOf(object)) {
+      return Report(holder, target, "is not of its handle's class");
+    }
     const Range range = {object, object + model_.SizeOf(object, model_.ShapeOf(object))};
     if (!Occupy(space, range, State::kInside))
       return Report(holder, target, "overlaps an object, a hole or its space's end");
@@ -94,7 +101,7 @@ class Verifier {
         if (!generations_.starts().bits().Test(holder))
           Report(holder, target, "is young, but its holder's start is not recorded");
       }
-      Reach(holder, target);
+      Reach(holder, model_.LoadReference(slot));
     });
   }
 
@@ -108,7 +115,7 @@ class Verifier {
 
 }  // namespace
 
-std::optional<std::string> FindCorruption(Generations& generations, const ClassTable& classes, const Roots& roots) {
+std::optional<std::string> FindCorruption(Generations& generations, const ClassTable& classes, const RootSet& roots) {
   return Verifier(generations, classes).Run(roots);
 }
 

@@ -18,11 +18,15 @@ World::Stop::~Stop() {
   world_.safepoint_.Resume();
 }
 
-Roots World::Stop::GatherRoots() const {
+Roots World::Stop::globals() const {
   Roots roots;
-  for (MutatorCore* const mutator : world_.mutators_) roots.push_back(mutator->locals());
   world_.globals_.AppendTo(roots);
   return roots;
+}
+
+void World::Stop::AppendRoots(Roots& roots) const {
+  for (const MutatorCore* const mutator : world_.mutators_) roots.push_back(mutator->locals());
+  world_.globals_.AppendTo(roots);
 }
 
 AllocationStats World::Stop::SumAllocationStats() const {

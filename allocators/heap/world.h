@@ -26,7 +26,8 @@ class World {
     std::uint64_t reached_ns() const { return reached_ns_; }
     const std::vector<MutatorCore*>& mutators() const { return world_.mutators_; }
 
-    Roots GatherRoots() const;
+    Roots globals() const;
+    void AppendRoots(Roots& roots) const;  // The mutators' Locals, then the Globals.
     AllocationStats SumAllocationStats() const;
     void ResetAllocationStats() const;
 

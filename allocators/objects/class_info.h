@@ -1,6 +1,7 @@
 // Classes as a heap knows them at run time.
 #pragma once
 
+#include <atomic>
 #include <cstdint>
 #include <span>
 #include <stdexcept>
@@ -8,6 +9,7 @@
 #include <vector>
 
 #include "allocators/objects/declaration.h"
+#include "allocators/objects/word_index.h"
 
 namespace heaphammer {
 
@@ -15,6 +17,9 @@ namespace heaphammer {
 using ClassId = std::uint32_t;
 
 enum class ShapeKind : std::uint8_t { kInstance, kPrimitiveArray, kReferenceArray };
+
+// How a class holds its first field. All but the subclasses of Reference hold it strongly.
+enum class Strength : std::uint8_t { kStrong, kSoft, kWeak, kPhantom };
 
 // All that a collector needs to know of a class.
 struct alignas(32) Shape {
@@ -25,6 +30,8 @@ struct alignas(32) Shape {
   std::uint32_t instance_bytes;
   ShapeKind kind;
   std::uint8_t element_shift;
+  Strength strength;
+  bool special;  // Tracing it takes more than its reference_offsets: it has elements, a referent or a loader.
 };
 
 // A field that was found by name at run time. It works wherever a declared Field does.
@@ -37,6 +44,19 @@ struct FoundField {
 struct FieldInfo {
   std::string name;
   FieldType type = FieldType::kInt;
+  bool constant = false;
+};
+
+// The part of a class that the heap changes as it runs.
+struct ClassState {
+  std::atomic<bool> initialized = false;
+  std::atomic<const WordIndex*> class_object =
+      nullptr;  // Its root, once the class is initialised and that is asked for.
+
+  // These change only with the world stopped.
+  bool biasable = true;
+  unsigned bias_epoch = 0;
+  unsigned revocations = 0;
 };
 
 struct ClassInfo {
@@ -62,10 +82,13 @@ struct ClassInfo {
   const ClassInfo* super = nullptr;
   ShapeKind kind = ShapeKind::kInstance;
   FieldType element_type = FieldType::kReference;  // Of an array.
+  Strength strength = Strength::kStrong;
+  const WordIndex* loader = nullptr;  // The weak root of its Loader; null if it is never unloaded.
   std::uint32_t instance_bytes = 0;
   std::vector<FieldInfo> fields{};  // Inherited ones first.
   std::vector<std::uint32_t> field_offsets{};
   std::vector<std::uint32_t> reference_offsets{};
+  mutable ClassState state{};
 };
 
 }  // namespace heaphammer

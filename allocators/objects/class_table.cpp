@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <bit>
 
+#include "allocators/objects/builtin_classes.h"
+
 namespace heaphammer {
 namespace {
 
@@ -22,6 +24,12 @@ std::vector<FieldSpec> SpecsOf(const ClassInfo& info) {
   return specs;
 }
 
+Strength StrengthOf(const Lineage& lineage, Strength inherited) {
+  if (&lineage == &SoftReference::kClass) return Strength::kSoft;
+  if (&lineage == &WeakReference::kClass) return Strength::kWeak;
+  return &lineage == &PhantomReference::kClass ? Strength::kPhantom : inherited;
+}
+
 }  // namespace
 
 ClassTable::ClassTable(const LayoutRules& rules)
@@ -29,35 +37,78 @@ ClassTable::ClassTable(const LayoutRules& rules)
       shapes_(kMaxClasses * sizeof(Shape), Pages::kSmall),
       infos_(kMaxClasses * sizeof(void*), Pages::kSmall) {
   for (std::size_t index = 0; index < kArrayClassNames.size(); ++index) {
-    const auto type = static_cast<FieldType>(index);
-    const ShapeKind kind = type == FieldType::kReference ? ShapeKind::kReferenceArray : ShapeKind::kPrimitiveArray;
-    Add({.name = kArrayClassNames[index], .kind = kind, .element_type = type});
+    auto info = std::make_unique<ClassInfo>();
+    info->name = kArrayClassNames[index];
+    info->element_type = static_cast<FieldType>(index);
+    info->kind = info->element_type == FieldType::kReference ? ShapeKind::kReferenceArray : ShapeKind::kPrimitiveArray;
+    Add(std::move(info));
   }
 }
 
-const ClassInfo& ClassTable::Add(ClassInfo info) {
+const ClassInfo& ClassTable::Add(std::unique_ptr<ClassInfo> info) {
   const std::lock_guard lock(mutex_);
   if (classes_.size() + 1 == kMaxClasses) throw std::length_error("a heap holds fewer than 2^20 classes");
-  info.id = static_cast<ClassId>(classes_.size() + 1);
-  const ClassInfo& added = classes_.emplace_back(std::move(info));
-  shapes_.As<Shape>()[added.id] = {added.reference_offsets, added.field_offsets.data(), added.instance_bytes,
-                                   added.kind,
-                                   static_cast<std::uint8_t>(std::countr_zero(rules_.Width(added.element_type)))};
-  infos_.As<const ClassInfo*>()[added.id] = &added;
+  if (free_ids_.empty()) free_ids_.push_back(static_cast<ClassId>(classes_.size() + 1));
+  const ClassId id = info->id = free_ids_.back();
+  const ClassInfo& added = *(classes_[id] = std::move(info));
+  free_ids_.pop_back();
+  shapes_.As<Shape>()[id] = {
+      .reference_offsets = added.reference_offsets,
+      .field_offsets = added.field_offsets.data(),
+      .instance_bytes = added.instance_bytes,
+      .kind = added.kind,
+      .element_shift = static_cast<std::uint8_t>(std::countr_zero(rules_.Width(added.element_type))),
+      .strength = added.strength,
+      .special =
+          added.kind == ShapeKind::kReferenceArray || added.strength != Strength::kStrong || added.loader != nullptr};
+  infos_.As<const ClassInfo*>()[id] = &added;
   return added;
 }
 
-const ClassInfo& ClassTable::Define(std::string name, const ClassInfo* super, std::span<const FieldInfo> own_fields) {
+void ClassTable::Remove(const ClassInfo& info) {
+  const std::lock_guard lock(mutex_);
+  const ClassId id = info.id;
+  free_ids_.push_back(id);
+  infos_.As<const ClassInfo*>()[id] = nullptr;
+  classes_.erase(id);
+}
+
+std::vector<const ClassInfo*> ClassTable::All() const {
+  const std::lock_guard lock(mutex_);
+  std::vector<const ClassInfo*> all;
+  all.reserve(classes_.size());
+  for (const auto& [id, info] : classes_) all.push_back(info.get());
+  return all;
+}
+
+std::unique_ptr<ClassInfo> ClassTable::Derive(std::string name, const ClassInfo* super,
+                                              std::span<const FieldInfo> own_fields) const {
   if (super != nullptr && super->is_array()) throw std::invalid_argument(name + " cannot extend " + super->name);
-  ClassInfo info = {.name = std::move(name), .super = super};
-  if (super != nullptr) info.fields = super->fields;
-  info.fields.insert(info.fields.end(), own_fields.begin(), own_fields.end());
-  info.field_offsets.resize(info.fields.size());
-  info.instance_bytes = LayOut(rules_, SpecsOf(info), info.field_offsets);
-  for (std::size_t index = 0; index < info.fields.size(); ++index) {
-    if (info.fields[index].type == FieldType::kReference) info.reference_offsets.push_back(info.field_offsets[index]);
+  auto info = std::make_unique<ClassInfo>();
+  info->name = std::move(name);
+  info->super = super;
+  if (super != nullptr) {
+    info->fields = super->fields;
+    info->strength = super->strength;
   }
-  std::ranges::sort(info.reference_offsets);
+  info->fields.insert(info->fields.end(), own_fields.begin(), own_fields.end());
+  info->field_offsets.resize(info->fields.size());
+  info->instance_bytes = LayOut(rules_, SpecsOf(*info), info->field_offsets);
+  for (std::size_t index = 0; index < info->fields.size(); ++index) {
+    if (info->fields[index].type == FieldType::kReference)
+      info->reference_offsets.push_back(info->field_offsets[index]);
+  }
+  std::ranges::sort(info->reference_offsets);
+  return info;
+}
+
+const ClassInfo& ClassTable::Define(std::string name, const ClassInfo* super, std::span<const FieldInfo> own_fields,
+                                    const WordIndex* loader) {
+  if (super != nullptr && super->loader != nullptr && loader == nullptr) {
+    throw std::invalid_argument(name + " would outlive its superclass " + super->name + ", which can be unloaded");
+  }
+  std::unique_ptr<ClassInfo> info = Derive(std::move(name), super, own_fields);
+  info->loader = loader;
   return Add(std::move(info));
 }
 
@@ -67,9 +118,11 @@ const ClassInfo& ClassTable::DefineDeclared(const Lineage& lineage, std::span<co
   const ClassInfo* const super = lineage.super == nullptr ? nullptr : &DefineDeclared(*lineage.super, fields);
   std::vector<FieldInfo> own;
   for (const FieldSpec& field : fields) {
-    if (field.depth == lineage.depth) own.push_back({std::string(field.name), field.type});
+    if (field.depth == lineage.depth) own.push_back({std::string(field.name), field.type, field.constant});
   }
-  defined = &Define(std::string(lineage.name), super, own);
+  std::unique_ptr<ClassInfo> info = Derive(std::string(lineage.name), super, own);
+  info->strength = StrengthOf(lineage, info->strength);
+  defined = &Add(std::move(info));
   return *defined;
 }
 

@@ -2,8 +2,8 @@
 
 #include <array>
 #include <atomic>
-#include <deque>
 #include <map>
+#include <memory>
 #include <mutex>
 
 #include "allocators/objects/class_info.h"
@@ -11,7 +11,7 @@
 
 namespace heaphammer {
 
-// The classes of one heap. Any thread may define and look up classes at any time; a ClassInfo never moves or changes.
+// The classes of one heap. Any thread may define and look up classes at any time; a ClassInfo never moves.
 class ClassTable {
  public:
   static constexpr std::size_t kMaxClasses = 1 << 20;
@@ -19,7 +19,14 @@ class ClassTable {
   explicit ClassTable(const LayoutRules& rules);
 
   // Defines a class at run time. Throws std::length_error past kMaxClasses.
-  const ClassInfo& Define(std::string name, const ClassInfo* super, std::span<const FieldInfo> own_fields);
+  const ClassInfo& Define(std::string name, const ClassInfo* super, std::span<const FieldInfo> own_fields,
+                          const WordIndex* loader = nullptr);
+
+  // Frees a class that has no instance, no subclass and no user. Its id may be used again.
+  void Remove(const ClassInfo& info);
+
+  // All classes, in order of id.
+  std::vector<const ClassInfo*> All() const;
 
   // The class of arrays of a primitive type, or of references to anything.
   const ClassInfo& ArrayOf(FieldType element) const { return Get(ArrayId(element)); }
@@ -55,14 +62,17 @@ class ClassTable {
 
   ClassId ResolveFirst(std::atomic<std::uint32_t>& number, const Lineage& lineage, std::span<const FieldSpec> fields);
   const ClassInfo& DefineDeclared(const Lineage& lineage, std::span<const FieldSpec> fields);
-  const ClassInfo& Add(ClassInfo info);
+  std::unique_ptr<ClassInfo> Derive(std::string name, const ClassInfo* super,
+                                    std::span<const FieldInfo> own_fields) const;
+  const ClassInfo& Add(std::unique_ptr<ClassInfo> info);
 
   std::array<std::atomic<ClassId>, kMaxTypes> resolved_{};  // By type number.
   const LayoutRules rules_;
   Reservation shapes_;
   Reservation infos_;
-  std::recursive_mutex mutex_;
-  std::deque<ClassInfo> classes_;
+  mutable std::recursive_mutex mutex_;
+  std::map<ClassId, std::unique_ptr<ClassInfo>> classes_;
+  std::vector<ClassId> free_ids_;
   std::map<const Lineage*, const ClassInfo*> declared_;
 };
 

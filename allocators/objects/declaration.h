@@ -7,7 +7,7 @@
 //   };
 //   struct Leaf : Node {
 //     static constexpr Field<Array<std::uint8_t>, "data"> kData{};
-//     static constexpr auto kClass = Node::kClass.Extend("Leaf", kData);
+//     static constexpr auto kClass = Extend<Node>("Leaf", kData);
 //   };
 //
 // The structs only name things. They are never instantiated, and say nothing of the memory that holds the objects.
@@ -74,6 +74,15 @@ struct Field {
   static constexpr FieldType kType = FieldTypeOf<V>();
 };
 
+// A field that is written once, with a mutator's Init; Set refuses it.
+template <class V, FieldName kFieldName>
+struct Constant : Field<V, kFieldName> {
+  static constexpr bool kConstant = true;
+};
+
+template <class F>
+concept ConstantField = F::kConstant;
+
 // A declared class's place among its ancestors. Its address is its identity.
 struct Lineage {
   std::string_view name;
@@ -82,24 +91,20 @@ struct Lineage {
 };
 
 // A class and all its fields, inherited ones first.
-template <std::size_t kFields>
+template <std::size_t kFields, class SuperClass = void>
 struct Class : Lineage {
+  using Super = SuperClass;
+
   template <class... Fields>
   constexpr explicit Class(std::string_view class_name, Fields... /*own*/) : Lineage{class_name} {
     [[maybe_unused]] std::size_t index = kFields - sizeof...(Fields);
-    ((fields[index++] = {Fields::kName, Fields::kType}), ...);
+    if constexpr (!std::is_void_v<Super>) {
+      super = &Super::kClass;
+      depth = Super::kClass.depth + 1;
+      std::copy(Super::kClass.fields.begin(), Super::kClass.fields.end(), fields.begin());
+    }
+    ((fields[index++] = {Fields::kName, Fields::kType, depth, ConstantField<Fields>}), ...);
     RefuseRepeatedNames();
-  }
-
-  template <class... Fields>
-  constexpr auto Extend(std::string_view subclass_name, Fields... own) const {
-    Class<kFields + sizeof...(Fields)> subclass(subclass_name, own...);
-    subclass.super = this;
-    subclass.depth = depth + 1;
-    for (FieldSpec& field : subclass.fields) field.depth = subclass.depth;
-    std::copy(fields.begin(), fields.end(), subclass.fields.begin());
-    subclass.RefuseRepeatedNames();
-    return subclass;
   }
 
   // Throwing in a constant expression stops the compiler, which quotes the line.
@@ -113,7 +118,7 @@ struct Class : Lineage {
   constexpr void RefuseRepeatedNames() const {
     for (std::size_t a = 0; a < kFields; ++a) {
       for (std::size_t b = 0; b < a; ++b) {
-        if (!fields[a].name.empty() && fields[a].name == fields[b].name) throw std::logic_error("a field is repeated");
+        if (fields[a].name == fields[b].name) throw std::logic_error("a field is repeated");
       }
     }
   }
@@ -123,6 +128,11 @@ struct Class : Lineage {
 
 template <class... Fields>
 Class(std::string_view, Fields...) -> Class<sizeof...(Fields)>;
+
+template <class Super, class... Fields>
+constexpr auto Extend(std::string_view name, Fields... own) {
+  return Class<Super::kClass.fields.size() + sizeof...(Fields), Super>(name, own...);
+}
 
 // The layout of class T under fixed rules, as constants.
 template <class T, LayoutRules kRules>

@@ -38,6 +38,7 @@ struct FieldSpec {
   std::string_view name;
   FieldType type = FieldType::kInt;
   std::uint32_t depth = 0;  // How many superclasses the declaring class has.
+  bool constant = false;
 };
 
 // Places `fields`, superclasses first, by JDK 17's rules: within a class the primitives go widest first and then the

@@ -8,40 +8,82 @@ namespace heaphammer {
 
 // The first word of every object, in HotSpot's 64-bit form:
 //
-//   unused:25  hash:31  stranded:1  age:4  biased:1  01    unlocked
-//   the copy's offset in the heap                   011    forwarded
+//   unused:25   hash:31  stranded:1  age:4  0 01    unlocked
+//   thread:54   epoch:2  stranded:1  age:4  1 01    biased, or biasable while the thread is 0
+//   the address of a lock record              00    thin; all zeros while it is being inflated
+//   the address of a monitor                  10    inflated
+//   the copy's offset in the heap             11    forwarded
 //
-// HotSpot leaves the stranded bit unused. Here it marks an object that a scavenge had no room to move, which keeps the
-// rest of its header in place. The full collection that must follow clears it.
+// A thin or inflated word displaces an unlocked one, which is put back for the length of each collection; so collectors
+// meet only the first two forms and their own. HotSpot leaves the stranded bit unused. Here it marks an object that a
+// scavenge had no room to move, and the full collection that must follow clears it.
 class MarkWord {
  public:
+  enum class State { kUnlocked, kBiased, kThin, kInflated, kForwarded };
+
   static constexpr unsigned kMaxAge = 15;
+  static constexpr unsigned kEpochs = 4;
+  static constexpr std::uint32_t kHashMask = (1U << 31) - 1;
 
   constexpr explicit MarkWord(std::uint64_t bits) : bits_(bits) {}
 
-  static constexpr MarkWord Fresh() { return MarkWord(kUnlocked); }
-  static constexpr MarkWord ForwardedTo(WordIndex copy) { return MarkWord(copy * kWordBytes | kForwarded); }
+  static constexpr MarkWord Fresh() { return MarkWord(kUnlockedTag); }
+  static constexpr MarkWord Biasable() { return MarkWord(kBiasedTag); }
+  static constexpr MarkWord Inflating() { return MarkWord(0); }
+  static constexpr MarkWord ForwardedTo(WordIndex copy) { return MarkWord(copy * kWordBytes | kForwardedTag); }
+  static MarkWord Thin(const void* record) { return MarkWord(reinterpret_cast<std::uintptr_t>(record)); }
+  static MarkWord Inflated(const void* monitor) { return MarkWord(Thin(monitor).bits_ | kInflatedTag); }
 
   constexpr std::uint64_t bits() const { return bits_; }
-  constexpr bool forwarded() const { return (bits_ & kLockMask) == kForwarded; }
+
+  constexpr State state() const {
+    if ((bits_ & kLockMask) == kUnlockedTag)
+      return (bits_ & kBiasedTag) == kBiasedTag ? State::kBiased : State::kUnlocked;
+    if ((bits_ & kLockMask) == kInflatedTag) return State::kInflated;
+    return forwarded() ? State::kForwarded : State::kThin;
+  }
+  constexpr bool forwarded() const { return (bits_ & kLockMask) == kForwardedTag; }
+
+  // Each of these is for the states that have the field. A hash of 0 means that none has been made.
   constexpr WordIndex forwardee() const { return static_cast<WordIndex>(bits_ / kWordBytes); }
   constexpr bool stranded() const { return (bits_ & kStranded) != 0; }
   constexpr unsigned age() const { return (bits_ & kAgeMask) >> kAgeShift; }
+  constexpr std::uint32_t hash() const { return (bits_ >> kHashShift) & kHashMask; }
+  constexpr unsigned epoch() const { return (bits_ >> kHashShift) % kEpochs; }
+  constexpr std::uint64_t thread() const { return bits_ >> kThreadShift; }
+  template <class T>
+  T* pointer() const {
+    return reinterpret_cast<T*>(bits_ & ~kLockMask);
+  }
 
   // Requires age() < kMaxAge.
   constexpr MarkWord Older() const { return MarkWord(bits_ + (1U << kAgeShift)); }
   constexpr MarkWord Stranded() const { return MarkWord(bits_ | kStranded); }
-  constexpr MarkWord Compacted() const { return MarkWord(bits_ & ~(kAgeMask | kStranded)); }
+  constexpr MarkWord WithHash(std::uint32_t hash) const { return MarkWord(bits_ | std::uint64_t{hash} << kHashShift); }
+  constexpr MarkWord Unbiased() const { return MarkWord((bits_ & kAgeMask) | kUnlockedTag); }
+  constexpr MarkWord BiasedTo(std::uint64_t thread, unsigned epoch) const {
+    return MarkWord(thread << kThreadShift | epoch << kHashShift | (bits_ & kAgeMask) | kBiasedTag);
+  }
+
+  // As in HotSpot, a compaction resets the age unless there is a hash to preserve.
+  constexpr MarkWord Compacted() const {
+    const bool hashed = state() == State::kUnlocked && hash() != 0;
+    return MarkWord(bits_ & ~(hashed ? kStranded : kAgeMask | kStranded));
+  }
 
   constexpr bool operator==(const MarkWord&) const = default;
 
  private:
   static constexpr std::uint64_t kLockMask = 0b11;
-  static constexpr std::uint64_t kUnlocked = 0b01;
-  static constexpr std::uint64_t kForwarded = 0b11;
+  static constexpr std::uint64_t kUnlockedTag = 0b01;
+  static constexpr std::uint64_t kInflatedTag = 0b10;
+  static constexpr std::uint64_t kForwardedTag = 0b11;
+  static constexpr std::uint64_t kBiasedTag = 0b101;
   static constexpr int kAgeShift = 3;
   static constexpr std::uint64_t kAgeMask = kMaxAge << kAgeShift;
   static constexpr std::uint64_t kStranded = 1U << 7;
+  static constexpr int kHashShift = 8;
+  static constexpr int kThreadShift = 10;
 
   std::uint64_t bits_;
 };

@@ -5,6 +5,7 @@
 #include <cstring>
 
 #include "allocators/objects/class_table.h"
+#include "allocators/objects/handle_pool.h"
 #include "allocators/objects/mark_word.h"
 #include "allocators/objects/word_index.h"
 
@@ -12,18 +13,34 @@ namespace heaphammer {
 
 enum class Widths { kDefault, kGeneral };
 
-// With kDefault, every width and offset is a constant: a 12-byte header and compressed references.
-// With kGeneral they come from the class table, and a wide slot holds a plain address.
+// With kDefault, every width and offset is a constant: a 12-byte header and compressed, direct references.
+// With kGeneral they come from the class table, a wide slot holds a plain address, and there may be handles.
+//
+// A *reference* is what slots and roots hold, and an *instance* is where its object lies now. Without handles they are
+// the same number.
 template <Widths kWidths>
 class ObjectModel : public HeapBase {
  public:
   static constexpr bool kConstant = kWidths == Widths::kDefault;
 
-  ObjectModel(HeapBase base, const ClassTable& classes)
-      : HeapBase(base), shapes_(classes.shapes()), rules_(classes.rules()) {}
+  // `handles` is null for direct access.
+  ObjectModel(HeapBase base, const ClassTable& classes, const HandlePool* handles)
+      : HeapBase(base),
+        shapes_(classes.shapes()),
+        handles_(handles != nullptr ? handles->entries() : nullptr),
+        rules_(classes.rules()) {}
 
   LayoutRules rules() const { return kConstant ? LayoutRules{} : rules_; }
   bool compressed() const { return rules().reference_bytes == sizeof(WordIndex); }
+
+  // Handles.
+
+  bool has_handles() const { return !kConstant && handles_ != nullptr; }
+  HandlePool::Entry& handle(WordIndex reference) const { return handles_[reference]; }
+  WordIndex Instance(WordIndex reference) const { return has_handles() ? handles_[reference].instance : reference; }
+
+  // What `reference` becomes when its object moves to `instance`.
+  WordIndex AfterMove(WordIndex reference, WordIndex instance) const { return has_handles() ? reference : instance; }
 
   // Headers. A wide class pointer is the id with zeros above it.
 
@@ -32,9 +49,9 @@ class ObjectModel : public HeapBase {
   std::uint32_t LengthOf(std::byte* array) const { return As<std::uint32_t>(array + rules().header_bytes); }
 
   // For zeroed memory. An instance has no length: pass 0.
-  void WriteHeader(std::byte* object, ClassId id, std::uint32_t length) const {
+  void WriteHeader(std::byte* object, MarkWord mark, ClassId id, std::uint32_t length) const {
     const bool packed = rules().header_bytes == kClassOffset + sizeof id;
-    const std::uint64_t words[] = {MarkWord::Fresh().bits(), id | std::uint64_t{packed ? length : 0} << 32};
+    const std::uint64_t words[] = {mark.bits(), id | std::uint64_t{packed ? length : 0} << 32};
     std::memcpy(object, words, sizeof words);
     if (!packed && length != 0) As<std::uint32_t>(object + rules().header_bytes) = length;
   }
@@ -55,9 +72,19 @@ class ObjectModel : public HeapBase {
 
   // Reference slots.
 
-  WordIndex Load(std::byte* slot) const { return compressed() ? As<WordIndex>(slot) : Compress(As<std::byte*>(slot)); }
+  WordIndex LoadReference(std::byte* slot) const {
+    return compressed() ? As<WordIndex>(slot) : Compress(As<std::byte*>(slot));
+  }
 
-  void Store(std::byte* slot, WordIndex target) const {
+  // The instance that the slot leads to.
+  WordIndex Load(std::byte* slot) const { return Instance(LoadReference(slot)); }
+
+  // For a collector that has moved the slot's object. With handles it is the entry that must change, later.
+  void Redirect(std::byte* slot, WordIndex instance) const {
+    if (!has_handles()) StoreReference(slot, instance);
+  }
+
+  void StoreReference(std::byte* slot, WordIndex target) const {
     if (compressed()) {
       As<WordIndex>(slot) = target;
     } else {
@@ -101,6 +128,7 @@ class ObjectModel : public HeapBase {
   std::byte* Widen(WordIndex target) const { return target == 0 ? nullptr : AddressOf(target); }
 
   const Shape* shapes_;
+  HandlePool::Entry* handles_;
   LayoutRules rules_;
 };
 

@@ -17,7 +17,7 @@ struct Parent {
 
 struct Child : Parent {
   static constexpr Field<std::int16_t, "count"> kCount{};
-  static constexpr auto kClass = Parent::kClass.Extend("Child", kCount);
+  static constexpr auto kClass = Extend<Parent>("Child", kCount);
 };
 
 TEST(Layout, NarrowFieldsFillHolesEvenInTheSuperclass) {
