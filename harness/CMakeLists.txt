@@ -5,6 +5,7 @@ add_subdirectory(support)
 add_subdirectory(measure)
 # Sanitized flavours supply only the child processes; the command itself always comes from the plain build.
 if(NOT HEAPHAMMER_SANITIZE)
+  add_subdirectory(record)
   add_subdirectory(report)
   add_subdirectory(sweep)
   add_subdirectory(cli)

@@ -17,13 +17,23 @@ std::span<const WorkloadInfo> Workloads() {
   return kWorkloads;
 }
 
+const WorkloadInfo& TraceWorkload() {
+  static const WorkloadInfo kTrace = {"trace:FILE",
+                                      "an allocation, reallocation or free that `heaphammer record` saw",
+                                      "whatever the program does; the trace sets the threads and the count",
+                                      0,
+                                      {}};
+  return kTrace;
+}
+
 const WorkloadInfo& FindWorkload(std::string_view name) {
+  if (name.starts_with(kTracePrefix)) return TraceWorkload();
   std::string known;
   for (const WorkloadInfo& workload : Workloads()) {
     if (workload.name == name) return workload;
     known.append(known.empty() ? "" : ", ").append(workload.name);
   }
-  throw std::invalid_argument("unknown workload '" + std::string(name) + "'; use " + known);
+  throw std::invalid_argument("unknown workload '" + std::string(name) + "'; use " + known + " or trace:FILE");
 }
 
 Job DefaultJob(const WorkloadInfo& workload) {
@@ -33,17 +43,24 @@ Job DefaultJob(const WorkloadInfo& workload) {
   return job;
 }
 
+const trace::Script* ScriptOf(std::string_view workload) {
+  if (!workload.starts_with(kTracePrefix)) return nullptr;
+  return &trace::Script::Of(std::string(workload.substr(kTracePrefix.size())));
+}
+
 std::uint64_t ExpectedChecksum(const Job& job) {
+  if (const trace::Script* script = ScriptOf(job.workload)) return script->summary().checksum;
   std::uint64_t sum = 0;
-  WithWorkload(job, [&](const auto& workload) {
+  WithBuiltInWorkload(job, [&](const auto& workload) {
     for (int thread = 0; thread < job.threads; ++thread) sum += workload.Expected(thread);
   });
   return sum;
 }
 
 std::uint64_t CountOperations(const Job& job) {
+  if (const trace::Script* script = ScriptOf(job.workload)) return script->summary().operations;
   std::uint64_t each = 0;
-  WithWorkload(job, [&](const auto& workload) { each = workload.Operations(); });
+  WithBuiltInWorkload(job, [&](const auto& workload) { each = workload.Operations(); });
   return each * job.threads;
 }
 

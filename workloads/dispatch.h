@@ -7,6 +7,7 @@
 #include "workloads/catalog.h"
 #include "workloads/churn.h"
 #include "workloads/mixed.h"
+#include "workloads/trace/replay.h"
 #include "workloads/trees.h"
 
 namespace heaphammer {
@@ -20,13 +21,20 @@ void ForEachWorkload(Visitor visit) {
   visit(std::type_identity<Cache>{});
 }
 
-// Builds the job's workload and calls `visit` with it.
+// Builds the job's workload, which is not a trace, and calls `visit` with it.
 template <class Visitor>
-void WithWorkload(const Job& job, Visitor visit) {
+void WithBuiltInWorkload(const Job& job, Visitor visit) {
   const std::string_view name = FindWorkload(job.workload).name;
   ForEachWorkload([&]<class W>(std::type_identity<W>) {
     if (W::Info().name == name) visit(W(job));
   });
+}
+
+// The same for any job. Of a trace, only Run may be called.
+template <class Visitor>
+void WithWorkload(const Job& job, Visitor visit) {
+  if (const trace::Script* script = ScriptOf(job.workload)) return visit(trace::Replay(*script));
+  WithBuiltInWorkload(job, visit);
 }
 
 }  // namespace heaphammer

@@ -21,8 +21,18 @@ class HeapMemory : public Base {
     return Local<T>(*this, object);
   }
 
+  template <class T>
+  Global<T> Share(Ref<T> object) {
+    return Global<T>(*this, object);
+  }
+
   template <class Holder>
   void Drop(const Holder& /*object*/) {}
+
+  void Block(auto wait) {
+    const Blocking blocking(*this);
+    wait();
+  }
 };
 
 }  // namespace heaphammer

@@ -3,6 +3,7 @@
 
 #include <concepts>
 #include <cstdint>
+#include <span>
 
 #include "allocators/objects/declaration.h"
 
@@ -20,6 +21,9 @@ struct SampleClass {
 // One thread's view of an allocator. A workload is written for the strictest model of each kind: a reference is dead
 // after the next New, NewArray or Poll unless a root holds it, as under a moving collector; and every object is dropped
 // exactly once, as under malloc. Get, Set, Length and Drop take a root wherever they take an object.
+//
+// Trace replay also uses these where a model has them, so a wrapper forwards them: NewUnzeroedArray<E>(length), and
+// Resize(array, length), which is realloc.
 template <class M>
 concept Memory = requires(M memory, RefIn<M, SampleClass> object, RefIn<M, Array<std::uint8_t>> bytes) {
   // Whether Drop does anything. Where it does not, a workload skips walks that only drop.
@@ -34,16 +38,23 @@ concept Memory = requires(M memory, RefIn<M, SampleClass> object, RefIn<M, Array
   { memory.Get(bytes, 0U) } -> std::same_as<std::uint8_t>;
   memory.Set(bytes, 0U, std::uint8_t{});
   { memory.Length(bytes) } -> std::convertible_to<std::uint32_t>;
+  { memory.Elements(bytes) } -> std::same_as<std::span<std::uint8_t>>;  // Good for as long as a reference is.
   static_cast<bool>(object);
 
   // A scoped root. Roots end in the reverse of their order of creation.
   { memory.Root(object).get() } -> std::same_as<RefIn<M, SampleClass>>;
+
+  // A root that any thread may read, once it has synchronised with this one. It stays on its maker's stack.
+  { memory.Get(memory.Share(object)) } -> std::same_as<RefIn<M, SampleClass>>;
 
   // Says that this object, which is not null, will not be used again. It does not touch what the object refers to.
   memory.Drop(object);
 
   // Lets a collection start. Loops that do not allocate call it every few microseconds.
   memory.Poll();
+
+  // Calls a function that may wait and that touches no object. Collections go on without this thread meanwhile.
+  memory.Block([] {});
 };
 
 }  // namespace heaphammer

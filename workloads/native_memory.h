@@ -8,6 +8,7 @@
 #include <cstdlib>
 #include <cstring>
 #include <new>
+#include <span>
 #include <type_traits>
 #include <utility>
 
@@ -30,6 +31,7 @@ concept BlockAllocator = requires(A allocator, void* block, std::size_t bytes) {
 struct MallocAllocator {
   static constexpr bool kFrees = true;
   static void* Allocate(std::size_t bytes, Contents /*contents*/) { return std::malloc(bytes); }
+  static void* Reallocate(void* block, std::size_t bytes) { return std::realloc(block, bytes); }
   static void Release(void* block, std::size_t /*bytes*/) { std::free(block); }
 };
 
@@ -65,9 +67,24 @@ class NativeMemory {
 
   template <class E>
   Array<E>* NewArray(std::uint32_t length) {
+    Array<E>* array = NewUnzeroedArray<E>(length);
+    std::memset(&At<std::byte>(array, kArrayBase<E>), 0, length * kWidth<E>);
+    return array;
+  }
+
+  template <class E>
+  Array<E>* NewUnzeroedArray(std::uint32_t length) {
     void* block = Allocate(ArrayBytes<E>(length), Primitive<E> ? Contents::kPlain : Contents::kReferences);
     At<std::uint32_t>(block, 0) = length;
-    std::memset(&At<std::byte>(block, kArrayBase<E>), 0, length * kWidth<E>);
+    return static_cast<Array<E>*>(block);
+  }
+
+  template <Primitive E>
+    requires requires(Allocator allocator) { allocator.Reallocate(nullptr, 0U); }
+  Array<E>* Resize(Array<E>* array, std::uint32_t length) {
+    void* block = allocator_.Reallocate(array, ArrayBytes<E>(length));
+    if (block == nullptr) RunOut();
+    At<std::uint32_t>(block, 0) = length;
     return static_cast<Array<E>*>(block);
   }
 
@@ -94,9 +111,23 @@ class NativeMemory {
     return At<std::uint32_t>(Pointer(array), 0);
   }
 
+  template <Primitive E>
+  std::span<E> Elements(Array<E>* array) const {
+    return {&SlotOf(array, 0), Length(array)};
+  }
+
   template <class T>
   Local<T> Root(T* object) const {
     return {object};
+  }
+
+  template <class T>
+  Local<T> Share(T* object) const {
+    return {object};
+  }
+  template <class T>
+  T* Get(Local<T> shared) const {
+    return shared.get();
   }
 
   template <class Holder>
@@ -105,6 +136,7 @@ class NativeMemory {
   }
 
   void Poll() const {}
+  void Block(auto wait) const { wait(); }
 
  private:
   template <class E>

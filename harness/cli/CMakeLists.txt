@@ -3,6 +3,7 @@ find_package(CLI11 REQUIRED)
 add_executable(heaphammer
   list_command.cpp
   main.cpp
+  record_command.cpp
   sweep_commands.cpp)
 heaphammer_target(heaphammer)
 target_compile_definitions(heaphammer PRIVATE HEAPHAMMER_VERSION="${PROJECT_VERSION}")
@@ -10,6 +11,7 @@ target_compile_definitions(heaphammer PRIVATE HEAPHAMMER_VERSION="${PROJECT_VERS
 target_compile_options(heaphammer PRIVATE -O0)
 target_link_libraries(heaphammer PRIVATE
   CLI11::CLI11
+  heaphammer_record
   heaphammer_support
   heaphammer_sweep)
 add_dependencies(heaphammer trial)

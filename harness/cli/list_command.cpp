@@ -22,6 +22,8 @@ void ListWorkloads() {
       fmt::print("  {:14}--set {}={}: {}\n", "", parameter.name, parameter.default_value, parameter.meaning);
     }
   }
+  const WorkloadInfo& trace = TraceWorkload();
+  fmt::print("  {:14}{}\n  {:14}stresses {}\n", trace.name, trace.operation, "", trace.stresses);
 }
 
 void ListBackend(std::string_view name, std::string_view standing, std::string_view summary) {

@@ -16,6 +16,8 @@ ExitStatus Dispatch(int argc, char** argv) {
   ExitStatus status = ExitStatus::kFine;
   AddRunCommand(app, status);
   AddSweepCommand(app, status);
+  AddRecordCommand(app, status);
+  AddTraceCommand(app, status);
   AddListCommand(app, status);
   try {
     app.parse(argc, argv);

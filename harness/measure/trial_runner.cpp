@@ -42,6 +42,9 @@ TrialRunner::TrialRunner(std::span<const TrialSpec> plan, std::chrono::milliseco
     : conditions_(DescribeMachine()) {
   std::map<std::pair<std::string, Flavour>, Command> programs;
   for (const TrialSpec& spec : plan) {
+    if (const trace::Script* script = ScriptOf(spec.test.job.workload)) {
+      conditions_[spec.test.job.workload] = fmt::format("{:016x}", script->summary().digest);
+    }
     const std::string& backend = spec.contender.backend;
     const Flavour flavour = spec.test.flavour;
     if (commands_.contains({backend, flavour}) || WhyUnsupported(spec.contender, flavour)) continue;
@@ -65,6 +68,9 @@ Trial TrialRunner::Run(const TrialSpec& spec) {
   if (auto why = WhyUnsupported(spec.contender, spec.test.flavour)) return {spec, TrialStatus::kUnsupported, *why};
   Command command = commands_.at({spec.contender.backend, spec.test.flavour});
   command.input = FormatTrial({spec});
+  if (const trace::Script* script = ScriptOf(spec.test.job.workload)) {
+    command.environment[trace::Script::kVariable] = script->file().SharedPath();
+  }
   const auto preload = command.environment.find("LD_PRELOAD");
   Trial trial = JudgeChild(spec, RunProcess(command), preload != command.environment.end() ? preload->second : "");
   const std::string& file = command.arguments.front();

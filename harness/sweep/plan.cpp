@@ -6,6 +6,7 @@
 #include <set>
 #include <stdexcept>
 
+#include "allocators/platform/range.h"
 #include "allocators/platform/units.h"
 #include "harness/measure/contenders.h"
 #include "harness/measure/heap_setup.h"
@@ -60,6 +61,11 @@ std::vector<Job> JobsOf(const Sweep& sweep) {
   std::set<std::string> settable;
   std::vector<Job> jobs;
   for (const std::string& name : OrElse(sweep.workloads, {"churn", "mixed", "trees", "cache"})) {
+    if (const trace::Script* script = ScriptOf(name)) {
+      const int lanes = script->summary().lanes;
+      jobs.push_back({name, {}, lanes, (script->summary().operations + lanes - 1) / lanes});
+      continue;
+    }
     Job job = JobFor(FindWorkload(name), sweep, settable);
     for (const int threads : OrElse(sweep.threads, {1})) {
       job.threads = threads;
@@ -84,8 +90,14 @@ std::vector<std::uint64_t> ChosenHeaps(const Sweep& sweep) {
   return {*flagged};
 }
 
-std::uint64_t DefaultHeapBytes(int threads) {
-  return std::clamp(256 * kMiB * threads, 512 * kMiB, HeapOptions::kMaxHeapBytes);
+std::uint64_t DefaultHeapBytes(const Job& job) {
+  std::uint64_t bytes = 256 * kMiB * job.threads;
+  if (const trace::Script* script = ScriptOf(job.workload)) {
+    // Four times the live set, with a header and a reference for each block.
+    const std::uint64_t live_bytes = script->summary().peak_live_bytes + std::uint64_t{24} * script->summary().slots;
+    bytes = std::max(bytes, AlignUp(4 * live_bytes, 256 * kMiB));
+  }
+  return std::clamp(bytes, 512 * kMiB, HeapOptions::kMaxHeapBytes);
 }
 
 }  // namespace
@@ -102,7 +114,7 @@ std::vector<TrialSpec> PlanTrials(const Sweep& sweep) {
 
   std::vector<Case> cases;
   for (const Job& job : jobs) {
-    for (const std::uint64_t heap_bytes : OrElse(heaps, {DefaultHeapBytes(job.threads)})) {
+    for (const std::uint64_t heap_bytes : OrElse(heaps, {DefaultHeapBytes(job)})) {
       cases.push_back({job, heap_bytes, sweep.flags, sweep.flavour});
       for (const Contender& contender : contenders) HeapOptionsFor(cases.back(), contender.backend);
     }

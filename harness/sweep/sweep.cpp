@@ -50,7 +50,16 @@ auto ParseEach(const Values& values, Parse parse) {
 }
 
 void SetWorkloads(Sweep& sweep, const Values& values) {
-  sweep.workloads = ParseEach(values, [](const std::string& name) { return std::string(FindWorkload(name).name); });
+  sweep.workloads.clear();
+  for (const std::string& value : values) {
+    if (const std::string name = Lowered(value); !name.starts_with(kTracePrefix)) {
+      AddOnce(sweep.workloads, std::string(FindWorkload(name).name));
+    } else if (const std::string file = Trimmed(value.substr(kTracePrefix.size())); !file.empty()) {
+      AddOnce(sweep.workloads, std::string(kTracePrefix) + file);
+    } else {
+      throw std::invalid_argument("trace: needs a file's name after it");
+    }
+  }
 }
 
 void SetBackends(Sweep& sweep, const Values& values) {

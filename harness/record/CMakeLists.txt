@@ -1,0 +1,30 @@
+find_package(tsl-robin-map REQUIRED)
+
+# The ring's 16-byte CAS must be an instruction, not a call to a library that locks.
+set(wide_cas $<$<STREQUAL:${CMAKE_SYSTEM_PROCESSOR},x86_64>:-mcx16>)
+
+# It is loaded into other people's programs, so it needs the C library alone. Exceptions only pass through it.
+add_library(heaphammer_recorder MODULE
+  preload/malloc.cpp
+  preload/notes.cpp
+  preload/operators.cpp)
+heaphammer_target(heaphammer_recorder)
+target_compile_options(heaphammer_recorder PRIVATE
+  ${wide_cas} -fno-exceptions -fasynchronous-unwind-tables -fsized-deallocation -fno-builtin-malloc -fno-builtin-free)
+target_link_options(heaphammer_recorder PRIVATE LINKER:--as-needed,-z,now,-z,defs)
+target_link_libraries(heaphammer_recorder PRIVATE ${CMAKE_DL_LIBS})
+set_target_properties(heaphammer_recorder PROPERTIES
+  CXX_VISIBILITY_PRESET hidden
+  LIBRARY_OUTPUT_DIRECTORY ${HEAPHAMMER_LIBEXEC_DIR}
+  OUTPUT_NAME recorder
+  PREFIX "")
+
+heaphammer_library(heaphammer_record
+  SOURCES
+    description.cpp
+    recording.cpp
+    transcriber.cpp
+  PUBLIC heaphammer_support heaphammer_trace
+  PRIVATE nlohmann_json::nlohmann_json tsl::robin_map)
+target_compile_options(heaphammer_record PUBLIC ${wide_cas})
+add_dependencies(heaphammer_record heaphammer_recorder)

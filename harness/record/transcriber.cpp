@@ -1,0 +1,170 @@
+#include "harness/record/transcriber.h"
+
+#include <tsl/robin_map.h>
+
+#include <bit>
+#include <cerrno>
+#include <csignal>
+#include <optional>
+#include <utility>
+
+namespace heaphammer::record {
+
+struct Transcriber::Thread {
+  struct Moving {
+    std::uint64_t address;
+    std::uint32_t slot;
+  };
+
+  Process* process = nullptr;
+  std::optional<std::uint32_t> number{};  // In the trace, from its first event.
+  std::uint64_t alignment = 0;
+  std::optional<Moving> moving{};  // The known block that it is reallocating.
+};
+
+class Transcriber::Process {
+ public:
+  Process(trace::TraceWriter& trace, Note start)
+      : writer_(trace, start.address), pid_(start.kind == NoteKind::kProcess ? static_cast<pid_t>(start.address) : 0) {}
+
+  bool HasEnded() const { return pid_ != 0 && kill(pid_, 0) != 0 && errno == ESRCH; }
+
+  void Take(Thread& thread, Note note) {
+    switch (note.kind) {
+      case NoteKind::kAllocate:
+      case NoteKind::kAllocateZeroed:
+        return Allocate(thread, note);
+      case NoteKind::kAlignment:
+        thread.alignment = std::min(std::bit_ceil(note.number), std::bit_floor(trace::kLargestBlockBytes));
+        return;
+      case NoteKind::kFree:
+        if (const auto slot = Forget(note.address)) writer_.Free(NumberOf(thread), *slot);
+        return;
+      case NoteKind::kReallocating:
+        // From here another thread may be given the address.
+        if (const auto slot = Forget(note.address)) thread.moving = Thread::Moving{note.address, *slot};
+        return;
+      case NoteKind::kReallocated:
+        return FinishReallocation(thread, note);
+      case NoteKind::kCommand: {
+        const std::uint64_t piece = note.address;
+        return writer_.ExtendCommand(
+            {reinterpret_cast<const char*>(&piece), std::min<std::size_t>(note.number, sizeof piece)});
+      }
+      case NoteKind::kEndThread:
+        if (thread.number) writer_.EndThread(*thread.number);
+        return;
+      default:
+        return;
+    }
+  }
+
+  void Finish() { writer_.Finish(); }
+
+  std::vector<std::uint32_t> ring_threads;
+
+ private:
+  // Addresses differ in their middle bits, and the table takes a hash's low ones.
+  struct AddressHash {
+    std::size_t operator()(std::uint64_t address) const { return address * 0x9e3779b97f4a7c15 >> 32; }
+  };
+
+  std::uint32_t NumberOf(Thread& thread) {
+    if (!thread.number) thread.number = threads_++;
+    return *thread.number;
+  }
+
+  void Allocate(Thread& thread, Note note) {
+    const std::uint32_t number = NumberOf(thread);
+    const std::uint64_t alignment = std::exchange(thread.alignment, 0);
+    std::uint32_t& slot = Claim(thread, note.address);
+    if (note.kind == NoteKind::kAllocateZeroed) {
+      slot = writer_.AllocateZeroed(number, note.number);
+    } else {
+      slot = alignment == 0 ? writer_.Allocate(number, note.number)
+                            : writer_.AllocateAligned(number, note.number, alignment);
+    }
+  }
+
+  void FinishReallocation(Thread& thread, Note note) {
+    const std::optional<Thread::Moving> old = std::exchange(thread.moving, std::nullopt);
+    if (!old) {
+      if (note.address != 0) Allocate(thread, note);
+    } else if (note.address != 0) {
+      Claim(thread, note.address) = old->slot;
+      writer_.Reallocate(NumberOf(thread), old->slot, note.number);
+    } else if (note.number == 0) {
+      writer_.Free(NumberOf(thread), old->slot);
+    } else {
+      Claim(thread, old->address) = old->slot;
+    }
+  }
+
+  // A block that is still at the address was freed by a call that the recorder does not see.
+  std::uint32_t& Claim(Thread& thread, std::uint64_t address) {
+    auto [entry, is_new] = slots_.try_emplace(address);
+    if (!is_new) writer_.Free(NumberOf(thread), entry->second);
+    return entry.value();
+  }
+
+  std::optional<std::uint32_t> Forget(std::uint64_t address) {
+    const auto entry = slots_.find(address);
+    if (entry == slots_.end()) {
+      writer_.CountUnknownFree();
+      return std::nullopt;
+    }
+    const std::uint32_t slot = entry->second;
+    slots_.erase(address);  // Erasing by iterator would search for the next entry, however far off.
+    return slot;
+  }
+
+  trace::ProcessWriter writer_;
+  pid_t pid_;  // 0 when it means nothing here.
+  tsl::robin_map<std::uint64_t, std::uint32_t, AddressHash> slots_;
+  std::uint32_t threads_ = 0;
+};
+
+Transcriber::Transcriber(trace::TraceWriter& trace) : trace_(trace) {}
+
+Transcriber::~Transcriber() = default;
+
+std::uint64_t Transcriber::Drain(Ring& ring) {
+  return ring.Drain([this](Note note) { Take(note); });
+}
+
+void Transcriber::Reap(Ring& ring) {
+  std::vector<std::uint32_t> ended;
+  for (const auto& [number, process] : processes_) {
+    if (process->HasEnded()) ended.push_back(number);
+  }
+  Drain(ring);
+  for (const std::uint32_t number : ended) FinishProcess(number);
+}
+
+void Transcriber::Finish(Ring& ring) {
+  Drain(ring);
+  while (!processes_.empty()) FinishProcess(processes_.begin()->first);
+}
+
+inline void Transcriber::Take(Note note) {
+  if (note.thread >= threads_.size()) threads_.resize(note.thread + 1);
+  Thread& thread = threads_[note.thread];
+  if (note.kind == NoteKind::kProcess || note.kind == NoteKind::kForeignProcess || note.kind == NoteKind::kThread) {
+    const auto number = static_cast<std::uint32_t>(note.number);
+    if (note.kind != NoteKind::kThread) processes_.emplace(number, std::make_unique<Process>(trace_, note));
+    thread = {.process = processes_.at(number).get()};
+    thread.process->ring_threads.push_back(note.thread);
+  } else if (thread.process != nullptr) {
+    thread.process->Take(thread, note);
+  }
+}
+
+void Transcriber::FinishProcess(std::uint32_t number) {
+  const std::unique_ptr<Process> process = std::move(processes_.extract(number).mapped());
+  process->Finish();
+  for (const std::uint32_t thread : process->ring_threads) {
+    if (threads_[thread].process == process.get()) threads_[thread] = {};
+  }
+}
+
+}  // namespace heaphammer::record

@@ -1,0 +1,40 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <memory>
+#include <vector>
+
+#include "harness/record/ring.h"
+#include "workloads/trace/writer.h"
+
+namespace heaphammer::record {
+
+// Turns the ring's notes, which speak of addresses, into a trace's events, which speak of blocks.
+class Transcriber {
+ public:
+  explicit Transcriber(trace::TraceWriter& trace);
+  ~Transcriber();
+
+  // Takes what is in the ring, and returns how many notes that was.
+  std::uint64_t Drain(Ring& ring);
+
+  // Drains the ring, then finishes the processes that have ended, so that memory follows those that run.
+  void Reap(Ring& ring);
+
+  // Drains the ring, then finishes every process.
+  void Finish(Ring& ring);
+
+ private:
+  class Process;
+  struct Thread;
+
+  void Take(Note note);
+  void FinishProcess(std::uint32_t number);
+
+  trace::TraceWriter& trace_;
+  std::map<std::uint32_t, std::unique_ptr<Process>> processes_;
+  std::vector<Thread> threads_;  // By the ring's numbers.
+};
+
+}  // namespace heaphammer::record
