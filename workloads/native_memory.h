@@ -30,9 +30,14 @@ concept BlockAllocator = requires(A allocator, void* block, std::size_t bytes) {
 // Whichever malloc serves the process.
 struct MallocAllocator {
   static constexpr bool kFrees = true;
-  static void* Allocate(std::size_t bytes, Contents /*contents*/) { return std::malloc(bytes); }
+  static void* Allocate(std::size_t bytes, Contents /*contents*/) { return allocate(bytes); }
   static void* Reallocate(void* block, std::size_t bytes) { return std::realloc(block, bytes); }
-  static void Release(void* block, std::size_t /*bytes*/) { std::free(block); }
+  static void Release(void* block, std::size_t /*bytes*/) { release(block); }
+
+  // Called through variables, these skip the linker's stub. Nor can the compiler delete a malloc with its free, or turn
+  // malloc and memset into calloc, which is another and often slower path.
+  static inline void* (*allocate)(std::size_t) noexcept = std::malloc;
+  static inline void (*release)(void*) noexcept = std::free;
 };
 
 template <BlockAllocator Allocator>

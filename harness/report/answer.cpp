@@ -38,6 +38,9 @@ class Duel {
                           worst.ratio, NameOfCase(worst.index), best.ratio, NameOfCase(best.index));
     }
     text += leader_.round_scores.size() > 1 ? "." : ". One repeat cannot tell a lead from noise.";
+    if (std::ranges::any_of(leader_.series, [](const Series* series) { return !CautionsAbout(*series).empty(); })) {
+      text += " Some of its rows carry a caution, explained below.";
+    }
     return {text};
   }
 

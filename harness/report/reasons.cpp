@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <memory>
 
 #include "harness/report/wording.h"
 
@@ -51,7 +52,8 @@ Profile ProfileOf(const Standing& standing) {
   return profile;
 }
 
-std::string Evidence(const Standing& standing, const Profile& profile) {
+std::string Evidence(const Standing& standing) {
+  const Profile profile = ProfileOf(standing);
   std::vector<std::string> facts;
   if (profile.counts_syncs) {
     std::vector<std::string> syncs;
@@ -69,7 +71,10 @@ std::string Evidence(const Standing& standing, const Profile& profile) {
 }
 
 // Says only what the counters support.
-std::string Cause(const Standing& standing, const Profile& profile, const Standing& leader, const Profile& leading) {
+std::string Cause(const Standing& standing, std::span<const Standing> standings) {
+  const Standing& leader = standings.front();
+  const Profile profile = ProfileOf(standing);
+  const Profile leading = ProfileOf(leader);
   if (&standing == &leader) {
     const bool private_path = profile.counts_syncs && profile.syncs() < kNotableSyncsPerOperation;
     return private_path ? "Its threads allocate from their own buffers and seldom meet. " : "";
@@ -83,7 +88,9 @@ std::string Cause(const Standing& standing, const Profile& profile, const Standi
   if (profile.pause_share * time - leading.pause_share > kNotablePauseShareOfGap * (time - 1)) {
     return "It loses most of the difference in collections. ";
   }
-  if (standing.contender.reclaim == Reclaim::kFree && leader.contender.reclaim == Reclaim::kGc) {
+  // The regime cannot explain falling behind another that frees.
+  const auto frees = [](const Standing& other) { return other.contender.reclaim == Reclaim::kFree; };
+  if (&standing == std::to_address(std::ranges::find_if(standings, frees))) {
     return "It pays for each dead object, where a collector pays mostly for the live ones. ";
   }
   return "";
@@ -92,14 +99,11 @@ std::string Cause(const Standing& standing, const Profile& profile, const Standi
 }  // namespace
 
 Paragraph Reasons(std::span<const Standing> standings) {
-  const Standing& leader = standings.front();
-  const Profile leading = ProfileOf(leader);
   Paragraph paragraph = {"Why, with each one's throughput as a share of the fastest:"};
   for (const Standing& standing : standings) {
-    const Profile profile = ProfileOf(standing);
     paragraph.points.push_back(fmt::format("{}, {}. {}Measured: {}.", LabelOf(standing.contender),
-                                           Percent(standing.score / leader.score),
-                                           Cause(standing, profile, leader, leading), Evidence(standing, profile)));
+                                           Percent(standing.score / standings.front().score),
+                                           Cause(standing, standings), Evidence(standing)));
   }
   return paragraph;
 }

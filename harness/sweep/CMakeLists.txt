@@ -11,6 +11,6 @@ heaphammer_library(heaphammer_sweep
   PUBLIC heaphammer_report
   PRIVATE nlohmann_json::nlohmann_json tomlplusplus::tomlplusplus)
 
-foreach(preset full quick)
-  configure_file(${PROJECT_SOURCE_DIR}/scripts/sweeps/${preset}.toml ${HEAPHAMMER_SHARE_DIR}/sweeps/ COPYONLY)
+foreach(preset full.toml quick.toml)
+  configure_file(${PROJECT_SOURCE_DIR}/scripts/sweeps/${preset} ${HEAPHAMMER_SHARE_DIR}/sweeps/${preset} COPYONLY)
 endforeach()

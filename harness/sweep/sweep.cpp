@@ -30,6 +30,9 @@ std::uint64_t ParseCount(const std::string& text, std::uint64_t most) {
   return count;
 }
 
+// As the end of "1,024" does.
+bool LooksLikeThousands(const std::string& value) { return value.size() >= 3 && value.starts_with('0'); }
+
 // "a = 1" gives {"a", "1"}, and "1" gives {"", "1"}.
 std::pair<std::string, std::string> SplitAssignment(const std::string& text) {
   const std::size_t equals = text.find('=');
@@ -165,6 +168,9 @@ void ApplySetting(Sweep& sweep, const Setting& setting, const std::vector<std::s
   try {
     if (values.empty() && setting.kind != kAdding) throw std::invalid_argument("needs a value");
     if (values.size() > 1 && setting.kind == kSingle) throw std::invalid_argument("takes one value, not a list");
+    if (values.size() > 1 && std::ranges::any_of(values, LooksLikeThousands)) {
+      throw std::invalid_argument("a comma parts the values of a list; write each number without separators");
+    }
     setting.apply(sweep, values);
   } catch (const std::invalid_argument& error) {
     throw std::invalid_argument(fmt::format("{}: {}", where, error.what()));

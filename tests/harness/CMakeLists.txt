@@ -1,4 +1,7 @@
+add_subdirectory(measure)
 if(NOT HEAPHAMMER_SANITIZE)
-  add_subdirectory(measure)
+  add_subdirectory(cli)
+  add_subdirectory(report)
+  add_subdirectory(sweep)
   add_subdirectory(support)
 endif()

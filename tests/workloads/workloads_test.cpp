@@ -4,6 +4,7 @@
 #include <map>
 
 #include "workloads/dispatch.h"
+#include "workloads/heap_memory.h"
 #include "workloads/native_memory.h"
 
 namespace heaphammer {
@@ -76,6 +77,27 @@ RC_GTEST_PROP(Workloads, GiveTheExpectedChecksumAndDropEveryBlockOnceWithItsSize
   RC_ASSERT(RunInTurn(job, memory) == ExpectedChecksum(job));
   RC_ASSERT(ledger.live.empty());
   RC_ASSERT(ledger.bad_releases == 0);
+}
+
+template <class Base>
+void ExpectChecksumsThroughManyCollections(HeapOptions options) {
+  options.heap_bytes = 4 * kMiB;
+  options.young_bytes = 192 * kKiB;
+  options.collector_threads = 1;
+  for (const WorkloadInfo& workload : Workloads()) {
+    Job job = JobOf(workload.name, 20'000);
+    for (auto& [name, value] : job.parameters) value = name == "depth" ? 12 : 1000;
+    Heap heap(options);
+    HeapMemory<Base> memory(heap);
+    EXPECT_EQ(RunInTurn(job, memory), ExpectedChecksum(job)) << workload.name;
+    EXPECT_GE(heap.Stats().minor_collections, 3U) << workload.name;
+  }
+}
+
+// A checked build also stops here at any reference that a workload holds unrooted across a safepoint.
+TEST(Workloads, KeepTheirObjectsWhileTheHeapMovesThem) {
+  ExpectChecksumsThroughManyCollections<Mutator>({});
+  ExpectChecksumsThroughManyCollections<GeneralMutator>({.compressed_references = false});
 }
 
 TEST(Workloads, TreesCountsTheNodesItReallyAllocatesEachTheSizeOfACStruct) {

@@ -3,8 +3,6 @@ heaphammer_library(heaphammer_passes
     passes.cpp
     serve.cpp
   PUBLIC heaphammer_measure)
-# A baseline is called through one indirect jump, not two.
-target_compile_options(heaphammer_passes PUBLIC -fno-plt)
 
 heaphammer_child(trial
   SOURCES

@@ -1,4 +1,9 @@
 heaphammer_test(measure_test
   SOURCES
-    baselines_test.cpp
-  LIBRARIES heaphammer_launch)
+    trial_runner_test.cpp
+    trial_test.cpp
+  LIBRARIES heaphammer_passes
+  DEPENDS trial)
+if(NOT HEAPHAMMER_SANITIZE)
+  target_sources(measure_test PRIVATE baselines_test.cpp)
+endif()

@@ -1,0 +1,98 @@
+#include "harness/measure/trial_runner.h"
+
+#include <gmock/gmock.h>
+
+#include "allocators/backends/catalog.h"
+#include "harness/measure/contenders.h"
+#include "workloads/catalog.h"
+
+namespace heaphammer {
+namespace {
+
+using std::chrono_literals::operator""ms;
+
+// The "plain" child is the one of this build, so in a sanitized build these trials run under the sanitizer.
+Trial RunAlone(const TrialSpec& spec, std::chrono::milliseconds timeout = 120'000ms) {
+  return TrialRunner({&spec, 1}, timeout).Run(spec);
+}
+
+TrialSpec SmallTrial(std::string_view workload, const Contender& contender) {
+  Job job = DefaultJob(FindWorkload(workload));
+  job.threads = 3;
+  job.ops = 9'000;
+  job.seed = 7;
+  for (auto& [name, value] : job.parameters) value = name == "depth" ? 11 : 300;
+  return {{job, 8 * kMiB, {"-Xmn256k"}}, contender};
+}
+
+Trial JudgeShell(const std::string& script) { return JudgeChild({}, RunProcess({{"sh", "-c", script}}), ""); }
+
+TEST(TrialRunner, EveryBuiltInBackendRunsEveryWorkloadInEachOfItsRegimes) {
+  for (const BackendInfo& backend : BuiltInBackends()) {
+    for (const Reclaim reclaim : RegimesOf(backend.name)) {
+      for (const std::string_view workload : {"churn", "mixed", "trees", "cache"}) {
+        const Trial trial = RunAlone(SmallTrial(workload, {std::string(backend.name), reclaim}));
+        ASSERT_TRUE(trial.ok()) << FormatTrial(trial);
+        EXPECT_EQ(trial.measured->collections.minor > 0, reclaim == Reclaim::kGc) << FormatTrial(trial);
+      }
+    }
+  }
+}
+
+TEST(TrialRunner, CountersCoverTheTimedPassAlone) {
+  TrialSpec spec = SmallTrial("mixed", {"cas-bump"});
+  spec.test.job.threads = 1;
+  spec.test.flags = {"-Xmn4m"};
+  const Measurement measured = *RunAlone(spec).measured;
+  EXPECT_EQ(measured.collections.minor + measured.collections.full, 0U);
+  EXPECT_EQ(measured.contention->cas_attempts, spec.test.job.ops + 1);  // One more for the window.
+}
+
+TEST(TrialRunner, AHeapTooSmallIsOutOfMemoryInBothRegimes) {
+  for (const Reclaim reclaim : {Reclaim::kGc, Reclaim::kFree}) {
+    TrialSpec spec = SmallTrial("trees", {"lab-freelist", reclaim});
+    spec.test.job.parameters["depth"] = 20;
+    spec.test.heap_bytes = 2 * kMiB;
+    EXPECT_EQ(NameOf(RunAlone(spec).status), "out-of-memory");
+  }
+}
+
+TEST(TrialRunner, AnEndlessTrialTimesOut) {
+  TrialSpec spec = SmallTrial("churn", {"tlab"});
+  spec.test.job.ops = std::uint64_t{1} << 50;
+  EXPECT_EQ(RunAlone(spec, 50ms).status, TrialStatus::kTimeout);
+}
+
+TEST(TrialRunner, PairingsThatCannotRunAreUnsupported) {
+  EXPECT_EQ(RunAlone(SmallTrial("churn", {"tlab", Reclaim::kFree})).status, TrialStatus::kUnsupported);
+  EXPECT_EQ(RunAlone(SmallTrial("churn", {"jemalloc", Reclaim::kGc})).status, TrialStatus::kUnsupported);
+  EXPECT_TRUE(WhyUnsupported({"jemalloc", Reclaim::kFree}, Flavour::kAddress));
+}
+
+TEST(JudgeChild, NamesHowAChildDied) {
+  EXPECT_THAT(JudgeShell("echo oops >&2; kill -SEGV $$"),
+              testing::FieldsAre(testing::_, TrialStatus::kCrash, "Segmentation fault: oops", "oops\n", testing::_));
+  EXPECT_EQ(JudgeShell("exit 0").status, TrialStatus::kCrash);
+  const Trial raced = JudgeShell("printf 'WARNING\\nSUMMARY: ThreadSanitizer: data race\\nmore' >&2; exit 66");
+  EXPECT_EQ(raced.status, TrialStatus::kSanitizer);
+  EXPECT_EQ(raced.detail, "ThreadSanitizer: data race");
+}
+
+TEST(JudgeChild, ATrialServedByAnotherMallocDoesNotCount) {
+  ProcessResult child;
+  child.exit_code = 0;
+  child.output = FormatTrial({.spec = {}, .measured = Measurement{.malloc_library = "libc.so.6"}});
+  EXPECT_TRUE(JudgeChild({}, child, "libc.so.6").ok());
+  EXPECT_EQ(JudgeChild({}, child, "libjemalloc.so.2").detail, "malloc came from libc.so.6, not libjemalloc.so.2");
+}
+
+TEST(JudgeChecksum, AnotherChecksumFailsTheTrial) {
+  Trial trial = {.spec = {}, .measured = Measurement{.checksum = 5}};
+  JudgeChecksum(trial, 5);
+  EXPECT_TRUE(trial.ok());
+  JudgeChecksum(trial, 6);
+  EXPECT_EQ(trial.status, TrialStatus::kWrongResult);
+}
+
+}  // namespace
+}  // namespace heaphammer

@@ -1,0 +1,4 @@
+heaphammer_test(report_test
+  SOURCES
+    report_test.cpp
+  LIBRARIES heaphammer_report)
