@@ -95,7 +95,7 @@ class CollectorsFor final : public Collectors {
       scavengers_[worker].Begin(exchange, orders);
       scavengers_[worker].WorkToTheEnd();
     });
-    for (ScavengeWorker<Model>& worker : scavengers_) worker.SizeBuffers(gang_.workers());
+    for (ScavengeWorker<Model>& worker : scavengers_) worker.SizeBuffers(gang_.workers(), orders.stress);
     scavengers_[0].Begin(exchange, orders);
     for (const Roots* const kind : {&roots.strong, &roots.classes}) {
       for (const std::span<WordIndex> span : *kind) scavengers_[0].EvacuateRoots(span);

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <thread>
+
 #include "allocators/backends/backend.h"
 #include "allocators/collectors/card_table.h"
 #include "allocators/collectors/space.h"
@@ -10,7 +12,9 @@ namespace heaphammer {
 // One collector thread's buffer in a space that it copies to: a promotion buffer, when the space is old.
 class CopyBuffer {
  public:
-  void Begin(Space& space, int workers) {
+  // With `dawdle`, each refill yields the core: between reading a mark word and forwarding it, where races lie.
+  void Begin(Space& space, int workers, bool dawdle) {
+    dawdle_ = dawdle;
     pool_ = &space.pool();
     const std::size_t share = space.free_bytes() / (kBuffersPerWorker * static_cast<std::size_t>(workers));
     buffer_bytes_ = std::clamp(AlignDown(share, kBufferGranuleBytes), kBufferGranuleBytes, kLargestBytes);
@@ -48,6 +52,7 @@ class CopyBuffer {
   static constexpr std::size_t kWasteFraction = 32;
 
   [[gnu::noinline]] std::byte* Refill(std::size_t bytes, AllocationStats& stats) {
+    if (dawdle_) std::this_thread::yield();
     const bool beside = free_.size() > buffer_bytes_ / kWasteFraction;
     Range taken;
     if (beside) taken = pool_->Take(bytes, bytes, stats);
@@ -73,6 +78,7 @@ class CopyBuffer {
   Range free_;
   Range own_cards_;
   RangePool* pool_ = nullptr;
+  bool dawdle_ = false;
   std::size_t buffer_bytes_ = 0;
   std::size_t refused_bytes_ = 0;  // The space had no room for this, so there is no point in asking for more.
 };

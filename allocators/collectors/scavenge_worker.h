@@ -43,9 +43,9 @@ class ScavengeWorker : public Tracer<Model> {
   }
 
   // Comes before any thread copies.
-  void SizeBuffers(int workers) {
-    survivors_.Begin(generations_.to(), workers);
-    promotions_.Begin(generations_.old(), workers);
+  void SizeBuffers(int workers, const CollectorStress& stress) {
+    survivors_.Begin(generations_.to(), workers, stress.always_share);
+    promotions_.Begin(generations_.old(), workers, stress.always_share);
   }
 
   void Begin(WorkExchange& exchange, const ScavengeOrders& orders) {

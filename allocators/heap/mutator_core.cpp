@@ -168,6 +168,7 @@ void MutatorCore::OpenWindow() {
     std::memset(dirty.begin, 0, dirty.size());
     Poison(dirty);
   }
+  unstressed_bytes_ += Excess(limit, zero_end) * kWordBytes;
   top_ = top;
   limit_ = limit;
 }
@@ -199,7 +200,7 @@ std::byte* MutatorCore::AllocateAnywhere(std::size_t bytes) {
 }
 
 void MutatorCore::CollectIfStressed(std::size_t bytes) {
-  unstressed_bytes_ += bytes + (limit_ != 0 ? window_bytes_ : 0);
+  unstressed_bytes_ += bytes;
   if (unstressed_bytes_ < heap_.options().stress.collect_every_bytes) return;
   unstressed_bytes_ = 0;
   Collect(CollectionKind::kMinor);

@@ -4,6 +4,7 @@ add_executable(heaphammer
   list_command.cpp
   main.cpp
   record_command.cpp
+  stress_command.cpp
   sweep_commands.cpp)
 heaphammer_target(heaphammer)
 target_compile_definitions(heaphammer PRIVATE HEAPHAMMER_VERSION="${PROJECT_VERSION}")
@@ -12,9 +13,10 @@ target_compile_options(heaphammer PRIVATE -O0)
 target_link_libraries(heaphammer PRIVATE
   CLI11::CLI11
   heaphammer_record
+  heaphammer_stress
   heaphammer_support
   heaphammer_sweep)
-add_dependencies(heaphammer trial)
+add_dependencies(heaphammer stress trial)
 if(TARGET trial-boehm)
   add_dependencies(heaphammer trial-boehm)
 endif()
