@@ -53,9 +53,9 @@ class Duel {
     const std::size_t largest =
         std::ranges::max_element(leader_.series, {}, &Series::peak_rss_bytes) - leader_.series.begin();
     const std::size_t dearest = Extremes(peak).second.index;
-    std::string text = fmt::format("What it costs: {:.2f}x the peak memory of {}; at its largest {}",
-                                   leader_.GeometricMean(peak) / rival_.GeometricMean(peak), rival_.contender.backend,
-                                   compare(largest));
+    std::string text = fmt::format("What it costs: {:.2f}x the peak memory of {}{}; at its largest {}",
+                                   leader_.GeometricMean(peak) / rival_.GeometricMean(peak), LabelOf(rival_.contender),
+                                   cases_.size() > 1 ? " as a geometric mean" : "", compare(largest));
     if (dearest != largest) text += fmt::format(", and at its worst {}", compare(dearest));
     text += ".";
     if (const auto pause = std::ranges::max(leader_.series, {}, &Series::longest_pause_ns)->longest_pause_ns()) {

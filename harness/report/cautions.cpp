@@ -8,6 +8,7 @@ namespace heaphammer {
 namespace {
 
 constexpr double kShortestSoundSeconds = 0.01;
+constexpr double kWidestSoundSpread = 0.15;
 constexpr double kPromotedShareThatMatters = 0.25;
 
 bool NeverCollected(const Series& series) {
@@ -22,10 +23,12 @@ bool NeverCollectedOld(const Series& series) {
          Share(bytes.promoted_bytes.value_or(0), bytes.allocated_bytes.value_or(0)) > kPromotedShareThatMatters;
 }
 
-constexpr std::array<Caution, 3> kCautions = {{
+constexpr std::array<Caution, 4> kCautions = {{
     {"never collected", "the time leaves out reclaiming; raise --ops or lower --heap", NeverCollected},
     {"no full GC", "much was promoted, and the time leaves out reclaiming it; raise --ops or lower --heap",
      NeverCollectedOld},
+    {"noisy", "the spread is above 15%; quieten the machine, or raise --repeats",
+     [](const Series& series) { return series.spread() > kWidestSoundSpread; }},
     {"under 10 ms", "too short to time well; raise --ops",
      [](const Series& series) { return series.typical().seconds < kShortestSoundSeconds; }},
 }};

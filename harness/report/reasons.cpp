@@ -13,6 +13,7 @@ namespace {
 // A contender synchronises notably more when it does so once in ten operations, and ten times as often as the leader.
 constexpr double kNotableSyncsPerOperation = 0.1;
 constexpr double kNotableSyncRatio = 10;
+constexpr double kNotableCollisionShare = 0.001;
 // Pauses explain a gap when they make up this much of it.
 constexpr double kNotablePauseShareOfGap = 0.5;
 
@@ -60,7 +61,7 @@ std::string Evidence(const Standing& standing) {
     if (profile.atomics > 0 || profile.locks == 0) syncs.push_back(Figure(1000 * profile.atomics) + " shared atomics");
     if (profile.locks > 0) syncs.push_back(Figure(1000 * profile.locks) + " locks");
     facts.push_back(fmt::format("{} in 1000 operations", fmt::join(syncs, " and ")));
-    if (profile.worst_collision_share > 0)
+    if (profile.worst_collision_share >= kNotableCollisionShare)
       facts.back() += fmt::format(", up to {} of them contended", Percent(profile.worst_collision_share));
   }
   facts.push_back(standing.contender.reclaim == Reclaim::kGc

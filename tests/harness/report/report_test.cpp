@@ -71,8 +71,8 @@ TEST_F(ReportTest, TheAnswerGivesTheWinnerItsCostAndTheCauses) {
   const std::string answer = Answer();
   EXPECT_THAT(answer, HasSubstr("Fastest here: tlab (gc). It has 4.00x the throughput of jemalloc (free)"));
   EXPECT_THAT(answer, HasSubstr("from 2.00x on cache with 1 thread to 8.00x on churn"));
-  EXPECT_THAT(answer,
-              HasSubstr("3.00x the peak memory of jemalloc; at its largest 90.0 MiB against 10.0 MiB on cache"));
+  EXPECT_THAT(answer, HasSubstr("3.00x the peak memory of jemalloc (free)"));
+  EXPECT_THAT(answer, HasSubstr("at its largest 90.0 MiB against 10.0 MiB on cache"));
   EXPECT_THAT(answer, HasSubstr("4.0 against 1.0 on cache with 1 thread; for equal processor time it has 2.00x"));
   EXPECT_THAT(answer, HasSubstr("cas-bump (gc), 20%. Its allocations go through shared state. Measured: 2000 shared "
                                 "atomics in 1000 operations, up to 50% of them contended"));
@@ -106,6 +106,11 @@ TEST_F(ReportTest, SaysWhatWouldMislead) {
   trials_.back().measured->collections.minor = 1;
   trials_.back().measured->fragmentation = {.allocated_bytes = 100, .promoted_bytes = 60};
   EXPECT_EQ(FirstRow().remark, "no full GC; under 10 ms");
+}
+
+TEST_F(ReportTest, AWideSpreadIsCalledNoisy) {
+  Add("churn", kTlab, {60, 100, 101});
+  EXPECT_EQ(FirstRow().remark, "noisy");
 }
 
 TEST_F(ReportTest, SanitizedTimingsAreLabelledAndNotRanked) {
