@@ -24,6 +24,13 @@ class OutOfMemoryError : public std::bad_alloc {
   std::runtime_error message_;  // Unlike a string, it is copied without throwing.
 };
 
+// Thrown when the backend refuses an object that would take no more than half of an empty Eden. Only a user's can.
+class UnsupportedSizeError : public std::runtime_error {
+ public:
+  explicit UnsupportedSizeError(std::size_t bytes)
+      : std::runtime_error("the backend refuses " + std::to_string(bytes) + " bytes from an empty Eden") {}
+};
+
 enum class CollectionKind { kMinor, kFull };
 
 enum class CollectionCause {

@@ -24,6 +24,8 @@ void Footprint::NoteExtents() {
     const std::size_t extent_bytes = generations_.spaces()[space].extent().size();
     account.touched_bytes = std::max(account.touched_bytes, extent_bytes);
     account.lately_needed_bytes = std::max(account.lately_needed_bytes, extent_bytes);
+    // Copy buffers can carry a space past what was prepared, and the objects there must not be poisoned later.
+    account.poisoned_bytes = std::max(account.poisoned_bytes, extent_bytes);
   }
 }
 

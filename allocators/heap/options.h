@@ -1,6 +1,7 @@
 // How a heap is set up. flags.h fills this in from HotSpot's flags.
 #pragma once
 
+#include <functional>
 #include <iosfwd>
 #include <optional>
 #include <string>
@@ -75,6 +76,9 @@ struct HeapOptions {
   std::size_t heap_bytes = 512 * kMiB;  // All generations together. Rounded up to 2 MiB.
   std::size_t initial_heap_bytes = 0;   // Only checked: pages are committed when first used.
   std::string backend = "tlab";
+  // If set, this makes Eden's backend, and `backend` chooses only the old generation. It is given all that is reserved
+  // for Eden, and then Reset to the part in use.
+  std::function<std::unique_ptr<Backend>(Range region)> make_backend{};
   BackendOptions buffers{};
   bool zero_at_refill = true;  // Else each object is zeroed as it is made.
 

@@ -45,7 +45,11 @@ std::byte* Reclaimer::AllocateOutsideEden(Backend::Client& client, std::size_t b
 std::byte* Reclaimer::CollectAndAllocate(const World::Stop& stop, Backend::Client& client, std::size_t bytes) {
   std::byte* object = nullptr;
   RunSteps({stop, bytes, /*sampled=*/true}, [&](CollectionKind kind) {
-    if (!pretenures(bytes)) object = static_cast<std::byte*>(client.Allocate(bytes));
+    if (!pretenures(bytes)) {
+      object = static_cast<std::byte*>(client.Allocate(bytes));
+      const Space& eden = generations.eden();
+      if (object == nullptr && eden.extent().empty() && bytes <= eden.capacity_bytes() / 2) throw UnsupportedSizeError(bytes);
+    }
     if (object == nullptr) object = AllocateInFromSpace(client, bytes);
     // An adaptive plan makes room in old after any collection.
     if (object == nullptr && (kind == CollectionKind::kFull || sizing_)) object = AllocateOld(client, bytes);
