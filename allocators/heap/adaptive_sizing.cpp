@@ -33,12 +33,13 @@ AdaptiveSizing::AdaptiveSizing(const HeapOptions& options, Generations& generati
       survivor_ratio_(options.survivor_ratio),
       cores_(static_cast<std::size_t>(UsableCores())) {}
 
-void AdaptiveSizing::ObserveScavenge(const ScavengeResult& result, std::size_t young_bytes) {
+void AdaptiveSizing::ObserveScavenge(const ScavengeResult& result, std::size_t young_bytes,
+                                     unsigned tenuring_threshold) {
   young_bytes_ = young_bytes;
   survived_bytes_ = result.survivor_bytes() + result.promoted_bytes() + result.stranded_bytes;
-  // What was tenured from a survivor space is gone for good. With no survivor space in use it came straight from Eden.
-  const bool ageing = result.survivor_bytes() > 0;
-  work_bytes_ = survived_bytes_ - (ageing ? result.tenured_bytes : 0) + result.dirty_cards * kWorkPerDirtyCard;
+  // What was tenured from a survivor space is gone for good. At threshold 0 it came straight from Eden.
+  const std::size_t settled_bytes = tenuring_threshold > 0 ? result.tenured_bytes : 0;
+  work_bytes_ = survived_bytes_ - settled_bytes + result.dirty_cards * kWorkPerDirtyCard;
 }
 
 void AdaptiveSizing::ObserveFull(const MarkResult& live, std::size_t young_bytes) {

@@ -18,7 +18,7 @@ class AdaptiveSizing {
   AdaptiveSizing(const HeapOptions& options, Generations& generations);
 
   // `young_bytes` is what Eden and the from-space held before.
-  void ObserveScavenge(const ScavengeResult& result, std::size_t young_bytes);
+  void ObserveScavenge(const ScavengeResult& result, std::size_t young_bytes, unsigned tenuring_threshold);
   void ObserveFull(const MarkResult& live, std::size_t young_bytes);
 
   // Sets every capacity. An object of `pending_bytes` is waiting, and gets room in old if Eden will be too small.

@@ -7,7 +7,9 @@
 namespace heaphammer {
 
 Eden::Eden(Space& space, const HeapOptions& options)
-    : space_(space), backend_(options.make_backend ? options.make_backend(space.reserved()) : FindBackend(options.backend)->make(space.reserved(), options.buffers)) {}
+    : space_(space),
+      backend_(options.make_backend ? options.make_backend(space.reserved())
+                                    : FindBackend(options.backend)->make(space.reserved(), options.buffers)) {}
 
 void Eden::Measure(const World::Stop& stop) {
   for (MutatorCore* const mutator : stop.mutators()) mutator->RetireBuffer();

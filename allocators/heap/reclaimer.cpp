@@ -48,7 +48,8 @@ std::byte* Reclaimer::CollectAndAllocate(const World::Stop& stop, Backend::Clien
     if (!pretenures(bytes)) {
       object = static_cast<std::byte*>(client.Allocate(bytes));
       const Space& eden = generations.eden();
-      if (object == nullptr && eden.extent().empty() && bytes <= eden.capacity_bytes() / 2) throw UnsupportedSizeError(bytes);
+      if (object == nullptr && eden.extent().empty() && bytes <= eden.capacity_bytes() / 2)
+        throw UnsupportedSizeError(bytes);
     }
     if (object == nullptr) object = AllocateInFromSpace(client, bytes);
     // An adaptive plan makes room in old after any collection.
@@ -119,7 +120,7 @@ std::optional<CollectionCause> Reclaimer::TryMinor(Request& request, CollectionC
   if (request.sampled) tenuring_.SamplePromotion(result.promoted_bytes());
   tight_ = just_swept_ = false;
   if (!promotion_failed_) {
-    if (sizing_) sizing_->ObserveScavenge(result, young_before_bytes);
+    if (sizing_) sizing_->ObserveScavenge(result, young_before_bytes, collection.threshold_used);
     Reopen(request);
     tenuring_.AdjustThreshold(result.ages,
                               sizing_ ? sizing_->nominal_survivor_bytes() : generations.to().capacity_bytes());

@@ -3,3 +3,17 @@ heaphammer_test(allocators_test
     objects/layout_test.cpp
     platform/units_test.cpp
   LIBRARIES heaphammer_platform)
+
+find_package(nlohmann_json REQUIRED)
+heaphammer_test(heap_test
+  SOURCES
+    backends/backends_test.cpp
+    backends/pools_test.cpp
+    heap/classes_test.cpp
+    heap/locks_test.cpp
+    heap/mutator_test.cpp
+    heap/policy_test.cpp
+    heap/references_test.cpp
+    heap/safepoint_test.cpp
+    heap/sizing_test.cpp
+  LIBRARIES heaphammer_heap nlohmann_json::nlohmann_json)

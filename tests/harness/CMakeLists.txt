@@ -1,4 +1,5 @@
 add_subdirectory(measure)
+add_subdirectory(stress)
 if(NOT HEAPHAMMER_SANITIZE)
   add_subdirectory(cli)
   add_subdirectory(report)

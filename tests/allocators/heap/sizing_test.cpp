@@ -1,0 +1,122 @@
+#include <sys/mman.h>
+
+#include "allocators/heap/heap_view.h"
+#include "tests/allocators/heap/fixture.h"
+
+namespace heaphammer {
+namespace {
+
+// The pages of the four spaces that are in memory.
+std::size_t ResidentBytes(Heap& heap) {
+  std::size_t pages = 0;
+  heap.Inspect([&](const HeapView& view) {
+    for (const Space& space : view.generations().spaces()) {
+      std::vector<unsigned char> flags(space.reserved().size() / kPageBytes);
+      ASSERT_EQ(mincore(space.reserved().begin, space.reserved().size(), flags.data()), 0);
+      pages += static_cast<std::size_t>(std::ranges::count_if(flags, [](unsigned char flag) { return flag & 1; }));
+    }
+  });
+  return pages * kPageBytes;
+}
+
+TEST(AdaptiveSizing, EdenGrowsWithWhatSurvivesAndShrinksBack) {
+  Rig rig("-Xmx256m");
+  const std::size_t small_bytes = rig.heap.Stats().usage.eden.capacity_bytes;
+  const Local table(rig.m, rig.m.NewArray<Bytes>(64));
+  for (int index = 0; index < 64; ++index) rig.m.Set(table, index, rig.Block(64 * kKiB));
+  rig.Minor();
+  EXPECT_GT(rig.heap.Stats().usage.eden.capacity_bytes, 100 * kMiB);
+  rig.Minor();
+  EXPECT_EQ(rig.heap.Stats().usage.eden.capacity_bytes, small_bytes);
+  for (const Collection& collection : rig.history.collections) {
+    const HeapUsage& usage = collection.after;
+    EXPECT_EQ(
+        usage.eden.capacity_bytes + usage.from.capacity_bytes + usage.to.capacity_bytes + usage.old.capacity_bytes,
+        256 * kMiB);
+  }
+}
+
+TEST(AdaptiveSizing, OneObjectCanTakeNearlyTheWholeHeap) {
+  Rig rig("-Xmx32m");
+  for (int count = 0; count < 3; ++count) EXPECT_EQ(rig.m.SizeOf(rig.Block(31 * kMiB)), 31 * kMiB);
+}
+
+class EveryBackend : public testing::TestWithParam<const char*> {};
+
+TEST_P(EveryBackend, AFullHeapThrowsStaysWithinItsSizeAndRecovers) {
+  for (const char* flags : {"-Xmx64m", "-Xmx64m -Xmn16m"}) {
+    Rig rig(flags, GetParam());
+    const Local table(rig.m, rig.m.NewArray<Bytes>(5000));
+    std::size_t count = 0;
+    EXPECT_THROW(
+        for (;; ++count) {
+          rig.Block(3 * kKiB);
+          rig.m.Set(table, count, rig.Block(16 * kKiB));
+        },
+        OutOfMemoryError);
+    EXPECT_GT(count * 16 * kKiB, 61 * kMiB) << flags;
+    EXPECT_LE(ResidentBytes(rig.heap), 64 * kMiB + Generations::kSpaces * kHugePageBytes) << flags;
+    EXPECT_EQ(rig.heap.Verify(), std::nullopt);
+
+    for (std::size_t index = 0; index < count; index += 2) rig.m.Set(table, index, nullptr);
+    Local<Link> list(rig.m);
+    Prepend(rig.m, list, 50'000);
+    rig.Block(12 * kMiB);
+    EXPECT_EQ(SumOf(rig.m, list), SumBelow(50'000));
+  }
+}
+
+INSTANTIATE_TEST_SUITE_P(Heap, EveryBackend,
+                         testing::Values("cas-bump", "tlab", "lab-freelist", "locked-bump", "free-list"));
+
+TEST(Heap, AnImpossibleArrayIsRefused) {
+  Rig rig("-Xmx2m");
+  EXPECT_THROW(rig.m.NewArray<double>(0xffff'ffff), OutOfMemoryError);
+  EXPECT_THROW(rig.m.NewArray<double>(SIZE_MAX / 4), std::length_error);
+}
+
+// Sanitizers would make these take minutes and shadow gigabytes.
+#ifndef HEAPHAMMER_CHECKED
+
+TEST(Heap, ReferencesReachTheTopOf32GiB) {
+  for (const char* flags : {"-Xmx32g", "-Xmx32g -Xmn1m"}) {
+    Rig rig(flags);
+    Local<Link> list(rig.m);
+    Prepend(rig.m, list, 1000);
+    rig.Minor();
+    rig.Minor();
+    EXPECT_GT(*static_cast<const WordIndex*>(list.id()) * kWordBytes, 27 * kGiB);
+    rig.Full();
+    EXPECT_EQ(SumOf(rig.m, list), SumBelow(1000));
+  }
+}
+
+TEST(Heap, TenMillionNodesInAListOrAnArrayOverflowNoStack) {
+  constexpr int kCount = 10'000'000;
+  for (const char* backend : {"tlab", "lab-freelist"}) {
+    Rig rig("-Xmx640m", backend);
+    Local<Link> list(rig.m);
+    Prepend(rig.m, list, kCount);
+    rig.Minor();
+    rig.Full();
+    EXPECT_EQ(SumOf(rig.m, list), SumBelow(kCount));
+
+    list = nullptr;
+    const Local table(rig.m, rig.m.NewArray<Link>(kCount));
+    for (int index = 0; index < kCount; ++index) {
+      const Ref<Link> link = rig.m.New<Link>();
+      rig.m.Set(link, Link::kValue, index);
+      rig.m.Set(table, index, link);
+    }
+    rig.Minor();
+    rig.Full();
+    std::int64_t sum = 0;
+    for (int index = 0; index < kCount; ++index) sum += SumOf(rig.m, rig.m.Get(table, index));
+    EXPECT_EQ(sum, SumBelow(kCount));
+  }
+}
+
+#endif
+
+}  // namespace
+}  // namespace heaphammer
