@@ -20,7 +20,7 @@ constexpr double kMostTrials = 1e6;
 constexpr std::uint64_t kSanitizedOpsDivisor = 20;
 
 template <class T>
-std::vector<T> OrElse(const std::vector<T>& given, std::vector<T> fallback) {
+std::vector<T> OrElse(const std::vector<T>& given, const std::vector<T>& fallback) {
   return given.empty() ? fallback : given;
 }
 

@@ -1,5 +1,7 @@
 #include <fmt/core.h>
 
+#include <cstdio>
+#include <cstdlib>
 #include <fstream>
 #include <new>
 
@@ -35,7 +37,8 @@ int ServeTrial(Measurement (*measure)(const TrialSpec&)) {
   std::ofstream("/proc/self/oom_score_adj") << 1000;
   try {
     fmt::print("{}\n", FormatTrial(Attempt(ParseTrial(ReadWholeFile("/dev/stdin")).spec, measure)));
-    return 0;
+    // Static destructors would have oneTBB's last worker free its tables, which ThreadSanitizer takes for a race.
+    std::_Exit(std::fflush(stdout) == 0 ? 0 : 1);
   } catch (const std::exception& error) {
     fmt::print(stderr, "{}\n", error.what());
     return 1;
