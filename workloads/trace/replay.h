@@ -81,20 +81,22 @@ class Replay {
     StampedBlocks<M, Table> blocks(memory, table);
     ScriptPage& page = pages_.As<ScriptPage>()[lane];
     std::uint64_t position = 0;
+    std::uint64_t checksum = 0;
     for (std::uint64_t offset = script_.summary().first_pages[lane]; offset != 0; offset = page.next) {
       script_.file().Read(offset, &page, sizeof page);
       for (std::size_t first = 0; first < page.count; first += kStrideSteps) {
         const std::span stride(&page.steps[first], std::min(kStrideSteps, page.count - first));
         for (const Step& next : stride) {
           const Step step = next;
-          if (step.kind == StepKind::kAllocate) {
+          // A switch, or a chain of equalities, becomes a jump table, which predicts worse.
+          if (step.kind == StepKind::kFree) {
+            checksum += blocks.Free(step.slot, step.length);
+          } else if (step.kind == StepKind::kAllocate) {
             blocks.Allocate(step.slot, step.length);
-          } else if (step.kind == StepKind::kFree) [[likely]] {
-            blocks.Free(step.slot, step.length);
-          } else if (step.kind == StepKind::kAllocateZeroed) {
+          } else if (step.kind < StepKind::kReallocate) {
             blocks.AllocateZeroed(step.slot, step.length);
-          } else if (step.kind == StepKind::kReallocate) {
-            blocks.Reallocate(step.slot, step.length);
+          } else if (step.kind < StepKind::kWait) {
+            checksum += blocks.Reallocate(step.slot, step.length);
           } else if (!Wait(memory, step, lane, position + (&next - stride.data()))) {
             return 0;
           }
@@ -103,7 +105,7 @@ class Replay {
         memory.Poll();
       }
     }
-    return blocks.checksum();
+    return checksum;
   }
 
   // False when a lane has failed, and so may not have made the block that is waited for.

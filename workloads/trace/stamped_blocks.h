@@ -19,28 +19,28 @@ class StampedBlocks {
  public:
   StampedBlocks(M& memory, const Table& table) : memory_(memory), table_(table) {}
 
-  // The worth of the blocks that were intact when they ended.
-  std::uint64_t checksum() const { return checksum_; }
-
   void Allocate(std::uint32_t slot, std::uint32_t length) { Keep(slot, NewUnzeroed(length), 0, length); }
 
   void AllocateZeroed(std::uint32_t slot, std::uint32_t length) {
     Keep(slot, memory_.template NewArray<std::uint32_t>(length), length, length);
   }
 
-  void Free(std::uint32_t slot, std::uint32_t length) {
+  // This and Reallocate return the worth of the block that they end, or 0 if it was damaged.
+  std::uint64_t Free(std::uint32_t slot, std::uint32_t length) {
     const Ref block = Load(slot);
-    checksum_ += memory_.Length(block) == length && IsStamped(block, slot, length) ? WorthOf(slot, length) : 0;
+    const std::uint32_t damage = (memory_.Length(block) ^ length) | DamageTo(block, slot, length);
     memory_.Drop(block);
     if constexpr (!kOutside) Store(slot, Ref{});
+    return WorthUnless(damage, slot, length);
   }
 
-  void Reallocate(std::uint32_t slot, std::uint32_t length) {
+  std::uint64_t Reallocate(std::uint32_t slot, std::uint32_t length) {
     const std::uint32_t former_length = memory_.Length(Load(slot));
-    const bool was_stamped = IsStamped(Load(slot), slot, former_length);
+    std::uint32_t damage = DamageTo(Load(slot), slot, former_length);
     const Ref block = Resize(slot, length, std::min(length, former_length));
-    checksum_ += was_stamped && memory_.Get(block, 0U) == StampOf(slot) ? WorthOf(slot, former_length) : 0;
+    damage |= memory_.Get(block, 0U) ^ StampOf(slot);
     Keep(slot, block, former_length, length);
+    return WorthUnless(damage, slot, former_length);
   }
 
  private:
@@ -74,13 +74,19 @@ class StampedBlocks {
     const std::uint32_t stamp = StampOf(slot);
     memory_.Set(block, 0U, stamp);
     memory_.Set(block, length - 1, stamp);
-#pragma GCC unroll 1
+#pragma clang loop vectorize(disable) unroll(disable)
     for (std::size_t word = written + kPageWords; word < length; word += kPageWords) memory_.Set(block, word, stamp);
     Store(slot, block);
   }
 
-  bool IsStamped(Ref block, std::uint32_t slot, std::uint32_t length) {
-    return ((memory_.Get(block, 0U) ^ StampOf(slot)) | (memory_.Get(block, length - 1) ^ StampOf(slot))) == 0;
+  // The bits in which either stamp is wrong.
+  std::uint32_t DamageTo(Ref block, std::uint32_t slot, std::uint32_t length) {
+    return (memory_.Get(block, 0U) ^ StampOf(slot)) | (memory_.Get(block, length - 1) ^ StampOf(slot));
+  }
+
+  // Without a branch, so that the replay with no allocator, whose blocks are all damaged, takes the same path.
+  static std::uint64_t WorthUnless(std::uint32_t damage, std::uint32_t slot, std::uint32_t length) {
+    return WorthOf(slot, length) & (std::int64_t{damage} - 1) >> 63;
   }
 
   Ref Load(std::uint32_t slot) {
@@ -101,7 +107,6 @@ class StampedBlocks {
 
   M& memory_;
   const Table& table_;
-  std::uint64_t checksum_ = 0;
 };
 
 }  // namespace heaphammer::trace
