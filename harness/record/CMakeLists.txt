@@ -1,5 +1,3 @@
-find_package(tsl-robin-map REQUIRED)
-
 # The ring's 16-byte CAS must be an instruction, not a call to a library that locks.
 set(wide_cas $<$<STREQUAL:${CMAKE_SYSTEM_PROCESSOR},x86_64>:-mcx16>)
 
@@ -25,6 +23,6 @@ heaphammer_library(heaphammer_record
     recording.cpp
     transcriber.cpp
   PUBLIC heaphammer_support heaphammer_trace
-  PRIVATE nlohmann_json::nlohmann_json tsl::robin_map)
+  PRIVATE nlohmann_json::nlohmann_json)
 target_compile_options(heaphammer_record PUBLIC ${wide_cas})
 add_dependencies(heaphammer_record heaphammer_recorder)

@@ -5,13 +5,16 @@
 #include <poll.h>
 #include <spawn.h>
 #include <sys/mman.h>
+#include <sys/socket.h>
 #include <sys/stat.h>
-#include <sys/syscall.h>
 #include <sys/wait.h>
 
+#include <algorithm>
+#include <array>
 #include <csignal>
 #include <cstdlib>
 #include <cstring>
+#include <optional>
 #include <stdexcept>
 
 #include "allocators/platform/clock.h"
@@ -48,10 +51,7 @@ class SharedRing {
     pthread_mutex_init(&ring_->reader_lives, &attributes);
   }
   SharedRing(const SharedRing&) = delete;
-  ~SharedRing() {
-    ring_->state = Ring::State::kClosed;
-    munmap(ring_, sizeof(Ring));
-  }
+  ~SharedRing() { munmap(ring_, sizeof(Ring)); }
 
   Ring& get() const { return *ring_; }
   std::string path() const { return SharedPathOf(file_); }
@@ -141,12 +141,11 @@ pid_t Spawn(std::vector<std::string> command, const sigset_t& signal_mask) {
   return child;
 }
 
-void Transcribe(Ring& ring, const FileDescriptor& command, const Draft& draft) {
-  pthread_mutex_lock(&ring.reader_lives);
-  ring.state = Ring::State::kOpen;
+// Until the other end of `line` closes.
+void Transcribe(Ring& ring, const FileDescriptor& line, const Draft& draft) {
   trace::TraceWriter trace(draft.file());
   Transcriber transcriber(trace);
-  pollfd ended = {.fd = command.get(), .events = POLLIN, .revents = 0};
+  pollfd ended = {.fd = line.get(), .events = POLLIN, .revents = 0};
   for (std::uint64_t reap_at_ns = 0; ended.revents == 0;) {
     constexpr timespec kNoPause = {};
     const bool behind = transcriber.Drain(ring) > Ring::kCells / 4;
@@ -156,7 +155,7 @@ void Transcribe(Ring& ring, const FileDescriptor& command, const Draft& draft) {
     reap_at_ns = NowNs() + kReapIntervalNs;
   }
   transcriber.Finish(ring);
-  ring.state = Ring::State::kClosed;
+  ring.closed = true;
   trace.Finish();
   if (trace.processes().empty()) {
     throw std::invalid_argument(
@@ -165,22 +164,63 @@ void Transcribe(Ring& ring, const FileDescriptor& command, const Draft& draft) {
   draft.Commit();
 }
 
-// The writer has a session of its own, so it finishes the trace even if the whole job is killed.
-pid_t StartWriter(Ring& ring, pid_t command, const Draft& draft) {
-  const FileDescriptor handle(static_cast<int>(syscall(SYS_pidfd_open, command, 0)), "pidfd_open");
-  const pid_t writer = CheckCall(fork(), "fork");
-  if (writer != 0) return writer;
-  setsid();
-  std::signal(SIGXFSZ, SIG_IGN);
-  try {
-    Transcribe(ring, handle, draft);
-  } catch (const std::exception& error) {
-    draft.Discard();
-    std::fprintf(stderr, "heaphammer: no trace was written: %s\n", error.what());
-    _exit(1);
+// The process that empties the ring into the draft. It works until this process tells it to finish, or dies. It has a
+// session of its own, so it completes the trace even if the whole job is killed.
+class Writer {
+ public:
+  // Returns when it is ready.
+  Writer(Ring& ring, const Draft& draft) {
+    std::array<int, 2> ends{};
+    CheckCall(socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()), "socketpair");
+    line_.emplace(ends[0], "socketpair");
+    {
+      const FileDescriptor far_end(ends[1], "socketpair");
+      pid_ = CheckCall(fork(), "fork");
+      if (pid_ == 0) {
+        line_.reset();
+        _exit(Serve(ring, far_end, draft));
+      }
+    }
+    char ready = 0;
+    if (read(line_->get(), &ready, 1) != 1) throw std::runtime_error("the trace's writer did not start");
   }
-  _exit(0);
-}
+  Writer(const Writer&) = delete;
+  ~Writer() {
+    if (!line_) return;
+    kill(pid_, SIGKILL);
+    waitpid(pid_, nullptr, 0);
+  }
+
+  // Whether the trace was written. If not, the reason has been printed.
+  bool Finish() {
+    line_.reset();
+    int status = 0;
+    CheckCall(TEMP_FAILURE_RETRY(waitpid(pid_, &status, 0)), "waitpid");
+    if (WIFSIGNALED(status)) Complain(strsignal(WTERMSIG(status)));
+    return status == 0;
+  }
+
+ private:
+  static void Complain(const char* why) { std::fprintf(stderr, "heaphammer: no trace was written: %s\n", why); }
+
+  static int Serve(Ring& ring, const FileDescriptor& line, const Draft& draft) {
+    setsid();
+    std::signal(SIGXFSZ, SIG_IGN);
+    pthread_mutex_lock(&ring.reader_lives);
+    try {
+      CheckCall(send(line.get(), "", 1, MSG_NOSIGNAL), "send");
+      Transcribe(ring, line, draft);
+      return 0;
+    } catch (const std::exception& error) {
+      draft.Discard();
+      Complain(error.what());
+      return 1;
+    }
+  }
+
+  std::optional<FileDescriptor> line_;
+  pid_t pid_;
+};
 
 }  // namespace
 
@@ -196,15 +236,9 @@ Outcome Record(const std::vector<std::string>& command, const fs::path& output) 
   setenv("LD_PRELOAD", preload.c_str(), 1);
   setenv(kRingVariable, ring.path().c_str(), 1);
 
-  const pid_t child = Spawn(command, signals.before());
-  const pid_t writer = StartWriter(ring.get(), child, draft);
-  const int status = signals.ForwardUntilEnd(child);
-  int writer_status = 0;
-  CheckCall(TEMP_FAILURE_RETRY(waitpid(writer, &writer_status, 0)), "waitpid");
-  if (WIFSIGNALED(writer_status)) {
-    fmt::print(stderr, "heaphammer: no trace was written: its writer died: {}\n", strsignal(WTERMSIG(writer_status)));
-  }
-  return {.wait_status = status, .written = writer_status == 0};
+  Writer writer(ring.get(), draft);
+  const int status = signals.ForwardUntilEnd(Spawn(command, signals.before()));
+  return {.wait_status = status, .written = writer.Finish()};
 }
 
 }  // namespace heaphammer::record

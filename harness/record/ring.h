@@ -49,8 +49,6 @@ class Ring {
   static constexpr std::uint64_t kCells = std::uint64_t{1} << 18;
   static constexpr std::uint64_t kMagic = 0x31'676e'6972'6868;
 
-  enum class State : std::uint32_t { kStarting, kOpen, kClosed };
-
   // Lock-free, for any thread of any process. False when the ring is full.
   bool TryPush(Note note) {
     for (std::uint64_t position = hint_.load(std::memory_order_relaxed);; ++position) {
@@ -90,8 +88,8 @@ class Ring {
 
   std::uint64_t magic;
   std::uint64_t pid_namespace;  // The reader's.
-  std::atomic<State> state;
-  pthread_mutex_t reader_lives;  // Robust, and held by the reader while the state is kOpen.
+  std::atomic<bool> closed;
+  pthread_mutex_t reader_lives;  // Robust, and never unlocked: it can be taken only when the reader has died.
   std::atomic<std::uint32_t> processes;
   std::atomic<std::uint32_t> threads;
 

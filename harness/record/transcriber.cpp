@@ -1,12 +1,12 @@
 #include "harness/record/transcriber.h"
 
-#include <tsl/robin_map.h>
-
 #include <bit>
 #include <cerrno>
 #include <csignal>
 #include <optional>
 #include <utility>
+
+#include "harness/record/address_map.h"
 
 namespace heaphammer::record {
 
@@ -64,11 +64,6 @@ class Transcriber::Process {
   std::vector<std::uint32_t> ring_threads;
 
  private:
-  // Addresses differ in their middle bits, and the table takes a hash's low ones.
-  struct AddressHash {
-    std::size_t operator()(std::uint64_t address) const { return address * 0x9e3779b97f4a7c15 >> 32; }
-  };
-
   std::uint32_t NumberOf(Thread& thread) {
     if (!thread.number) thread.number = threads_++;
     return *thread.number;
@@ -77,12 +72,12 @@ class Transcriber::Process {
   void Allocate(Thread& thread, Note note) {
     const std::uint32_t number = NumberOf(thread);
     const std::uint64_t alignment = std::exchange(thread.alignment, 0);
-    std::uint32_t& slot = Claim(thread, note.address);
     if (note.kind == NoteKind::kAllocateZeroed) {
-      slot = writer_.AllocateZeroed(number, note.number);
+      Remember(thread, note.address, writer_.AllocateZeroed(number, note.number));
+    } else if (alignment != 0) {
+      Remember(thread, note.address, writer_.AllocateAligned(number, note.number, alignment));
     } else {
-      slot = alignment == 0 ? writer_.Allocate(number, note.number)
-                            : writer_.AllocateAligned(number, note.number, alignment);
+      Remember(thread, note.address, writer_.Allocate(number, note.number));
     }
   }
 
@@ -91,36 +86,29 @@ class Transcriber::Process {
     if (!old) {
       if (note.address != 0) Allocate(thread, note);
     } else if (note.address != 0) {
-      Claim(thread, note.address) = old->slot;
+      Remember(thread, note.address, old->slot);
       writer_.Reallocate(NumberOf(thread), old->slot, note.number);
     } else if (note.number == 0) {
       writer_.Free(NumberOf(thread), old->slot);
     } else {
-      Claim(thread, old->address) = old->slot;
+      Remember(thread, old->address, old->slot);
     }
   }
 
   // A block that is still at the address was freed by a call that the recorder does not see.
-  std::uint32_t& Claim(Thread& thread, std::uint64_t address) {
-    auto [entry, is_new] = slots_.try_emplace(address);
-    if (!is_new) writer_.Free(NumberOf(thread), entry->second);
-    return entry.value();
+  void Remember(Thread& thread, std::uint64_t address, std::uint32_t slot) {
+    if (const auto stale = slots_.Put(address, slot)) writer_.Free(NumberOf(thread), *stale);
   }
 
   std::optional<std::uint32_t> Forget(std::uint64_t address) {
-    const auto entry = slots_.find(address);
-    if (entry == slots_.end()) {
-      writer_.CountUnknownFree();
-      return std::nullopt;
-    }
-    const std::uint32_t slot = entry->second;
-    slots_.erase(address);  // Erasing by iterator would search for the next entry, however far off.
+    const std::optional<std::uint32_t> slot = slots_.Take(address);
+    if (!slot) writer_.CountUnknownFree();
     return slot;
   }
 
   trace::ProcessWriter writer_;
   pid_t pid_;  // 0 when it means nothing here.
-  tsl::robin_map<std::uint64_t, std::uint32_t, AddressHash> slots_;
+  AddressMap slots_;
   std::uint32_t threads_ = 0;
 };
 

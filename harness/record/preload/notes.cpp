@@ -66,10 +66,8 @@ Ring* MapRing(const char* path) {
 [[gnu::cold, gnu::noinline]] void PushWhenThereIsRoom(Ring& ring, Note note) {
   const Unobtrusive unobtrusive;
   while (!ring.TryPush(note)) {
-    if (ring.state == Ring::State::kOpen && pthread_mutex_trylock(&ring.reader_lives) != EBUSY) {
-      ring.state = Ring::State::kClosed;
-    }
-    if (ring.state == Ring::State::kClosed) {
+    if (ring.closed || pthread_mutex_trylock(&ring.reader_lives) != EBUSY) {
+      ring.closed = true;
       shared_ring = nullptr;
       return;
     }

@@ -1,0 +1,2 @@
+// Linked statically, so that nothing can be preloaded into it.
+int main() {}
