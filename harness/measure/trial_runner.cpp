@@ -43,7 +43,9 @@ TrialRunner::TrialRunner(std::span<const TrialSpec> plan, std::chrono::milliseco
   std::map<std::pair<std::string, Flavour>, Command> programs;
   for (const TrialSpec& spec : plan) {
     if (const trace::Script* script = ScriptOf(spec.test.job.workload)) {
-      conditions_[spec.test.job.workload] = fmt::format("{:016x}", script->summary().digest);
+      const std::string digest = fmt::format("{:016x}", script->summary().digest);
+      // Otherwise the kernel would write the script out in the middle of some trial.
+      if (conditions_.emplace(spec.test.job.workload, digest).second) script->file().Sync();
     }
     const std::string& backend = spec.contender.backend;
     const Flavour flavour = spec.test.flavour;

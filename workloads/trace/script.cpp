@@ -27,7 +27,6 @@ const Script& Script::Of(const std::string& name) {
     const char* const folder = std::getenv("TMPDIR");
     script.reset(new Script(folder != nullptr && *folder != '\0' ? folder : "/var/tmp", O_RDWR | O_TMPFILE));
     script->summary_ = CompileScript(trace, script->file_);
-    script->file_.Sync();  // Or the kernel would write it out in the middle of some trial.
   }
   return *(scripts[name] = std::move(script));
 }
