@@ -6,6 +6,7 @@ add_subdirectory(measure)
 add_subdirectory(stress)
 # Sanitized flavours supply only the child processes; the command itself always comes from the plain build.
 if(NOT HEAPHAMMER_SANITIZE)
+  add_subdirectory(check)
   add_subdirectory(record)
   add_subdirectory(report)
   add_subdirectory(sweep)

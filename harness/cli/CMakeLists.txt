@@ -1,6 +1,7 @@
 find_package(CLI11 REQUIRED)
 
 add_executable(heaphammer
+  check_command.cpp
   list_command.cpp
   main.cpp
   record_command.cpp
@@ -12,11 +13,12 @@ target_compile_definitions(heaphammer PRIVATE HEAPHAMMER_VERSION="${PROJECT_VERS
 target_compile_options(heaphammer PRIVATE -O0)
 target_link_libraries(heaphammer PRIVATE
   CLI11::CLI11
+  heaphammer_check
   heaphammer_record
   heaphammer_stress
   heaphammer_support
   heaphammer_sweep)
-add_dependencies(heaphammer stress trial)
+add_dependencies(heaphammer check-workers stress trial)
 if(TARGET trial-boehm)
   add_dependencies(heaphammer trial-boehm)
 endif()

@@ -11,6 +11,7 @@ void AddRunCommand(CLI::App& app, ExitStatus& status);
 void AddSweepCommand(CLI::App& app, ExitStatus& status);
 void AddRecordCommand(CLI::App& app, ExitStatus& status);
 void AddTraceCommand(CLI::App& app, ExitStatus& status);
+void AddCheckCommand(CLI::App& app, ExitStatus& status);
 void AddStressCommand(CLI::App& app, ExitStatus& status);
 void AddListCommand(CLI::App& app, ExitStatus& status);
 

@@ -18,6 +18,7 @@ ExitStatus Dispatch(int argc, char** argv) {
   AddSweepCommand(app, status);
   AddRecordCommand(app, status);
   AddTraceCommand(app, status);
+  AddCheckCommand(app, status);
   AddStressCommand(app, status);
   AddListCommand(app, status);
   try {

@@ -12,8 +12,6 @@
 namespace heaphammer {
 namespace {
 
-constexpr std::string_view kLlvmSuffix = "-19";
-
 std::filesystem::path CacheDirectory() {
   const char* cache = std::getenv("XDG_CACHE_HOME");
   if (cache != nullptr && *cache == '/') return std::filesystem::path(cache) / "heaphammer";
@@ -30,7 +28,7 @@ bool IsSourceFile(const std::filesystem::path& file) {
 
 std::string RunLlvmTool(std::string_view tool, std::vector<std::string> arguments, std::string_view failure,
                         std::string input) {
-  arguments.insert(arguments.begin(), fmt::format("{}{}", tool, kLlvmSuffix));
+  arguments.insert(arguments.begin(), fmt::format("{}-{}", tool, __clang_major__));
   ProcessResult result = RunProcess({.arguments = std::move(arguments), .input = std::move(input)});
   if (result.ok()) return std::move(result.output);
   result.errors.erase(result.errors.find_last_not_of('\n') + 1);

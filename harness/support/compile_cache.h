@@ -23,7 +23,7 @@ std::filesystem::path CompileCached(const std::filesystem::path& source, const s
 std::filesystem::path CachedFile(std::string_view key, std::string_view suffix,
                                  const std::function<void(const std::filesystem::path&)>& make);
 
-// Runs a program of the LLVM release that compiles plugins, such as "clang++" or "llvm-nm", and returns its output.
+// Runs a program of the LLVM release that built this one, such as "clang++" or "llvm-nm", and returns its output.
 // Throws std::invalid_argument, starting with `failure`, if it fails.
 std::string RunLlvmTool(std::string_view tool, std::vector<std::string> arguments, std::string_view failure,
                         std::string input = {});

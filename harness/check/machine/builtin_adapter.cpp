@@ -1,0 +1,30 @@
+// The built-in backends as a plugin. It is compiled as a user's plugin is, in one unit with the sources that ship.
+#include "allocators/backends/catalog.h"
+
+namespace {
+
+heaphammer::BackendInfo::Factory make_backend = nullptr;
+
+heaphammer::Backend::Client& ClientOf(void* thread) { return *static_cast<heaphammer::Backend::Client*>(thread); }
+
+}  // namespace
+
+extern "C" {
+
+// The checker calls this once, before anything else.
+void hh_select(const char* name, bool releasing) {
+  const heaphammer::BackendInfo& backend = *heaphammer::FindBackend(name);
+  make_backend = releasing ? backend.make_releasing : backend.make;
+}
+
+void* hh_create(void* base, std::size_t bytes) {
+  auto* const begin = static_cast<std::byte*>(base);
+  return make_backend({begin, begin + bytes}, {}).release();
+}
+
+void* hh_attach(void* allocator) { return static_cast<heaphammer::Backend*>(allocator)->Attach().release(); }
+void* hh_allocate(void* thread, std::size_t bytes) { return ClientOf(thread).Allocate(bytes); }
+void hh_release(void* thread, void* block, std::size_t bytes) { ClientOf(thread).Release(block, bytes); }
+void hh_detach(void* thread) { delete &ClientOf(thread); }
+void hh_destroy(void* allocator) { delete static_cast<heaphammer::Backend*>(allocator); }
+}

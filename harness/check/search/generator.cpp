@@ -1,0 +1,314 @@
+#include "harness/check/search/generator.h"
+
+#include <algorithm>
+
+#include "harness/check/search/probe.h"
+
+namespace heaphammer::check {
+namespace {
+
+using enum Op::Kind;
+
+constexpr std::uint32_t kLongestCount = 5000;
+constexpr std::uint32_t kLongestMarathon = 1U << 21;
+
+}  // namespace
+
+Generator::Generator(Examiner& examiner, const Image& image, const Profile& profile, Random& random)
+    : examiner_(examiner), profile_(profile), random_(random) {
+  // Where counters wrap, and where the plugin's own thresholds lie.
+  counts_ = {16, 32, 64, 128, 256, 256, 256, 512, 1024, 4096, 1U << 15, 1U << 16, 1U << 16};
+  for (const std::uint64_t constant : image.constants) {
+    if (constant >= 4 && constant <= kLongestMarathon) counts_.push_back(static_cast<std::uint32_t>(constant));
+  }
+}
+
+Profile::Size Generator::PickSize() {
+  const std::vector<Profile::Size>& sizes = profile_.sizes;
+  switch (random_.Below(4)) {
+    case 0:
+      return sizes[random_.Below(std::min<std::size_t>(sizes.size(), 4))];
+    case 1:
+      return random_.Among(profile_.edges);
+    default: {
+      // Small regions are quick, and soon full.
+      const Profile::Size a = random_.Among(sizes), b = random_.Among(sizes);
+      return a.region_bytes <= b.region_bytes ? a : b;
+    }
+  }
+}
+
+std::uint64_t Generator::PickBytes() { return random_.OneIn(2) ? palette_.front() : random_.Among(palette_); }
+
+std::uint8_t Generator::PickThread() { return static_cast<std::uint8_t>(random_.Below(threads_)); }
+
+std::uint32_t Generator::PickCount(std::uint32_t least, std::uint32_t most) {
+  for (int tries = 0; tries < 8; ++tries) {
+    const std::uint32_t count = random_.Among(counts_);
+    if (count >= least && count <= most) return count + random_.Among({-2U, -1U, 0U, 1U, 2U, 8U, count + 8});
+  }
+  return least + static_cast<std::uint32_t>(random_.Scaled(6));
+}
+
+Program Generator::Start(Profile::Size size, bool one_size) {
+  Program program;
+  program.region_bytes = size.region_bytes * random_.Among<std::uint64_t>({1, 1, 1, 1, 2, 2, 4, 16});
+  if (random_.OneIn(32)) program.region_bytes <<= random_.Below(10);
+  program.region_bytes = std::min(program.region_bytes, profile_.largest_region_bytes);
+  if (random_.OneIn(5) && program.region_bytes < kMaxRegionBytes)
+    program.region_bytes += random_.Scaled(2) * kPageBytes;
+  if (random_.OneIn(4)) program.skew_pages = static_cast<std::uint8_t>(random_.Among({1, 3, 15}));
+  threads_ = random_.Among({2U, 2U, 2U, 3U, 3U, 4U});
+
+  palette_ = {size.bytes};
+  for (std::uint64_t more = one_size ? 0 : random_.Between(1, 3); more > 0; --more) {
+    const std::uint64_t near = AlignUp(random_.Between(1, size.bytes * 2), 8);
+    const std::uint64_t share = AlignUp(program.region_bytes / random_.Between(1, 8) - random_.Below(64), 8);
+    const std::uint64_t huge = random_.OneIn(3) ? random_.Among(HugeSizes(size.bytes)) : program.region_bytes;
+    palette_.push_back(random_.Among({profile_.sizes.front().bytes, PickSize().bytes, PickSize().bytes,
+                                      PickSize().bytes, near, near, size.bytes * 2, share, huge}));
+  }
+  return program;
+}
+
+Program Generator::Start() {
+  const Profile::Size size = PickSize();
+  return Start(size, random_.OneIn(2));
+}
+
+Op Generator::MakeOp(std::uint8_t thread) {
+  Op op = {.thread = thread, .bytes = PickBytes(), .owner = random_.OneIn(2) ? thread : PickThread()};
+  op.pick = random_.Among({Op::Pick::kNewest, Op::Pick::kOldest, Op::Pick::kScattered});
+  const std::uint64_t roll = random_.Below(100);
+  if (roll < 10) {
+    op.kind = roll < 6 ? kDetach : kExit;
+    if (op.kind == kDetach || random_.OneIn(2)) op.bytes = 0;
+  } else if (roll < 55 && profile_.can_release) {
+    op.kind = roll < 48 ? kRelease : kChurn;
+    if (op.kind == kRelease) op.bytes = 0;
+  }
+  if (random_.OneIn(8)) op.count = static_cast<std::uint32_t>(random_.Scaled(3));
+  return op;
+}
+
+Op Generator::MakeLongOp(std::uint8_t thread, std::uint32_t count) {
+  Op op = MakeOp(thread);
+  op.count = count;
+  if (op.kind == kExit) op.count = std::min(count, kLongestCount);
+  if (profile_.can_release && random_.OneIn(2)) op = {kChurn, thread, PickBytes(), count, thread, op.pick};
+  return op;
+}
+
+void Generator::AddHistory(Program& program) {
+  std::vector<Op>& ops = program.before;
+  const std::uint64_t bytes = palette_.front();
+  const auto few = [&](unsigned bits) { return static_cast<std::uint32_t>(random_.Scaled(bits)); };
+  switch (random_.Below(8)) {
+    case 0:
+      return;
+    case 1:
+    case 2:
+      if (program.region_bytes / bytes < kLongestCount || random_.OneIn(8)) {  // Nearly or quite full.
+        const std::uint32_t capacity = examiner_.Capacity(program.region_bytes, program.skew_pages, bytes);
+        const auto count = static_cast<std::uint32_t>(Excess(capacity, random_.Below(4)));
+        ops.push_back({kAllocate, PickThread(), bytes, count});
+        break;
+      }
+      [[fallthrough]];
+    case 3:
+      ops.push_back(MakeLongOp(PickThread(), PickCount(4, 300)));
+      break;
+    default:
+      for (std::uint64_t count = random_.Between(1, 3); count > 0; --count) {
+        ops.push_back({kAllocate, PickThread(), PickBytes(), few(3)});
+      }
+  }
+  if (profile_.can_release && !random_.OneIn(3)) {
+    const Op::Pick pick = random_.Among({Op::Pick::kNewest, Op::Pick::kOldest, Op::Pick::kScattered});
+    ops.push_back({kRelease, PickThread(), 0, few(random_.OneIn(4) ? 8 : 3), ops.front().thread, pick});
+  }
+  for (std::uint64_t count = random_.Below(3); count > 0; --count) ops.push_back(MakeOp(PickThread()));
+  if (random_.OneIn(4)) {  // Leaves what they cached to others.
+    for (std::uint8_t thread = 0; thread < threads_; ++thread) ops.push_back({kExit, thread});
+  }
+  if (program.ending != Program::Ending::kDrain && random_.OneIn(24)) ops.push_back({kRecreate});
+}
+
+void Generator::AddThreads(Program& program, std::uint64_t most_ops) {
+  for (std::uint8_t thread = 0; thread < threads_; ++thread) {
+    if (random_.OneIn(2)) program.before.push_back({kAttach, thread});
+    for (std::uint64_t count = random_.Between(1, most_ops); count > 0; --count) {
+      program.concurrent.push_back(MakeOp(thread));
+    }
+  }
+}
+
+// Damage to a free list shows only when the blocks on it are handed out.
+void Generator::AddAftermath(Program& program) {
+  if (profile_.can_release && random_.OneIn(3)) {
+    for (std::uint8_t thread = 0; thread < threads_; ++thread) {
+      program.after.push_back({kRelease, thread, 0, static_cast<std::uint32_t>(random_.Scaled(3)), thread});
+    }
+  }
+  const auto count = static_cast<std::uint32_t>(random_.OneIn(6) ? 200 : random_.Between(2, 8));
+  for (const std::uint64_t bytes : palette_) program.after.push_back({kFill, PickThread(), bytes, count});
+}
+
+Program Generator::ThreeByTwo() {
+  const Profile::Size size = profile_.sizes.front();
+  Program program = {.region_bytes = std::min(size.region_bytes * 16, profile_.largest_region_bytes),
+                     .ending = Program::Ending::kNothing};
+  for (std::uint8_t thread = 0; thread < 3; ++thread) {
+    program.before.push_back({kAttach, thread});
+    program.concurrent.push_back(
+        {profile_.can_release ? kChurn : kAllocate, thread, size.bytes, profile_.can_release ? 1U : 2U, thread});
+  }
+  return program;
+}
+
+Program Generator::Tiny() {
+  Program program = Start();
+  threads_ = std::min(threads_, 3U);
+  AddHistory(program);
+  AddThreads(program, 5 - threads_);
+  for (Op& op : program.concurrent) op.count = 1;
+  program.after.push_back({kFill, PickThread(), palette_.front(), 3});
+  return program;
+}
+
+Program Generator::Small() {
+  Program program = Start();
+  AddHistory(program);
+  AddThreads(program, random_.Among<std::uint64_t>({2, 3, 5, 5, 12}));
+  AddAftermath(program);
+  return program;
+}
+
+Program Generator::AtTheBrink() {
+  Program program = Start();
+  AddHistory(program);
+  for (std::uint64_t count = random_.Between(1, 4); count > 0; --count) {
+    program.before.push_back(MakeLongOp(PickThread(), PickCount(4, random_.OneIn(16) ? 1U << 16 : kLongestCount)));
+  }
+
+  // Run the history, and note which repeat of which operation first reaches each site.
+  std::vector<std::pair<std::size_t, std::uint32_t>> firsts;
+  {
+    std::pair<std::size_t, std::uint32_t> place;
+    const Op* previous = nullptr;
+    const Client::Observation observation(examiner_.client, [&](const Op& op) {
+      if (previous != nullptr && !machine.visited.empty()) firsts.push_back(place);
+      machine.visited.clear();
+      if (&op != previous && random_.OneIn(4)) machine.StartVisit();
+      place = {&op - examiner_.program().before.data(), std::exchange(previous, &op) == &op ? place.second + 1 : 0};
+    });
+    examiner_.Prepare(program);
+  }
+  if (firsts.empty()) return Small();
+
+  const auto [index, repeats] = std::max(random_.Among(firsts), random_.Among(firsts));
+  program.before.resize(index + 1);
+  Op decisive = program.before.back();
+  const auto early = static_cast<std::uint32_t>(std::min<std::uint64_t>(repeats, random_.Below(3)));
+  program.before.back().count = repeats - early;
+  decisive.count = early + static_cast<std::uint32_t>(random_.Between(1, 2));
+  for (std::uint8_t thread = 0; thread < threads_; ++thread) {
+    Op op = decisive;
+    op.thread = thread;
+    if (thread == decisive.thread || random_.OneIn(2)) program.concurrent.push_back(op);
+  }
+  AddThreads(program, 2);
+  if (profile_.can_release && palette_.size() == 1 && program.region_bytes / palette_.front() < 512 &&
+      random_.OneIn(2)) {
+    std::erase_if(program.before, [](const Op& op) { return op.kind == kRecreate; });
+    program.ending = Program::Ending::kDrain;
+    program.drain_bytes = palette_.front();
+  }
+  AddAftermath(program);
+  return program;
+}
+
+Program Generator::Draining() {
+  // The fewer blocks fit, the quicker each execution.
+  Profile::Size size = PickSize();
+  for (int tries = 0; tries < 8 && size.region_bytes / size.bytes > 64; ++tries) {
+    if (const Profile::Size other = PickSize(); other.region_bytes / other.bytes < size.region_bytes / size.bytes) {
+      size = other;
+    }
+  }
+  Program program = Start(size, /*one_size=*/true);
+  program.ending = Program::Ending::kDrain;
+  program.drain_bytes = size.bytes;
+  AddHistory(program);
+  AddThreads(program, random_.Among<std::uint64_t>({2, 4, 8}));
+  if (random_.OneIn(4)) program.concurrent.push_back(MakeLongOp(PickThread(), PickCount(4, 300)));
+  return program;
+}
+
+Program Generator::Serial() {
+  Program program = Start();
+  if (random_.OneIn(3)) threads_ = 1;
+  if (random_.OneIn(3)) std::generate_n(std::back_inserter(palette_), 8, [&] { return PickSize().bytes; });
+  const std::uint64_t ops = random_.Scaled(9) + 2;
+  for (std::uint64_t index = 0; index < ops; ++index) {
+    Op op = random_.Below(ops) < 3 ? MakeLongOp(PickThread(), PickCount(4, kLongestCount)) : MakeOp(PickThread());
+    if (random_.OneIn(ops * 2)) op = {kFill, op.thread, PickBytes(), kLongestCount};
+    if (random_.OneIn(ops * 8)) op = {kRecreate};
+    program.before.push_back(op);
+  }
+  AddAftermath(program);
+  return program;
+}
+
+Program Generator::WithLongThreads(std::uint32_t least, std::uint32_t most) {
+  const std::uint32_t count = PickCount(least, most);
+  const Profile::Size size = random_.OneIn(2) ? profile_.sizes.front() : PickSize();
+  Program program = Start(size, /*one_size=*/!random_.OneIn(4));
+  if (random_.OneIn(profile_.can_release ? 4 : 2)) {  // Room for all of it.
+    program.region_bytes =
+        std::clamp(std::bit_ceil((size.bytes + 16) * count * 2), size.region_bytes, profile_.largest_region_bytes);
+  }
+  threads_ = random_.Among({2U, 2U, 2U, 3U});
+  AddHistory(program);
+  AddThreads(program, 4);
+  for (std::uint8_t thread = 0; thread < threads_; ++thread) {
+    if (thread == 0 || random_.OneIn(2)) program.concurrent.push_back(MakeLongOp(thread, count));
+    if (random_.OneIn(3)) program.concurrent.push_back(MakeOp(thread));
+  }
+  AddAftermath(program);
+  return program;
+}
+
+Program Generator::Long() { return WithLongThreads(16, random_.OneIn(3) ? kLongestCount : 600); }
+
+Program Generator::Marathon() { return WithLongThreads(kLongestCount, random_.OneIn(4) ? kLongestMarathon : 1U << 16); }
+
+Program Generator::Mutate(Program program) {
+  const bool one_size = program.ending == Program::Ending::kDrain;
+  palette_ = {one_size ? program.drain_bytes : PickSize().bytes};
+  threads_ = 2;
+  for (const Op& op : program.concurrent) {
+    if (op.bytes != 0) palette_.insert(palette_.begin(), op.bytes);
+    threads_ = std::max(threads_, op.thread + 1U);
+  }
+  if (random_.OneIn(4)) threads_ = std::min(threads_ + 1, kMaxThreads);
+  for (std::uint64_t changes = random_.Scaled(2); changes > 0; --changes) {
+    std::vector<Op>& ops = random_.OneIn(3) ? program.before : program.concurrent;
+    const auto at = ops.begin() + static_cast<std::ptrdiff_t>(random_.Below(ops.size()));
+    const std::uint64_t roll = ops.empty() ? 0 : random_.Below(5);
+    if (roll <= 1) {
+      ops.insert(roll == 0 ? ops.end() : at, MakeOp(PickThread()));
+    } else if (roll == 2) {
+      Op copy = *at;
+      copy.thread = PickThread();
+      ops.insert(at, copy);
+    } else if (roll == 3) {
+      at->count = random_.Among({at->count + 1, at->count - at->count / 2, std::max(at->count, 2U) - 1});
+    } else {
+      ops.erase(at);
+    }
+  }
+  return program;
+}
+
+}  // namespace heaphammer::check

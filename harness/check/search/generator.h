@@ -1,0 +1,54 @@
+// Invents programs from what the probe has learnt.
+#pragma once
+
+#include "harness/check/search/examiner.h"
+
+namespace heaphammer::check {
+
+class Generator {
+ public:
+  // The profile has at least one size. Some programs are made by running others, so making one can throw a Finding.
+  Generator(Examiner& examiner, const Image& image, const Profile& profile, Random& random);
+
+  Program ThreeByTwo();
+  // Two or three threads with an operation or two each, small enough to enumerate.
+  Program Tiny();
+  // Two to four threads with a few operations each.
+  Program Small();
+  // The threads start just where a long history first takes some path: a refill, a flush, running out.
+  Program AtTheBrink();
+  // One size, and the leak rule at the end.
+  Program Draining();
+  // One call at a time, with many sizes.
+  Program Serial();
+  // Some threads do a little while others do hundreds of operations; or, in a marathon, up to millions.
+  Program Long();
+  Program Marathon();
+  Program Mutate(Program program);
+
+ private:
+  Program Start(Profile::Size size, bool one_size);
+  Program Start();
+  Profile::Size PickSize();
+  std::uint64_t PickBytes();
+  std::uint32_t PickCount(std::uint32_t least, std::uint32_t most);
+  std::uint8_t PickThread();
+
+  Op MakeOp(std::uint8_t thread);
+  Op MakeLongOp(std::uint8_t thread, std::uint32_t count);
+  void AddHistory(Program& program);
+  void AddThreads(Program& program, std::uint64_t most_ops);
+  void AddAftermath(Program& program);
+  Program WithLongThreads(std::uint32_t least, std::uint32_t most);
+
+  Examiner& examiner_;
+  const Profile& profile_;
+  Random& random_;
+  std::vector<std::uint32_t> counts_;
+
+  // Of the program being made.
+  std::vector<std::uint64_t> palette_;  // The first is its main size.
+  unsigned threads_ = 0;
+};
+
+}  // namespace heaphammer::check

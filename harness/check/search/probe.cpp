@@ -1,0 +1,179 @@
+#include "harness/check/search/probe.h"
+
+#include <algorithm>
+#include <set>
+
+namespace heaphammer::check {
+namespace {
+
+// Larger regions are tried only while they are quick to set up, or while nothing has been served.
+constexpr std::uint64_t kQuickCost = 200'000;
+constexpr std::uint64_t kLargestUsualRegionBytes = 64 * kMiB;
+// Of the sizes that are tried only for thoroughness.
+constexpr std::uint64_t kSweepCost = 15'000'000;
+
+class Prober {
+ public:
+  Prober(Examiner& examiner, const Image& image) : examiner_(examiner) {
+    for (std::uint64_t bytes = 8; bytes <= 64; bytes += 8) candidates_.insert(bytes);
+    for (std::uint64_t bytes = 64; bytes <= 4 * kMiB; bytes *= 2) {
+      candidates_.insert({bytes - 8, bytes, bytes + 8, bytes + bytes / 2});
+    }
+    for (const std::uint64_t constant : image.constants) {
+      const std::uint64_t bytes = AlignDown(constant, 8);
+      if (bytes > 8 && bytes <= kLargestUsualRegionBytes / 2) candidates_.insert({bytes - 8, bytes, bytes + 8});
+    }
+  }
+
+  Profile Run() {
+    profile_.can_release = examiner_.client.can_release();
+    FindRegions();
+    if (served_.empty()) return profile_;
+    FindEdges();
+    Sweep();
+    TryHugeSizes();
+    for (const auto& [bytes, outcome] : served_) profile_.sizes.push_back({bytes, outcome.region_bytes});
+    if (profile_.can_release) TrySerialLeaks();
+    profile_.keeps_memory_back = examiner_.keeps_memory_back;
+    return profile_;
+  }
+
+ private:
+  struct Outcome {
+    std::uint64_t region_bytes = 0;
+    std::uint64_t path = 0;  // A digest of the sites that it reached; 0 if it was refused.
+  };
+
+  void Execute(const Program& program) {
+    try {
+      examiner_.Replay({.program = program, .excused_reads = machine.excused_reads});
+    } catch (const Abandoned&) {  // NOLINT(bugprone-empty-catch): the Examiner has taken note.
+    }
+  }
+
+  // Neighbouring blocks show a size that is rounded down, and a second helping shows one that is misfiled on release.
+  Outcome Try(std::uint64_t region_bytes, std::uint64_t bytes) {
+    using enum Op::Kind;
+    if (open_bytes_ != region_bytes) examiner_.Open({.region_bytes = open_bytes_ = region_bytes});
+    examiner_.Continue({{kAllocate, 0, bytes, 3}, {kRelease, 0, 0, 2, 0, Op::Pick::kOldest}, {kAllocate, 0, bytes, 3}});
+    try {
+      examiner_.Begin();
+      examiner_.Follow(std::array{Leg{0, 1 << 20}});
+      if (Ledger::Get().served == 0) {
+        examiner_.Conclude();
+        return {};
+      }
+      Outcome outcome = {region_bytes, 1};
+      for (const Site site : machine.visited) outcome.path += Mix(site);
+      examiner_.Conclude();
+      served_.try_emplace(bytes, outcome);
+      return outcome;
+    } catch (const Abandoned&) {
+      return {};
+    }
+  }
+
+  void FindRegions() {
+    for (std::uint64_t region_bytes = kPageBytes; region_bytes <= kMaxRegionBytes;
+         region_bytes *= region_bytes < 16 * kMiB ? 2 : 4) {
+      const std::uint64_t first_cost = examiner_.cost();
+      Try(region_bytes, served_.empty() ? 8 : served_.begin()->first);
+      const bool is_slow = examiner_.cost() - first_cost > kQuickCost;
+      for (const std::uint64_t bytes : candidates_) {
+        if (bytes <= region_bytes + 8 && !served_.contains(bytes)) Try(region_bytes, bytes);
+      }
+      profile_.largest_region_bytes = region_bytes;
+      if (!served_.empty() && (is_slow || region_bytes >= kLargestUsualRegionBytes)) return;
+    }
+  }
+
+  // Bisects between neighbouring candidates that the plugin treats differently.
+  void FindEdges() {
+    std::set<std::uint64_t> edges = {served_.begin()->first, served_.rbegin()->first};
+    for (auto low = candidates_.begin(), high = std::next(low); high != candidates_.end(); low = high++) {
+      const auto known = served_.contains(*high) ? served_.find(*high) : served_.find(*low);
+      if (known == served_.end()) continue;
+      // With room for several, so that running out does not pass for an edge.
+      const std::uint64_t region_bytes =
+          std::min(std::max(known->second.region_bytes, std::bit_ceil(*high) * 8), profile_.largest_region_bytes);
+      const std::uint64_t low_path = Try(region_bytes, *low).path;
+      if (Try(region_bytes, *high).path == low_path) continue;
+      std::uint64_t below = *low, above = *high;
+      while (above - below > 8) {
+        const std::uint64_t middle = AlignDown((below + above) / 2, 8);
+        (Try(region_bytes, middle).path == low_path ? below : above) = middle;
+      }
+      edges.insert({below, above});
+    }
+    for (const std::uint64_t bytes : edges) {
+      if (served_.contains(bytes)) profile_.edges.push_back({bytes, served_[bytes].region_bytes});
+    }
+  }
+
+  // Every size up to 16 KiB, in case a table of size classes has one wrong entry.
+  void Sweep() {
+    const std::map<std::uint64_t, Outcome> known = served_;
+    const std::uint64_t last_cost = examiner_.cost() + kSweepCost;
+    for (std::uint64_t bytes = 8; bytes <= 16 * kKiB && examiner_.cost() < last_cost; bytes += 8) {
+      const auto above = known.lower_bound(bytes);
+      if (above == known.end()) break;
+      Try(std::min(std::max(above->second.region_bytes * 4, 128 * kKiB), profile_.largest_region_bytes), bytes);
+    }
+    served_ = known;
+  }
+
+  void TryHugeSizes() {
+    const auto& [bytes, outcome] = *served_.begin();
+    for (const std::uint64_t huge : HugeSizes(bytes)) {
+      for (const std::uint32_t count : {1, 2, 4, 16}) {
+        Execute(
+            {.region_bytes = outcome.region_bytes,
+             .before = {{.bytes = bytes, .count = 2}, {.bytes = huge, .count = count}, {.bytes = bytes, .count = 2}}});
+      }
+    }
+  }
+
+  void TrySerialLeaks() {
+    using enum Op::Kind;
+    for (const Profile::Size& size : {profile_.sizes.front(), profile_.sizes[profile_.sizes.size() / 2]}) {
+      const std::uint64_t bytes = size.bytes;
+      for (const std::uint32_t count : {1U, 5U, 100U}) {
+        const std::vector<Op> alone = {{kAllocate, 0, bytes, count}};
+        std::vector<Op> together;
+        for (std::uint8_t thread = 0; thread < kMaxThreads; ++thread)
+          together.push_back({kAllocate, thread, bytes, count});
+        std::vector<Op> crossing = together;
+        crossing.push_back({kRelease, 1, 0, count, 0});
+        for (const std::vector<Op>& before : {alone, together, crossing}) {
+          Execute({.region_bytes = std::min(size.region_bytes * 4, profile_.largest_region_bytes),
+                   .before = before,
+                   .ending = Program::Ending::kDrain,
+                   .drain_bytes = bytes});
+        }
+      }
+    }
+  }
+
+  Examiner& examiner_;
+  std::set<std::uint64_t> candidates_;
+  std::map<std::uint64_t, Outcome> served_;
+  std::uint64_t open_bytes_ = 0;
+  Profile profile_;
+};
+
+}  // namespace
+
+Profile Probe(Examiner& examiner, const Image& image) { return Prober(examiner, image).Run(); }
+
+std::vector<std::uint64_t> HugeSizes(std::uint64_t small_bytes) {
+  std::vector<std::uint64_t> sizes;
+  for (const std::uint64_t below : {8UL, 16UL, 24UL, 64UL, small_bytes, kPageBytes, kMiB, BaseOf(Area::kRegion)}) {
+    sizes.push_back(0 - below);
+  }
+  for (const int bit : {31, 32, 35, 36, 40, 48, 60, 62, 63}) {
+    for (const std::uint64_t offset : {-8UL, 0UL, small_bytes}) sizes.push_back((std::uint64_t{1} << bit) + offset);
+  }
+  return sizes;
+}
+
+}  // namespace heaphammer::check
