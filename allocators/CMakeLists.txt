@@ -26,8 +26,10 @@ heaphammer_library(heaphammer_backends
     backends/lab_freelist_releasing.cpp
     backends/lock_free_pool.cpp
     backends/locked_pool.cpp
+    backends/plugin.cpp
+    backends/plugin_backend.cpp
     backends/tlab.cpp
-  PUBLIC heaphammer_platform)
+  PUBLIC heaphammer_platform ${CMAKE_DL_LIBS})
 
 heaphammer_library(heaphammer_objects
   SOURCES objects/class_table.cpp

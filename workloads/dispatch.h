@@ -1,6 +1,7 @@
 // From a workload's name to its class. A new workload joins the list here, and nowhere else.
 #pragma once
 
+#include <stdexcept>
 #include <type_traits>
 
 #include "workloads/cache.h"
@@ -35,6 +36,16 @@ template <class Visitor>
 void WithWorkload(const Job& job, Visitor visit) {
   if (const trace::Script* script = ScriptOf(job.workload)) return visit(trace::Replay(*script));
   WithBuiltInWorkload(job, visit);
+}
+
+// Planning keeps a workload from memory that lacks what it needs, so such a pairing is not even compiled.
+template <class W, Memory M>
+std::uint64_t RunIfSuited(const W& workload, M& memory, int thread) {
+  if constexpr (requires { workload.Run(memory, thread); }) {
+    return workload.Run(memory, thread);
+  } else {
+    throw std::logic_error("this workload does not run on this memory");
+  }
 }
 
 }  // namespace heaphammer

@@ -33,6 +33,11 @@ class HeapMemory : public Base {
     const Blocking blocking(*this);
     wait();
   }
+
+  void Resume(auto task) {
+    const Resumed running(*this);
+    task();
+  }
 };
 
 }  // namespace heaphammer

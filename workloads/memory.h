@@ -35,6 +35,10 @@ concept Memory = requires(M memory, RefIn<M, SampleClass> object, RefIn<M, Array
 
   { memory.Get(object, SampleClass::kLink) } -> std::same_as<RefIn<M, SampleClass>>;
   memory.Set(object, SampleClass::kLink, object);
+  // For a field or element that threads race on. Every access to it goes through these, once it is published.
+  { memory.GetShared(object, SampleClass::kLink) } -> std::same_as<RefIn<M, SampleClass>>;
+  { memory.Exchange(object, SampleClass::kLink, object) } -> std::same_as<RefIn<M, SampleClass>>;
+
   { memory.Get(bytes, 0U) } -> std::same_as<std::uint8_t>;
   memory.Set(bytes, 0U, std::uint8_t{});
   { memory.Length(bytes) } -> std::convertible_to<std::uint32_t>;
@@ -55,6 +59,9 @@ concept Memory = requires(M memory, RefIn<M, SampleClass> object, RefIn<M, Array
 
   // Calls a function that may wait and that touches no object. Collections go on without this thread meanwhile.
   memory.Block([] {});
+
+  // Within Block, calls a function that does touch objects, such as a task that the waiting thread has stolen.
+  memory.Resume([] {});
 };
 
 }  // namespace heaphammer

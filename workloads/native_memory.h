@@ -2,6 +2,7 @@
 #pragma once
 
 #include <algorithm>
+#include <atomic>
 #include <concepts>
 #include <cstddef>
 #include <cstdint>
@@ -42,8 +43,10 @@ struct MallocAllocator {
 
 template <BlockAllocator Allocator>
 class NativeMemory {
+ protected:
+  static constexpr LayoutRules kRules = {0, 8, 8};
   template <class T>
-  using Layout = ConstantLayout<T, LayoutRules{0, 8, 8}>;
+  using Layout = ConstantLayout<T, kRules>;
   template <class V>
   using Slot = std::conditional_t<Primitive<V>, V, V*>;
 
@@ -79,7 +82,7 @@ class NativeMemory {
 
   template <class E>
   Array<E>* NewUnzeroedArray(std::uint32_t length) {
-    void* block = Allocate(ArrayBytes<E>(length), Primitive<E> ? Contents::kPlain : Contents::kReferences);
+    void* block = Allocate(ArrayBytes(length, kWidth<E>), Primitive<E> ? Contents::kPlain : Contents::kReferences);
     At<std::uint32_t>(block, 0) = length;
     return static_cast<Array<E>*>(block);
   }
@@ -87,7 +90,7 @@ class NativeMemory {
   template <Primitive E>
     requires requires(Allocator allocator) { allocator.Reallocate(nullptr, 0U); }
   Array<E>* Resize(Array<E>* array, std::uint32_t length) {
-    void* block = allocator_.Reallocate(array, ArrayBytes<E>(length));
+    void* block = allocator_.Reallocate(array, ArrayBytes(length, kWidth<E>));
     if (block == nullptr) RunOut();
     At<std::uint32_t>(block, 0) = length;
     return static_cast<Array<E>*>(block);
@@ -111,8 +114,17 @@ class NativeMemory {
     SlotOf(Pointer(array), index) = value;
   }
 
+  template <class Holder, class Key>
+  auto GetShared(Holder object, Key key) const {
+    return std::atomic_ref(SlotOf(Pointer(object), key)).load();
+  }
+  template <class Holder, class Key, class Value>
+  auto Exchange(Holder object, Key key, Value value) {
+    return std::atomic_ref(SlotOf(Pointer(object), key)).exchange(value);
+  }
+
   template <class Holder>
-  std::uint32_t Length(Holder array) const {
+  std::uint32_t Length(const Holder& array) const {
     return At<std::uint32_t>(Pointer(array), 0);
   }
 
@@ -142,17 +154,19 @@ class NativeMemory {
 
   void Poll() const {}
   void Block(auto wait) const { wait(); }
+  void Resume(auto task) const { task(); }
 
- private:
+ protected:
+  Allocator& allocator() { return allocator_; }
+
   template <class E>
   static constexpr std::size_t kWidth = Primitive<E> ? sizeof(E) : sizeof(void*);
   // An array is its 32-bit length, then its elements.
   template <class E>
   static constexpr std::size_t kArrayBase = std::max(sizeof(std::uint32_t), kWidth<E>);
 
-  template <class E>
-  static std::size_t ArrayBytes(std::uint32_t length) {
-    return kArrayBase<E> + length * kWidth<E>;
+  static std::size_t ArrayBytes(std::uint32_t length, std::size_t width) {
+    return std::max(sizeof(std::uint32_t), width) + length * width;
   }
   template <class T>
   std::size_t BytesOf(T* /*object*/) const {
@@ -160,7 +174,7 @@ class NativeMemory {
   }
   template <class E>
   std::size_t BytesOf(Array<E>* array) const {
-    return ArrayBytes<E>(Length(array));
+    return ArrayBytes(Length(array), kWidth<E>);
   }
 
   template <class T>
@@ -185,6 +199,7 @@ class NativeMemory {
     return At<Slot<E>>(array, kArrayBase<E> + index * kWidth<E>);
   }
 
+ private:
   void* Allocate(std::size_t bytes, Contents contents) {
     void* block = allocator_.Allocate(bytes, contents);
     if (block == nullptr) [[unlikely]] {

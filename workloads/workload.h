@@ -25,12 +25,16 @@ struct Parameter {
   std::uint64_t max;
 };
 
+// What a workload's memory must do beyond Memory. Its Run is constrained to match.
+enum class Needs { kNothing, kAutomaticReclamation, kGenerationalHeap };
+
 struct WorkloadInfo {
   std::string_view name;
   std::string_view operation;  // What one operation is.
   std::string_view stresses;
   std::uint64_t default_ops;
   std::vector<Parameter> parameters;
+  Needs needs = Needs::kNothing;
 };
 
 using ParameterValues = std::map<std::string, std::uint64_t>;

@@ -29,7 +29,7 @@ void ListWorkloads() {
 void ListBackend(std::string_view name, std::string_view standing, std::string_view summary) {
   std::vector<std::string_view> regimes;
   for (const Reclaim reclaim : RegimesOf(name)) regimes.push_back(NameOf(reclaim));
-  fmt::print("  {:14}{:10}{:11}{}\n", name, fmt::to_string(fmt::join(regimes, ", ")), standing, summary);
+  fmt::print("  {:14}{:17}{:11}{}\n", name, fmt::to_string(fmt::join(regimes, ", ")), standing, summary);
 }
 
 void ListBackends() {
@@ -45,6 +45,8 @@ void ListBackends() {
       ListBackend(baseline.name, "missing", fmt::format("{}; install {}", baseline.summary, baseline.package));
     }
   }
+  fmt::print("\nYour own (--backend)\n  {:14}a plugin, compiled here\n  {:14}a built plugin, or a malloc to preload\n",
+             "FILE.c, .cpp", "FILE.so");
 }
 
 void ListFlags() {

@@ -19,7 +19,7 @@ void AddStressCommand(CLI::App& app, ExitStatus& status) {
   const auto arguments = std::make_shared<Arguments>();
   CLI::App* command = app.add_subcommand("stress", "Mutate a shared graph on the real heap, against a model");
   command->footer("Example: heaphammer stress --backend tlab --budget 1m --sanitize thread");
-  command->add_option("--backend", arguments->request.backends, "Backends of the heap (all built-in ones)")
+  command->add_option("--backend", arguments->request.backends, "Backends of the heap, or plugins (all built-in ones)")
       ->delimiter(',')
       ->type_name("B,..");
   command->add_option("--threads", arguments->request.threads, "Mutator threads (4)")->type_name("N");

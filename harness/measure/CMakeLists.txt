@@ -11,6 +11,7 @@ heaphammer_library(heaphammer_launch
   SOURCES
     baselines.cpp
     flavour.cpp
+    user_allocator.cpp
   PUBLIC heaphammer_support ${CMAKE_DL_LIBS})
 
 heaphammer_library(heaphammer_measure

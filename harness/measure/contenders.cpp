@@ -6,7 +6,9 @@
 #include <stdexcept>
 
 #include "allocators/backends/catalog.h"
+#include "harness/measure/user_allocator.h"
 #include "harness/support/installation.h"
+#include "workloads/catalog.h"
 
 namespace heaphammer {
 
@@ -18,13 +20,28 @@ std::vector<std::string> BackendNames() {
 }
 
 std::vector<Reclaim> RegimesOf(std::string_view backend) {
-  if (const Baseline* baseline = FindBaseline(backend)) return {baseline->collects ? Reclaim::kGc : Reclaim::kFree};
-  if (const BackendInfo* built_in = FindBackend(backend)) {
-    if (built_in->make_releasing == nullptr) return {Reclaim::kGc};
-    return {Reclaim::kGc, Reclaim::kFree};
+  using enum Reclaim;
+  if (const Baseline* baseline = FindBaseline(backend)) {
+    return baseline->collects ? std::vector{kGc} : std::vector{kFree, kCount};
   }
-  throw std::invalid_argument(
-      fmt::format("unknown backend '{}'; use {} or all", backend, fmt::join(BackendNames(), ", ")));
+  if (const BackendInfo* built_in = FindBackend(backend)) {
+    return built_in->make_releasing == nullptr ? std::vector{kGc} : std::vector{kGc, kFree, kCount};
+  }
+  if (NamesAllocatorFile(backend)) {
+    const UserAllocator& users = UserAllocatorOf(std::string(backend));
+    if (!users.is_plugin) return {kFree, kCount};
+    return users.releases ? std::vector{kFree, kGc, kCount} : std::vector{kGc};
+  }
+  throw std::invalid_argument(fmt::format("unknown backend '{}'; use {}, all, or a .c, .cpp or .so file", backend,
+                                          fmt::join(BackendNames(), ", ")));
+}
+
+bool UsesGenerationalHeap(const Contender& contender) {
+  return contender.reclaim == Reclaim::kGc && FindBaseline(contender.backend) == nullptr;
+}
+
+bool CanBeInlined(const Contender& contender) {
+  return contender.backend == "lab-freelist" && contender.reclaim == Reclaim::kFree;
 }
 
 std::string TrialProgramOf(std::string_view backend) {
@@ -39,12 +56,25 @@ bool IsInstalled(const Baseline& baseline) {
 std::optional<std::string> WhyUnsupported(const Contender& contender, Flavour flavour) {
   const std::vector<Reclaim> regimes = RegimesOf(contender.backend);
   if (std::ranges::count(regimes, contender.reclaim) == 0) {
-    return fmt::format("it runs only under --reclaim {}", NameOf(regimes.front()));
+    return fmt::format("it runs only under --reclaim {}{}", NameOf(regimes.front()),
+                       regimes.back() == Reclaim::kCount ? " or count" : "");
   }
+  if (NamesAllocatorFile(contender.backend)) return WhyNotSanitized(contender.backend, flavour);
   const Baseline* baseline = FindBaseline(contender.backend);
   if (baseline == nullptr || flavour == Flavour::kPlain) return std::nullopt;
   return baseline->collects ? "a sanitizer cannot see into this collector"
                             : "the sanitizer's malloc would serve instead";
+}
+
+std::optional<std::string> WhyUnsupported(const TrialSpec& spec) {
+  const Needs needs = FindWorkload(spec.test.job.workload).needs;
+  if (needs == Needs::kGenerationalHeap && !UsesGenerationalHeap(spec.contender)) {
+    return "this workload needs the generational heap";
+  }
+  if (needs == Needs::kAutomaticReclamation && spec.contender.reclaim == Reclaim::kFree) {
+    return "this workload cannot tell when to free; use --reclaim gc or count";
+  }
+  return WhyUnsupported(spec.contender, spec.test.flavour);
 }
 
 }  // namespace heaphammer

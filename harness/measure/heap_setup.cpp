@@ -15,9 +15,12 @@ HeapOptions WithFlags(std::size_t heap_bytes, std::span<const std::string> flags
 
 }  // namespace
 
-HeapOptions HeapOptionsFor(const Case& test, const std::string& backend) {
+HeapOptions HeapOptionsFor(const Case& test, const Contender& contender) {
   HeapOptions options = WithFlags(test.heap_bytes, test.flags);
-  if (FindBackend(backend) != nullptr) options.backend = backend;
+  if (FindBackend(contender.backend) != nullptr) options.backend = contender.backend;
+  options.access = contender.access;
+  options.policy = contender.policy;
+  options.force_general_model = options.force_general_model || contender.general_model;
   Validate(options);
   return options;
 }

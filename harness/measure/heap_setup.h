@@ -13,7 +13,7 @@ namespace heaphammer {
 
 // Throws std::invalid_argument unless the case's size and flags make a heap. A baseline is held to the same rules, so a
 // mistake is refused whichever backends are chosen.
-HeapOptions HeapOptionsFor(const Case& test, const std::string& backend);
+HeapOptions HeapOptionsFor(const Case& test, const Contender& contender);
 
 // The size that -Xmx gives, if it is among the flags.
 std::optional<std::uint64_t> HeapBytesSetBy(std::span<const std::string> flags);

@@ -7,6 +7,7 @@
 #include <stdexcept>
 
 #include "allocators/platform/units.h"
+#include "harness/measure/contenders.h"
 
 namespace heaphammer {
 namespace {
@@ -65,6 +66,7 @@ void Keys(Measurement& measured, auto&& key) {
   key("contention", measured.contention);
   key("fragmentation", measured.fragmentation);
   key("pause_ns", measured.pause_ns);
+  key("leaked_bytes", measured.leaked_bytes);
   key("malloc_library", measured.malloc_library);
 }
 
@@ -110,6 +112,27 @@ Enum ReadName(const Json& object, const char* key, const auto& names) {
   return static_cast<Enum>(found - names.begin());
 }
 
+// A variant is written only where it applies.
+void WriteContender(const Contender& contender, Json& object) {
+  object["backend"] = contender.backend;
+  object["reclaim"] = NameOf(contender.reclaim);
+  if (UsesGenerationalHeap(contender)) {
+    object["access"] = NameOf(contender.access);
+    object["policy"] = NameOf(contender.policy);
+  }
+  if (contender.general_model) object["general_model"] = true;
+  if (CanBeInlined(contender)) object["calls"] = NameOf(contender.calls);
+}
+
+Contender ReadContender(const Json& object) {
+  Contender contender = {object.at("backend").get<std::string>(), ReadName<Reclaim>(object, "reclaim", kReclaimNames)};
+  if (object.contains("access")) contender.access = ReadName<Access>(object, "access", kAccessNames);
+  if (object.contains("policy")) contender.policy = ReadName<Policy>(object, "policy", kPolicyNames);
+  if (object.contains("calls")) contender.calls = ReadName<Calls>(object, "calls", kCallsNames);
+  contender.general_model = object.value("general_model", false);
+  return contender;
+}
+
 Trial ReadTrial(const Json& object) {
   if (object.at("format") != kTrialFormat) {
     throw std::invalid_argument(
@@ -119,8 +142,7 @@ Trial ReadTrial(const Json& object) {
   Trial trial;
   TrialSpec& spec = trial.spec;
   Keys(spec.test.job, read);
-  read("backend", spec.contender.backend);
-  spec.contender.reclaim = ReadName<Reclaim>(object, "reclaim", kReclaimNames);
+  spec.contender = ReadContender(object);
   read("repeat", spec.repeat);
   read("heap_bytes", spec.test.heap_bytes);
   read("flags", spec.test.flags);
@@ -142,8 +164,7 @@ std::string FormatTrial(const Trial& trial) {
   const KeyWriter write{object};
   TrialSpec spec = trial.spec;
   Keys(spec.test.job, write);
-  write("backend", spec.contender.backend);
-  object["reclaim"] = NameOf(spec.contender.reclaim);
+  WriteContender(spec.contender, object);
   write("repeat", spec.repeat);
   write("heap_bytes", spec.test.heap_bytes);
   write("flags", spec.test.flags);

@@ -8,15 +8,28 @@
 #include <string_view>
 #include <vector>
 
+#include "allocators/heap/options.h"
 #include "harness/measure/flavour.h"
 #include "workloads/workload.h"
 
 namespace heaphammer {
 
-// How memory comes back, inside the timing either way: by collection, or because the workload releases each block.
-enum class Reclaim { kGc, kFree };
-inline constexpr std::array<std::string_view, 2> kReclaimNames = {"gc", "free"};
+// How memory comes back, always inside the timing: by collection, because the workload releases each block, or by
+// reference counting.
+enum class Reclaim { kGc, kFree, kCount };
+inline constexpr std::array<std::string_view, 3> kReclaimNames = {"gc", "free", "count"};
 inline std::string_view NameOf(Reclaim reclaim) { return kReclaimNames[static_cast<std::size_t>(reclaim)]; }
+
+// How a workload reaches a fast path that could be inlined: as a runtime would, or as a program reaches malloc.
+enum class Calls { kInline, kPointer };
+inline constexpr std::array<std::string_view, 2> kCallsNames = {"inline", "pointer"};
+inline std::string_view NameOf(Calls calls) { return kCallsNames[static_cast<std::size_t>(calls)]; }
+
+inline constexpr std::array<std::string_view, 2> kAccessNames = {"direct", "handle"};
+inline std::string_view NameOf(Access access) { return kAccessNames[static_cast<std::size_t>(access)]; }
+
+inline constexpr std::array<std::string_view, 2> kPolicyNames = {"hotspot", "textbook"};
+inline std::string_view NameOf(Policy policy) { return kPolicyNames[static_cast<std::size_t>(policy)]; }
 
 enum class TrialStatus { kOk, kOutOfMemory, kUnsupported, kCrash, kTimeout, kWrongResult, kSanitizer };
 inline constexpr std::array<std::string_view, 7> kTrialStatusNames = {
@@ -33,10 +46,14 @@ struct Case {
   auto operator<=>(const Case&) const = default;
 };
 
-// A built-in backend or a baseline, in one regime.
+// A built-in backend, a baseline or a user's file, in one regime. A variant that does not apply keeps its default.
 struct Contender {
   std::string backend;
   Reclaim reclaim = Reclaim::kGc;
+  Access access = Access::kDirect;
+  bool general_model = false;  // Forced, so that direct access differs from handles in nothing else.
+  Policy policy = Policy::kHotSpot;
+  Calls calls = Calls::kInline;
 
   auto operator<=>(const Contender&) const = default;
 };
@@ -93,7 +110,8 @@ struct Measurement {
   std::optional<Contention> contention{};
   std::optional<Fragmentation> fragmentation{};
   std::optional<Percentiles> pause_ns{};
-  std::string malloc_library{};  // The file whose malloc served the process.
+  std::optional<std::uint64_t> leaked_bytes{};  // Under count: what the pass never released.
+  std::string malloc_library{};                 // The file whose malloc served the process.
 };
 
 struct Trial {

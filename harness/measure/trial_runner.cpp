@@ -11,6 +11,7 @@
 #include "harness/measure/baselines.h"
 #include "harness/measure/contenders.h"
 #include "harness/measure/machine.h"
+#include "harness/measure/user_allocator.h"
 #include "workloads/catalog.h"
 
 namespace heaphammer {
@@ -49,7 +50,7 @@ TrialRunner::TrialRunner(std::span<const TrialSpec> plan, std::chrono::milliseco
     }
     const std::string& backend = spec.contender.backend;
     const Flavour flavour = spec.test.flavour;
-    if (commands_.contains({backend, flavour}) || WhyUnsupported(spec.contender, flavour)) continue;
+    if (commands_.contains({backend, flavour}) || WhyUnsupported(spec)) continue;
     const Baseline* baseline = FindBaseline(backend);
     const std::string library = baseline != nullptr ? RequireLibrary(*baseline).string() : "";
     const std::string name = TrialProgramOf(backend);
@@ -57,17 +58,25 @@ TrialRunner::TrialRunner(std::span<const TrialSpec> plan, std::chrono::milliseco
     if (is_new) {
       program->second = ChildCommand(name, flavour);
       program->second.timeout = timeout;
-      const std::string& file = program->second.arguments.front();
-      built_at_[file] = std::filesystem::last_write_time(file);
-      conditions_["build of " + name] = Fingerprint(ReadWholeFile(file));
+      conditions_["build of " + name] = Watch(program->second.arguments.front());
     }
     Command& command = commands_[{backend, flavour}] = program->second;
     if (baseline != nullptr) conditions_[backend] = PutUnder(*baseline, library, command);
+    if (NamesAllocatorFile(backend)) {
+      const UserAllocator& users = UserAllocatorOf(backend, flavour);
+      users.PutUnder(command);
+      conditions_["build of " + backend] = Watch(users.library);
+    }
   }
 }
 
+std::string TrialRunner::Watch(const std::string& file) {
+  built_at_[file] = std::filesystem::last_write_time(file);
+  return Fingerprint(ReadWholeFile(file));
+}
+
 Trial TrialRunner::Run(const TrialSpec& spec) {
-  if (auto why = WhyUnsupported(spec.contender, spec.test.flavour)) return {spec, TrialStatus::kUnsupported, *why};
+  if (auto why = WhyUnsupported(spec)) return {spec, TrialStatus::kUnsupported, *why};
   Command command = commands_.at({spec.contender.backend, spec.test.flavour});
   command.input = FormatTrial({spec});
   if (const trace::Script* script = ScriptOf(spec.test.job.workload)) {
@@ -75,8 +84,8 @@ Trial TrialRunner::Run(const TrialSpec& spec) {
   }
   const auto preload = command.environment.find("LD_PRELOAD");
   Trial trial = JudgeChild(spec, RunProcess(command), preload != command.environment.end() ? preload->second : "");
-  const std::string& file = command.arguments.front();
-  if (std::error_code gone; std::filesystem::last_write_time(file, gone) != built_at_.at(file)) {
+  for (const auto& [file, built_at] : built_at_) {
+    if (std::error_code gone; std::filesystem::last_write_time(file, gone) == built_at) continue;
     throw std::runtime_error(fmt::format("{} was rebuilt during the sweep; stopped so as not to mix two builds", file));
   }
   if (trial.ok()) JudgeChecksum(trial, ExpectedChecksumOf(spec.test.job));

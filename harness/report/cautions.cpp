@@ -23,10 +23,12 @@ bool NeverCollectedOld(const Series& series) {
          Share(bytes.promoted_bytes.value_or(0), bytes.allocated_bytes.value_or(0)) > kPromotedShareThatMatters;
 }
 
-constexpr std::array<Caution, 4> kCautions = {{
+constexpr std::array<Caution, 5> kCautions = {{
     {"never collected", "the time leaves out reclaiming; raise --ops or lower --heap", NeverCollected},
     {"no full GC", "much was promoted, and the time leaves out reclaiming it; raise --ops or lower --heap",
      NeverCollectedOld},
+    {"cycles kept", "counting never frees a cycle, and the time leaves out reclaiming what leaked",
+     [](const Series& series) { return series.typical().leaked_bytes.value_or(0) > 0; }},
     {"noisy", "the spread is above 15%; quieten the machine, or raise --repeats",
      [](const Series& series) { return series.spread() > kWidestSoundSpread; }},
     {"under 10 ms", "too short to time well; raise --ops",

@@ -67,6 +67,7 @@ std::string Evidence(const Standing& standing) {
   facts.push_back(standing.contender.reclaim == Reclaim::kGc
                       ? fmt::format("{} of the time in collections", Percent(profile.pause_share))
                       : "every object released one by one");
+  if (standing.contender.reclaim == Reclaim::kCount) facts.emplace_back("atomic reference counts on top");
   if (!profile.counts_syncs) facts.emplace_back("its own contention is not measured");
   return fmt::to_string(fmt::join(facts, "; "));
 }
@@ -89,6 +90,7 @@ std::string Cause(const Standing& standing, std::span<const Standing> standings)
   if (profile.pause_share * time - leading.pause_share > kNotablePauseShareOfGap * (time - 1)) {
     return "It loses most of the difference in collections. ";
   }
+  if (leader.contender.reclaim != Reclaim::kGc) return "";
   // The regime cannot explain falling behind another that frees.
   const auto frees = [](const Standing& other) { return other.contender.reclaim == Reclaim::kFree; };
   if (&standing == std::to_address(std::ranges::find_if(standings, frees))) {

@@ -102,6 +102,9 @@ std::string RemarkOn(const Series& series) {
     const std::string how_many = trials.size() < repeats ? fmt::format(" in {} of {}", trials.size(), repeats) : "";
     remarks.push_back(fmt::format("{}{}: {}", NameOf(status), how_many, trials.front()->detail));
   }
+  if (const std::uint64_t leaked = series.good.empty() ? 0 : series.typical().leaked_bytes.value_or(0)) {
+    remarks.push_back(fmt::format("leaked {} MiB", Mebibytes(leaked)));
+  }
   for (const Caution* caution : CautionsAbout(series)) remarks.emplace_back(caution->remark);
   return fmt::to_string(fmt::join(remarks, "; "));
 }
@@ -110,15 +113,17 @@ std::string RemarkOn(const Series& series) {
 
 Table MakeTable(std::span<const CaseSummary> cases) {
   Table table;
-  table.headings = {{"backend", "A built-in backend or a baseline", false},
-                    {"reclaim", "gc: collected; free: the workload releases each block. Both are timed", false}};
+  table.headings = {
+      {"backend", "A built-in backend, a baseline or your file", false},
+      {"reclaim", "gc: collected; free: the workload releases each block; count: reference counts. All are timed",
+       false}};
   for (const Column& column : kNumberColumns) table.headings.push_back(column.heading);
   for (const CaseSummary& summary : cases) {
     const Series* reference = summary.Find(ReferenceContender());
     if (reference != nullptr && reference->good.empty()) reference = nullptr;
     Section& section = table.sections.emplace_back(TitleOf(summary));
     for (const Series& series : summary.series) {
-      Row row = {{series.contender.backend, std::string(NameOf(series.contender.reclaim))}, RemarkOn(series)};
+      Row row = {{series.contender.backend, ModeOf(series.contender)}, RemarkOn(series)};
       if (!series.good.empty()) {
         for (const Column& column : kNumberColumns) row.cells.push_back(column.cell(series, reference));
       }

@@ -42,9 +42,16 @@ double Share(std::uint64_t part, std::uint64_t whole) {
   return whole == 0 ? 0 : static_cast<double>(part) / static_cast<double>(whole);
 }
 
-std::string LabelOf(const Contender& contender) {
-  return fmt::format("{} ({})", contender.backend, NameOf(contender.reclaim));
+std::string ModeOf(const Contender& contender) {
+  std::string mode(NameOf(contender.reclaim));
+  if (contender.general_model || contender.access != Access::kDirect)
+    mode.append(", ").append(NameOf(contender.access));
+  if (contender.policy != Policy::kHotSpot) mode.append(", ").append(NameOf(contender.policy));
+  if (contender.calls != Calls::kInline) mode.append(", ").append(NameOf(contender.calls));
+  return mode;
 }
+
+std::string LabelOf(const Contender& contender) { return fmt::format("{} ({})", contender.backend, ModeOf(contender)); }
 
 std::string_view SanitizerName(Flavour flavour) {
   return flavour == Flavour::kThread ? "ThreadSanitizer" : "AddressSanitizer and UndefinedBehaviorSanitizer";

@@ -27,6 +27,9 @@ std::string Counted(std::uint64_t count, std::string_view noun);
 // 0 when `whole` is.
 double Share(std::uint64_t part, std::uint64_t whole);
 
+// The regime and any variant: "gc", "gc, handle", "free, pointer".
+std::string ModeOf(const Contender& contender);
+
 // "tlab (gc)".
 std::string LabelOf(const Contender& contender);
 

@@ -5,6 +5,8 @@
 #include <cstring>
 #include <ostream>
 
+#include "harness/measure/user_allocator.h"
+
 namespace heaphammer {
 namespace {
 
@@ -43,6 +45,14 @@ void ReportFailure(const StressRequest& request, const std::string& backend, con
   if (SanitizerFinding(result)) out << result.errors;
 }
 
+void RequireStressable(const std::string& backend, Flavour flavour) {
+  if (!NamesAllocatorFile(backend)) return Validate({.backend = backend});
+  if (!UserAllocatorOf(backend, flavour).is_plugin) {
+    throw std::invalid_argument(fmt::format("{} is a malloc, and only a plugin can serve the heap", backend));
+  }
+  if (const auto why = WhyNotSanitized(backend, flavour)) throw std::invalid_argument(backend + ": " + *why);
+}
+
 }  // namespace
 
 ExitStatus Stress(const StressRequest& request, std::ostream& out) {
@@ -54,7 +64,7 @@ ExitStatus Stress(const StressRequest& request, std::ostream& out) {
   if (backends.empty()) {
     for (const BackendInfo& backend : BuiltInBackends()) backends.emplace_back(backend.name);
   }
-  for (const std::string& backend : backends) Validate({.backend = backend});
+  for (const std::string& backend : backends) RequireStressable(backend, request.flavour);
 
   const Command child = ChildCommand("stress", request.flavour);
   const auto share = request.budget / static_cast<int>(backends.size());
@@ -67,10 +77,14 @@ ExitStatus Stress(const StressRequest& request, std::ostream& out) {
     command.arguments.insert(command.arguments.end(),
                              {backend, std::to_string(request.threads), std::to_string(share.count()),
                               std::to_string(request.seed), std::to_string(static_cast<int>(request.fault))});
+    if (NamesAllocatorFile(backend)) UserAllocatorOf(backend, request.flavour).PutUnder(command);
     command.timeout = share + kLongestRound;
     const ProcessResult result = RunProcess(command);
     if (result.ok()) {
       out << "clean: " << LastLine(result.output) << '\n';
+    } else if (result.exit_code == static_cast<int>(ExitStatus::kInconclusive)) {
+      out << "unsupported: " << LastLine(result.errors) << '\n';
+      if (status == ExitStatus::kFine) status = ExitStatus::kInconclusive;
     } else {
       ReportFailure(request, backend, result, out);
       status = ExitStatus::kFinding;

@@ -4,13 +4,34 @@
 
 #include <cstdio>
 
+#include "allocators/backends/plugin_backend.h"
+#include "allocators/heap/events.h"
 #include "allocators/platform/clock.h"
+#include "harness/measure/user_allocator.h"
 #include "harness/stress/round.h"
+#include "harness/support/exit_status.h"
 
 namespace heaphammer {
 namespace {
 
-void RunRounds(const HeapOptions& base, int threads, std::uint64_t budget_ms, std::uint64_t seed) {
+// Many plugins serve only small blocks. A round in which one refuses a size is run again with such objects pretenured.
+RoundTotals RunRoundOn(const Plugin& plugin, HeapOptions options, int threads, std::uint64_t seed) {
+  constexpr std::size_t kLargestTriedBytes = 64 * kKiB;
+  constexpr std::size_t kSmallestTriedBytes = 32;
+  options.make_backend = PluginBackend::Maker(plugin, options.object_alignment_bytes);
+  while (true) {
+    try {
+      return RunRound(options, threads, seed);
+    } catch (const UnsupportedSizeError&) {
+      const std::size_t bytes = std::min(options.effective_pretenure_bytes() / 2, kLargestTriedBytes);
+      if (bytes < kSmallestTriedBytes) throw;
+      options.pretenure_bytes = bytes;
+    }
+  }
+}
+
+void RunRounds(const HeapOptions& base, const std::optional<Plugin>& plugin, int threads, std::uint64_t budget_ms,
+               std::uint64_t seed) {
   ReserveThreads(threads + 4);  // A round may ask for more collector threads than there are cores.
   const std::uint64_t deadline_ns = NowNs() + budget_ms * 1'000'000;
   RoundTotals totals;
@@ -20,7 +41,7 @@ void RunRounds(const HeapOptions& base, int threads, std::uint64_t budget_ms, st
     const HeapOptions options = RandomOptions(base, round_seed);
     fmt::print("{} {}\n", round_seed, DescribeOptions(options));
     std::fflush(stdout);
-    totals += RunRound(options, threads, round_seed);
+    totals += plugin ? RunRoundOn(*plugin, options, threads, round_seed) : RunRound(options, threads, round_seed);
   } while (NowNs() < deadline_ns);
   fmt::print(
       "{} rounds, {} operations, {} attachments; {} minor and {} full collections, {} of them on several threads; "
@@ -35,10 +56,20 @@ void RunRounds(const HeapOptions& base, int threads, std::uint64_t budget_ms, st
 int main(int argc, char** argv) {
   try {
     const std::vector<std::string> arguments(argv + 1, argv + argc);
-    heaphammer::HeapOptions base = {.backend = arguments.at(0)};
+    heaphammer::HeapOptions base;
+    std::optional<heaphammer::Plugin> plugin;
+    if (const auto library = heaphammer::UserAllocator::PluginOfThisChild()) {
+      plugin = heaphammer::Plugin::Load(*library);
+    } else {
+      base.backend = arguments.at(0);
+    }
     base.stress.fault = static_cast<heaphammer::PlantedFault>(std::stoi(arguments.at(4)));
-    heaphammer::RunRounds(base, std::stoi(arguments.at(1)), std::stoull(arguments.at(2)), std::stoull(arguments.at(3)));
+    heaphammer::RunRounds(base, plugin, std::stoi(arguments.at(1)), std::stoull(arguments.at(2)),
+                          std::stoull(arguments.at(3)));
     return 0;
+  } catch (const heaphammer::UnsupportedSizeError& error) {
+    std::fprintf(stderr, "%s\n", error.what());
+    return static_cast<int>(heaphammer::ExitStatus::kInconclusive);
   } catch (const std::exception& error) {
     std::fprintf(stderr, "%s\n", error.what());
     return 1;

@@ -24,11 +24,30 @@ std::vector<T> OrElse(const std::vector<T>& given, const std::vector<T>& fallbac
   return given.empty() ? fallback : given;
 }
 
+// Each list multiplies only the contenders that it applies to.
+void AddVariants(Contender contender, const Sweep& sweep, std::vector<Contender>& contenders) {
+  const auto chosen = []<class T>(bool applies, const std::vector<T>& given) {
+    return applies && !given.empty() ? given : std::vector{T{}};
+  };
+  const bool on_heap = UsesGenerationalHeap(contender);
+  contender.general_model = on_heap && std::ranges::count(sweep.accesses, Access::kHandle) > 0;
+  for (const Access access : chosen(on_heap, sweep.accesses)) {
+    for (const Policy policy : chosen(on_heap, sweep.policies)) {
+      for (const Calls calls : chosen(CanBeInlined(contender), sweep.calls)) {
+        contender.access = access;
+        contender.policy = policy;
+        contender.calls = calls;
+        contenders.push_back(contender);
+      }
+    }
+  }
+}
+
 std::vector<Contender> ContendersOf(const Sweep& sweep) {
   std::vector<Contender> contenders;
   for (const std::string& backend : OrElse(sweep.backends, {"cas-bump", "tlab", "lab-freelist", "jemalloc"})) {
     for (const Reclaim reclaim : OrElse(sweep.regimes, {RegimesOf(backend).front()})) {
-      contenders.push_back({backend, reclaim});
+      AddVariants({backend, reclaim}, sweep, contenders);
     }
   }
   return contenders;
@@ -116,7 +135,7 @@ std::vector<TrialSpec> PlanTrials(const Sweep& sweep) {
   for (const Job& job : jobs) {
     for (const std::uint64_t heap_bytes : OrElse(heaps, {DefaultHeapBytes(job)})) {
       cases.push_back({job, heap_bytes, sweep.flags, sweep.flavour});
-      for (const Contender& contender : contenders) HeapOptionsFor(cases.back(), contender.backend);
+      for (const Contender& contender : contenders) HeapOptionsFor(cases.back(), contender);
     }
   }
 

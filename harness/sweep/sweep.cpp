@@ -1,6 +1,6 @@
 #include "harness/sweep/sweep.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <array>
@@ -11,6 +11,7 @@
 #include "allocators/platform/units.h"
 #include "harness/measure/baselines.h"
 #include "harness/measure/contenders.h"
+#include "harness/measure/user_allocator.h"
 #include "harness/support/duration.h"
 #include "harness/sweep/text.h"
 #include "workloads/catalog.h"
@@ -68,7 +69,7 @@ void SetWorkloads(Sweep& sweep, const Values& values) {
 void SetBackends(Sweep& sweep, const Values& values) {
   sweep.backends.clear();
   for (const std::string& value : values) {
-    if (const std::string name = Lowered(value); name != "all") {
+    if (const std::string name = NamesAllocatorFile(value) ? value : Lowered(value); name != "all") {
       RegimesOf(name);
       AddOnce(sweep.backends, name);
       continue;
@@ -90,12 +91,15 @@ void SetHeaps(Sweep& sweep, const Values& values) {
   sweep.heap_bytes = ParseEach(values, [](const std::string& text) { return ParseSize(text, "the value"); });
 }
 
-void SetRegimes(Sweep& sweep, const Values& values) {
-  sweep.regimes = ParseEach(values, [](const std::string& name) {
-    const auto found = std::ranges::find(kReclaimNames, name);
-    if (found == kReclaimNames.end())
-      throw std::invalid_argument(fmt::format("unknown regime '{}'; use gc or free", name));
-    return static_cast<Reclaim>(found - kReclaimNames.begin());
+// Sets a list of an enumeration's values from their names.
+template <auto kList, const auto& kNames>
+void SetChoices(Sweep& sweep, const Values& values) {
+  sweep.*kList = ParseEach(values, [](const std::string& name) {
+    const auto found = std::ranges::find(kNames, name);
+    if (found == kNames.end()) {
+      throw std::invalid_argument(fmt::format("unknown value '{}'; use {}", name, fmt::join(kNames, " or ")));
+    }
+    return static_cast<typename std::remove_reference_t<decltype(sweep.*kList)>::value_type>(found - kNames.begin());
   });
 }
 
@@ -119,7 +123,8 @@ void SetParameters(Sweep& sweep, const Values& values) {
       return earlier.first.ends_with("." + name) &&
              std::ranges::none_of(values, [&](const auto& own) { return SplitAssignment(own).first == earlier.first; });
     });
-    sweep.parameters[name] = ParseSize(number, name);
+    const std::string word = Lowered(number);
+    sweep.parameters[name] = ParseSize(word == "true" ? "1" : (word == "false" ? "0" : number), name);
   }
 }
 
@@ -132,14 +137,21 @@ void AddFlags(Sweep& sweep, const Values& values) {
 
 using enum Setting::Kind;
 
-constexpr std::array<Setting, 12> kSettings = {{
+constexpr std::array<Setting, 15> kSettings = {{
     {"workloads", "--workload", "W,..", "Default: churn, mixed, trees, cache", kList, SetWorkloads},
-    {"backends", "--backend", "B,..", "Backends and baselines, or all. Default: cas-bump, tlab, lab-freelist, jemalloc",
-     kList, SetBackends},
+    {"backends", "--backend", "B,..",
+     "Names, all, or your .c, .cpp or .so. Default: cas-bump, tlab, lab-freelist, jemalloc", kList, SetBackends},
     {"threads", "--threads", "N,..", "Thread counts; 'cores' is one for each usable core. Default: 1", kList,
      SetThreads},
     {"heap", "--heap", "SIZE,..", "Bounds all but the mallocs. Default: 256m a thread, at least 512m", kList, SetHeaps},
-    {"reclaim", "--reclaim", "gc|free,..", "How memory comes back. Default: each backend's own way", kList, SetRegimes},
+    {"reclaim", "--reclaim", "gc|free|count,..", "How memory comes back. Default: each backend's own way", kList,
+     SetChoices<&Sweep::regimes, kReclaimNames>},
+    {"access", "--access", "direct|handle,..", "How the heap's objects are reached. Default: direct", kList,
+     SetChoices<&Sweep::accesses, kAccessNames>},
+    {"policy", "--policy", "hotspot|textbook,..", "The heap's rules for tenuring and collecting. Default: hotspot",
+     kList, SetChoices<&Sweep::policies, kPolicyNames>},
+    {"calls", "--calls", "inline|pointer,..", "How lab-freelist is called under free. Default: inline", kList,
+     SetChoices<&Sweep::calls, kCallsNames>},
     {"ops", "--ops", "N|W=N,..", "Operations for each thread. Default: the workload's own", kList, SetOps},
     {"set", "--set", "[W.]NAME=N,..", "A workload's parameter, such as slots=4096", kAdding, SetParameters},
     {"flags", "-X", "FLAG", "An option of the heap, such as -Xmn8m or -XX:+ZeroTLAB", kAdding, AddFlags},

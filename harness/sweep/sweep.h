@@ -20,6 +20,9 @@ struct Sweep {
   std::vector<int> threads;
   std::vector<std::uint64_t> heap_bytes;
   std::vector<Reclaim> regimes;
+  std::vector<Access> accesses;
+  std::vector<Policy> policies;
+  std::vector<Calls> calls;
   std::map<std::string, std::uint64_t> ops;  // By workload; under "" for the rest.
   ParameterValues parameters;                // By "name", or by "workload.name", which wins.
   std::vector<std::string> flags;

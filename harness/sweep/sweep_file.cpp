@@ -32,6 +32,8 @@ void Flatten(const toml::node& node, const std::string& path, std::vector<std::s
     for (const toml::node& element : *array) Flatten(element, path, texts, where);
   } else if (const auto* text = node.as_string()) {
     add(text->get());
+  } else if (const auto* truth = node.as_boolean(); truth != nullptr && !path.empty()) {
+    add(truth->get());
   } else if (const auto whole = node.value<std::int64_t>(); whole && node.is_number()) {
     add(*whole);
   } else {

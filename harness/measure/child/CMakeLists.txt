@@ -6,11 +6,19 @@ heaphammer_library(heaphammer_passes
 
 heaphammer_child(trial
   SOURCES
-    backend_subject.cpp
+    called_sources.cpp
+    called_subject.cpp
+    counted_subject.cpp
     heap_subject.cpp
+    inlined_subject.cpp
     malloc_subject.cpp
     trial_main.cpp
   LIBRARIES heaphammer_passes)
+# Each subject compiles every workload, so they are built in groups that take about as long as each other.
+set_target_properties(trial PROPERTIES UNITY_BUILD_MODE GROUP)
+set_source_files_properties(heap_subject.cpp trial_main.cpp PROPERTIES UNITY_GROUP heap)
+set_source_files_properties(called_sources.cpp called_subject.cpp counted_subject.cpp inlined_subject.cpp
+  malloc_subject.cpp PROPERTIES UNITY_GROUP native)
 
 find_path(BOEHM_INCLUDE_DIR gc.h)
 find_library(BOEHM_LIBRARY gc)

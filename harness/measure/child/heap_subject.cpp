@@ -1,5 +1,6 @@
 #include <vector>
 
+#include "allocators/backends/plugin_backend.h"
 #include "harness/measure/child/passes.h"
 #include "harness/measure/child/subjects.h"
 #include "harness/measure/heap_setup.h"
@@ -48,9 +49,17 @@ class HeapSubject : HeapListener {
 
 }  // namespace
 
-Measurement MeasureHeap(const TrialSpec& spec) {
-  HeapSubject subject(HeapOptionsFor(spec.test, spec.contender.backend));
-  return WarmUpAndMeasure(spec.test.job, subject);
+Measurement MeasureHeap(const TrialSpec& spec, const std::optional<Plugin>& plugin) {
+  HeapOptions options = HeapOptionsFor(spec.test, spec.contender);
+  if (plugin) options.make_backend = PluginBackend::Maker(*plugin, options.object_alignment_bytes);
+  HeapSubject subject(options);
+  Measurement measured = WarmUpAndMeasure(spec.test.job, subject);
+  if (plugin) {
+    // What goes on inside a plugin is not known.
+    measured.contention.reset();
+    measured.fragmentation->buffer_waste_bytes.reset();
+  }
+  return measured;
 }
 
 }  // namespace heaphammer

@@ -24,7 +24,7 @@ Measurement WarmUpAndMeasure(const Job& job, Subject& subject) {
     Measurement measured;
     WithWorkload(part, [&](const auto& workload) {
       measured = TimeThreads(part, [&](int thread) {
-        return subject.WithMemory([&](auto& memory) { return workload.Run(memory, thread); });
+        return subject.WithMemory([&](auto& memory) { return RunIfSuited(workload, memory, thread); });
       });
     });
     return measured;

@@ -1,18 +1,26 @@
 #include <fmt/core.h>
+#include <unistd.h>
 
 #include <cstdio>
 #include <cstdlib>
 #include <fstream>
 #include <new>
 
+#include "allocators/heap/events.h"
 #include "allocators/platform/threads.h"
 #include "allocators/platform/units.h"
 #include "harness/measure/baselines.h"
 #include "harness/measure/child/subjects.h"
 #include "harness/measure/machine.h"
+#include "harness/measure/user_allocator.h"
 
 namespace heaphammer {
 namespace {
+
+bool IsMalloc(const std::string& backend) {
+  const Baseline* baseline = FindBaseline(backend);
+  return baseline != nullptr ? !baseline->collects : NamesAllocatorFile(backend) && !UserAllocator::PluginOfThisChild();
+}
 
 Trial Attempt(const TrialSpec& spec, Measurement (*measure)(const TrialSpec&)) {
   ReserveThreads(spec.test.job.threads);
@@ -23,10 +31,15 @@ Trial Attempt(const TrialSpec& spec, Measurement (*measure)(const TrialSpec&)) {
     measured.malloc_library = ServingMalloc();
     return {.spec = spec, .measured = measured};
   } catch (const std::bad_alloc&) {
-    const Baseline* baseline = FindBaseline(spec.contender.backend);
-    if (baseline != nullptr && !baseline->collects) return {spec, TrialStatus::kOutOfMemory, "malloc returned null"};
+    if (IsMalloc(spec.contender.backend)) return {spec, TrialStatus::kOutOfMemory, "malloc returned null"};
     return {spec, TrialStatus::kOutOfMemory,
             fmt::format("a heap of {} is too small", FormatSize(spec.test.heap_bytes))};
+  } catch (const UnsupportedSizeError& error) {
+    return {spec, TrialStatus::kUnsupported, error.what()};
+  } catch (const UnsupportedError& error) {
+    return {spec, TrialStatus::kUnsupported, error.what()};
+  } catch (const BadBlockError& error) {
+    return {spec, TrialStatus::kWrongResult, error.what()};
   }
 }
 
@@ -35,10 +48,13 @@ Trial Attempt(const TrialSpec& spec, Measurement (*measure)(const TrialSpec&)) {
 int ServeTrial(Measurement (*measure)(const TrialSpec&)) {
   // If the machine runs out of memory, the kernel should end this process and not one of the user's.
   std::ofstream("/proc/self/oom_score_adj") << 1000;
+  // What a user's allocator prints must not mix with the result.
+  std::FILE* const result = fdopen(dup(STDOUT_FILENO), "w");
+  dup2(STDERR_FILENO, STDOUT_FILENO);
   try {
-    fmt::print("{}\n", FormatTrial(Attempt(ParseTrial(ReadWholeFile("/dev/stdin")).spec, measure)));
+    fmt::print(result, "{}\n", FormatTrial(Attempt(ParseTrial(ReadWholeFile("/dev/stdin")).spec, measure)));
     // Static destructors would have oneTBB's last worker free its tables, which ThreadSanitizer takes for a race.
-    std::_Exit(std::fflush(stdout) == 0 ? 0 : 1);
+    std::_Exit(std::fflush(result) == 0 ? 0 : 1);
   } catch (const std::exception& error) {
     fmt::print(stderr, "{}\n", error.what());
     return 1;

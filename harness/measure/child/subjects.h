@@ -1,13 +1,33 @@
 // One function for each kind of allocator. Each runs once in a process, and throws std::bad_alloc when memory runs out.
 #pragma once
 
+#include <optional>
+#include <stdexcept>
+
+#include "allocators/backends/plugin.h"
 #include "harness/measure/trial.h"
 
 namespace heaphammer {
 
+// The allocator cannot run this trial, however large the heap.
+class UnsupportedError : public std::runtime_error {
+ public:
+  using std::runtime_error::runtime_error;
+};
+
+// Under gc, with the plugin, if any, as Eden's allocator.
+Measurement MeasureHeap(const TrialSpec& spec, const std::optional<Plugin>& plugin);
+
+// Under free.
 Measurement MeasureMalloc(const TrialSpec& spec);
-Measurement MeasureReleasingBackend(const TrialSpec& spec);
-Measurement MeasureHeap(const TrialSpec& spec);
+Measurement MeasureInlined(const TrialSpec& spec);
+
+// Under count.
+Measurement MeasureCountedMalloc(const TrialSpec& spec);
+
+// Under either.
+Measurement MeasureCalledBackend(const TrialSpec& spec);
+Measurement MeasureReleasingPlugin(const TrialSpec& spec, const Plugin& plugin);
 
 // A child's main function: reads a trial from standard input, measures it, and writes it to standard output.
 int ServeTrial(Measurement (*measure)(const TrialSpec&));

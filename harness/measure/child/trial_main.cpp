@@ -1,13 +1,23 @@
-// The child that runs a trial on a built-in backend or a preloaded malloc.
-#include "harness/measure/baselines.h"
+// The child that runs a trial on a built-in backend, a plugin or a preloaded malloc.
+#include "allocators/backends/catalog.h"
 #include "harness/measure/child/subjects.h"
+#include "harness/measure/contenders.h"
+#include "harness/measure/user_allocator.h"
 
 namespace heaphammer {
 namespace {
 
 Measurement MeasureAny(const TrialSpec& spec) {
-  if (FindBaseline(spec.contender.backend) != nullptr) return MeasureMalloc(spec);
-  return spec.contender.reclaim == Reclaim::kGc ? MeasureHeap(spec) : MeasureReleasingBackend(spec);
+  const Contender& contender = spec.contender;
+  std::optional<Plugin> plugin;
+  if (const auto library = UserAllocator::PluginOfThisChild()) plugin = Plugin::Load(*library);
+  if (contender.reclaim == Reclaim::kGc) return MeasureHeap(spec, plugin);
+  if (plugin) return MeasureReleasingPlugin(spec, *plugin);
+  if (FindBackend(contender.backend) == nullptr) {
+    return contender.reclaim == Reclaim::kCount ? MeasureCountedMalloc(spec) : MeasureMalloc(spec);
+  }
+  return CanBeInlined(contender) && contender.calls == Calls::kInline ? MeasureInlined(spec)
+                                                                      : MeasureCalledBackend(spec);
 }
 
 }  // namespace

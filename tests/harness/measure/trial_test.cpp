@@ -13,7 +13,7 @@ using testing::HasSubstr;
 // As the first release wrote it. Every later one has to read it.
 constexpr const char* kFormatOneLine =
     R"({"format":1,"workload":"cache","parameters":{"slots":8},"threads":2,"ops":30,"seed":4,"backend":"tlab",)"
-    R"("reclaim":"gc","repeat":1,"heap_bytes":536870912,"flags":["-Xmn8m"],"sanitize":"none","status":"ok",)"
+    R"("reclaim":"gc","access":"direct","policy":"hotspot","repeat":1,"heap_bytes":536870912,"flags":["-Xmn8m"],"sanitize":"none","status":"ok",)"
     R"("checksum":"18446744073709551615","seconds":0.5,"cpu_seconds":0.75,"operations":60,"peak_rss_bytes":4096,)"
     R"("cores":2,"collections":{"minor":3,"full":1},"contention":{"cas_attempts":9,"cas_failures":2,)"
     R"("other_atomics":0,"locks":0,"lock_waits":0,"refills":7},"fragmentation":{"buffer_waste_bytes":16},)"

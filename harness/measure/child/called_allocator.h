@@ -1,0 +1,61 @@
+// Any allocator with release, called through function pointers as malloc is. Workloads are compiled once for them all.
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <new>
+
+#include "allocators/backends/plugin.h"
+#include "harness/measure/trial.h"
+#include "workloads/native_memory.h"
+
+namespace heaphammer {
+
+// An allocator returned null.
+struct RefusedError : std::bad_alloc {
+  explicit RefusedError(std::size_t asked_bytes) : bytes(asked_bytes) {}
+  std::size_t bytes;
+};
+
+// One thread's calls. Allocate throws RefusedError or BadBlockError in place of returning what is unusable.
+struct CalledAllocator {
+  static constexpr bool kFrees = true;
+
+  void* Allocate(std::size_t bytes, Contents /*contents*/ = Contents::kReferences) const {
+    bytes = AlignUp(bytes, kWordBytes);
+    void* const block = allocate(thread, bytes);
+    if (!IsSoundBlock(block, bytes, region)) [[unlikely]] {
+      Reject(block, bytes);
+    }
+    __builtin_assume(block != nullptr);
+    return block;
+  }
+  void Release(void* block, std::size_t bytes) const { release(thread, block, AlignUp(bytes, kWordBytes)); }
+
+  [[noreturn]] static void Reject(void* block, std::size_t bytes);
+
+  void* (*allocate)(void* thread, std::size_t bytes);
+  void (*release)(void* thread, void* block, std::size_t bytes);
+  void* thread;
+  Range region;
+};
+
+// Attaches threads to one such allocator. Any number may do so at once.
+class CalledSource {
+ public:
+  using Use = std::function<std::uint64_t(CalledAllocator)>;
+
+  virtual ~CalledSource() = default;
+
+  // Returns what `use` does.
+  virtual std::uint64_t WithAllocator(const Use& use) = 0;
+
+  virtual void Settle() {}
+  virtual void Report(Measurement& /*measured*/) {}
+};
+
+// The workloads on such a source, under --reclaim free and --reclaim count.
+Measurement MeasureCalled(const Job& job, CalledSource& source);
+Measurement MeasureCounted(const Job& job, CalledSource& source);
+
+}  // namespace heaphammer

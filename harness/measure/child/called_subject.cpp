@@ -1,0 +1,27 @@
+#include "harness/measure/child/called_allocator.h"
+#include "harness/measure/child/passes.h"
+
+namespace heaphammer {
+namespace {
+
+struct CalledSubject {
+  std::uint64_t WithMemory(auto use) {
+    return source.WithAllocator([&](CalledAllocator allocator) {
+      NativeMemory<CalledAllocator> memory(allocator);
+      return use(memory);
+    });
+  }
+  void Settle() { source.Settle(); }
+  void Report(Measurement& measured) { source.Report(measured); }
+
+  CalledSource& source;
+};
+
+}  // namespace
+
+Measurement MeasureCalled(const Job& job, CalledSource& source) {
+  CalledSubject subject{source};
+  return WarmUpAndMeasure(job, subject);
+}
+
+}  // namespace heaphammer

@@ -1,0 +1,89 @@
+#include "harness/measure/user_allocator.h"
+
+#include <fmt/core.h>
+
+#include <array>
+#include <cstdlib>
+#include <map>
+#include <set>
+#include <sstream>
+#include <stdexcept>
+#include <vector>
+
+#include "harness/support/compile_cache.h"
+
+namespace heaphammer {
+namespace {
+
+constexpr const char* kPluginVariable = "HEAPHAMMER_CHILD_PLUGIN";
+
+std::vector<std::string> PluginFlags(Flavour flavour) {
+  std::vector<std::string> flags = {"-shared", "-fPIC", "-pthread", "-Wl,--as-needed", "-latomic"};
+  if (flavour == Flavour::kPlain) {
+    flags.insert(flags.end(), {"-O2", "-march=native", "-lm", "-Wl,--no-undefined"});
+  } else {
+    // The sanitizer's own functions stay undefined, and the child supplies them.
+    flags.insert(flags.end(), {"-O1", "-g", "-fno-omit-frame-pointer", "-fno-sanitize-recover=all",
+                               flavour == Flavour::kThread ? "-fsanitize=thread" : "-fsanitize=address,undefined"});
+  }
+  return flags;
+}
+
+std::set<std::string> ExportsOf(const std::filesystem::path& library, const std::string& file) {
+  std::istringstream lines(RunLlvmTool("llvm-nm", {"--dynamic", "--defined-only", "--just-symbol-name", library},
+                                       fmt::format("{} is not a shared library", file)));
+  std::set<std::string> names;
+  for (std::string name; lines >> name;) names.insert(name.substr(0, name.find('@')));
+  return names;
+}
+
+UserAllocator ReadUserAllocator(const std::string& file, Flavour flavour) {
+  if (!std::filesystem::is_regular_file(file)) throw std::invalid_argument(fmt::format("{}: no such file", file));
+  const bool is_source = IsSourceFile(file);
+  const std::filesystem::path library =
+      is_source ? CompileCached(file, PluginFlags(flavour), ".so") : std::filesystem::canonical(file);
+  const std::set<std::string> exports = ExportsOf(library, file);
+  const bool is_plugin = is_source || exports.contains("hh_create");
+  for (const char* name : is_plugin ? std::array{"hh_create", "hh_allocate"} : std::array{"malloc", "free"}) {
+    if (exports.contains(name)) continue;
+    throw std::invalid_argument(
+        fmt::format("{} does not export {}; a plugin exports hh_create and hh_allocate with C linkage (extern \"C\"){}",
+                    file, name, is_plugin ? "" : ", and a malloc exports malloc and free"));
+  }
+  if (!is_plugin && library.string().find_first_of(" :") != std::string::npos) {
+    throw std::invalid_argument(
+        fmt::format("{}: LD_PRELOAD cannot take a path with a space or a colon", library.string()));
+  }
+  return {library, is_plugin, !is_plugin || exports.contains("hh_release")};
+}
+
+}  // namespace
+
+void UserAllocator::PutUnder(Command& child) const {
+  child.environment[is_plugin ? kPluginVariable : "LD_PRELOAD"] = library;
+}
+
+std::optional<std::string> UserAllocator::PluginOfThisChild() {
+  const char* library = std::getenv(kPluginVariable);
+  return library != nullptr ? std::optional<std::string>(library) : std::nullopt;
+}
+
+bool NamesAllocatorFile(std::string_view backend) {
+  const std::filesystem::path file(backend);
+  return IsSourceFile(file) || file.extension() == ".so" || file.filename().string().find(".so.") != std::string::npos;
+}
+
+const UserAllocator& UserAllocatorOf(const std::string& file, Flavour flavour) {
+  static std::map<std::pair<std::string, Flavour>, UserAllocator> known;
+  const auto found = known.find({file, flavour});
+  if (found != known.end()) return found->second;
+  return known.emplace(std::pair(file, flavour), ReadUserAllocator(file, flavour)).first->second;
+}
+
+std::optional<std::string> WhyNotSanitized(const std::string& file, Flavour flavour) {
+  if (flavour == Flavour::kPlain || IsSourceFile(file)) return std::nullopt;
+  return UserAllocatorOf(file).is_plugin ? "a sanitizer cannot see into a built plugin; give its source file"
+                                         : "the sanitizer's malloc would serve instead";
+}
+
+}  // namespace heaphammer
