@@ -32,7 +32,7 @@ heaphammer_library(heaphammer_backends
   PUBLIC heaphammer_platform ${CMAKE_DL_LIBS})
 
 heaphammer_library(heaphammer_objects
-  SOURCES objects/class_table.cpp
+  SOURCES objects/class_table.cpp objects/mark_word_decoding.cpp
   PUBLIC heaphammer_platform)
 
 heaphammer_library(heaphammer_collectors
@@ -50,6 +50,16 @@ heaphammer_library(heaphammer_heap
     heap/adaptive_sizing.cpp
     heap/chronicle.cpp
     heap/class_registry.cpp
+    heap/diagnostics/diagnostics.cpp
+    heap/diagnostics/full_collection_watch.cpp
+    heap/diagnostics/gc_log.cpp
+    heap/diagnostics/heap_dumper.cpp
+    heap/diagnostics/histogram.cpp
+    heap/diagnostics/hprof.cpp
+    heap/diagnostics/hprof_classes.cpp
+    heap/diagnostics/hprof_stream.cpp
+    heap/diagnostics/object_graph.cpp
+    heap/diagnostics/retention.cpp
     heap/eden.cpp
     heap/flags.cpp
     heap/footprint.cpp

@@ -109,9 +109,11 @@ class HeapListener {
  public:
   virtual ~HeapListener() = default;
   virtual void BeforeFullCollection(const HeapView& /*view*/) {}
+  virtual void BeforeCollection() {}
   virtual void OnCollection(const Collection& /*collection*/) {}
   virtual void OnOutOfMemory(const HeapView& /*view*/) {}
   virtual void OnPause(const Pause& /*pause*/) {}
+  virtual void OnHeapEnd(const HeapView& /*view*/) {}  // Only for the listeners that the heap itself owns.
 };
 
 struct LockCounts {

@@ -1,5 +1,6 @@
 #include "allocators/heap/heap.h"
 
+#include "allocators/heap/diagnostics/diagnostics.h"
 #include "allocators/heap/mutator_core.h"
 #include "allocators/heap/reclaimer.h"
 
@@ -38,9 +39,14 @@ Heap::Heap(HeapOptions options)
       synchronizer_(std::make_unique<Synchronizer>(GeneralModel(generations_.base(), *classes_, generations_.handles()),
                                                    *classes_, world_)),
       reclaimer_(std::make_unique<Reclaimer>(HeapParts{options_, generations_, *classes_, *registry_, *synchronizer_},
-                                             *gang_)) {}
+                                             *gang_)),
+      diagnostics_(MakeDiagnostics(options_, generations_.swept())) {
+  for (const auto& listener : diagnostics_) AddListener(*listener);
+}
 
-Heap::~Heap() = default;
+Heap::~Heap() {
+  for (const auto& listener : diagnostics_) Inspect([&](const HeapView& view) { listener->OnHeapEnd(view); });
+}
 
 template <class Work>
 auto Heap::WithWorldStopped(Work work) {

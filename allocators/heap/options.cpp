@@ -3,6 +3,7 @@
 #include <bit>
 #include <stdexcept>
 
+#include "allocators/heap/diagnostics/heap_dumper.h"
 #include "allocators/objects/mark_word.h"
 
 namespace heaphammer {
@@ -33,14 +34,47 @@ void RequireOneCollector(const CollectorChoice& choice) {
   }
 }
 
+void RequireJdk(const HeapOptions& options, const std::string& flag, unsigned jdk) {
+  if (options.jdk == jdk) return;
+  throw std::invalid_argument(flag + " is a flag of JDK " + std::to_string(jdk) + ", but the JDK is " +
+                              std::to_string(options.jdk));
+}
+
+// The object model has a class pointer after the mark word, and one base for all arrays.
+void RequireLiveLayout(const LayoutRules& rules) {
+  if (rules.array_base(FieldType::kByte) == rules.array_base()) return;
+  throw std::invalid_argument(std::string(rules.header_bytes == 8 ? "-XX:+UseCompactObjectHeaders"
+                                                                  : "-XX:-UseCompressedClassPointers on JDK 25") +
+                              " is not modelled on a live heap; `heaphammer layout` takes it");
+}
+
 }  // namespace
+
+void ValidateLayout(const HeapOptions& options) {
+  if (options.jdk != 8 && options.jdk != 17 && options.jdk != 25) {
+    throw std::invalid_argument("the JDK is " + std::to_string(options.jdk) + ", but must be 8, 17 or 25");
+  }
+  RequireWithin("ObjectAlignmentInBytes", options.object_alignment_bytes, kWordBytes, kBufferGranuleBytes);
+  if (!std::has_single_bit(options.object_alignment_bytes)) {
+    throw std::invalid_argument("ObjectAlignmentInBytes is " + std::to_string(options.object_alignment_bytes) +
+                                ", but must be a power of two");
+  }
+  if (options.fields_allocation_style) {
+    RequireJdk(options, "FieldsAllocationStyle", 8);
+    RequireWithin("FieldsAllocationStyle", *options.fields_allocation_style, 0, 2);
+  }
+  if (options.compact_headers) RequireJdk(options, "UseCompactObjectHeaders", 25);
+  if (options.compact_headers && !options.compressed_class_pointers) {
+    throw std::invalid_argument("UseCompactObjectHeaders needs UseCompressedClassPointers");
+  }
+}
 
 void Validate(const HeapOptions& options) {
   RequireBackend(options.backend);
   RequireOneCollector(options.collectors);
-  if (options.jdk != 8 && options.jdk != 17 && options.jdk != 25) {
-    throw std::invalid_argument("the JDK is " + std::to_string(options.jdk) + ", but must be 8, 17 or 25");
-  }
+  RequireDumpFolder(options.diagnostics);
+  ValidateLayout(options);
+  RequireLiveLayout(options.layout_rules());
   RequireWithin("the heap size", options.heap_bytes, HeapOptions::kMinHeapBytes, HeapOptions::kMaxHeapBytes);
   const std::size_t heap_bytes = UsableHeapBytes(options);
   RequireWithin("the initial heap size (-Xms)", options.initial_heap_bytes, 0, options.heap_bytes);
@@ -55,11 +89,6 @@ void Validate(const HeapOptions& options) {
   RequireWithin("TLABSize", options.buffers.buffer_bytes, 0, heap_bytes);
   RequireWithin("TLABWasteTargetPercent", options.buffers.waste_target_percent, 1, 100);
   RequireWithin("ParallelGCThreads", options.collector_threads, 0, HeapOptions::kMaxCollectorThreads);
-  RequireWithin("ObjectAlignmentInBytes", options.object_alignment_bytes, kWordBytes, kBufferGranuleBytes);
-  if (!std::has_single_bit(options.object_alignment_bytes)) {
-    throw std::invalid_argument("ObjectAlignmentInBytes is " + std::to_string(options.object_alignment_bytes) +
-                                ", but must be a power of two");
-  }
 }
 
 std::size_t UsableHeapBytes(const HeapOptions& options) {

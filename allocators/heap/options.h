@@ -43,6 +43,7 @@ struct CollectorChoice {
 struct DiagnosticOptions {
   bool print_gc_details = false;
   bool print_tenuring_distribution = false;
+  bool print_time_stamps = false;
   bool log_gc = false;
   std::ostream* log = nullptr;  // Outlives the heap; null for standard output.
   bool dump_before_full = false;
@@ -59,7 +60,13 @@ struct HeapOptions {
   bool adaptive() const { return adaptive_sizing && !young_bytes && !new_ratio; }
 
   LayoutRules layout_rules() const {
-    return {compressed_class_pointers ? 12U : 16U, compressed_references ? 4U : 8U, object_alignment_bytes};
+    // JDK 8 compresses class pointers only along with references.
+    const bool narrow_class = compressed_class_pointers && (compressed_references || jdk != 8);
+    return {.header_bytes = compact_headers ? 8U : (narrow_class ? 12U : 16U),
+            .reference_bytes = compressed_references ? 4U : 8U,
+            .alignment_bytes = object_alignment_bytes,
+            .jdk = static_cast<std::uint16_t>(jdk),
+            .allocation_style = static_cast<std::uint16_t>(fields_allocation_style.value_or(1))};
   }
 
   // Whether threads must use GeneralMutator in place of Mutator.
@@ -101,7 +108,9 @@ struct HeapOptions {
   bool compressed_references = true;
   bool compressed_class_pointers = true;
   unsigned object_alignment_bytes = 8;
-  unsigned jdk = 17;  // Whose ways to follow where they differ: 8, 17 or 25.
+  unsigned jdk = 17;                                  // Whose ways to follow where they differ: 8, 17 or 25.
+  std::optional<unsigned> fields_allocation_style{};  // Of JDK 8.
+  bool compact_headers = false;                       // Of JDK 25, and only for laying classes out.
   Access access = Access::kDirect;
   bool biased_locking = false;
   bool force_general_model = false;  // The baseline for comparing the options above.
@@ -118,6 +127,9 @@ struct HeapOptions {
 
 // Throws std::invalid_argument, naming the option, unless a heap can be made with these.
 void Validate(const HeapOptions& options);
+
+// The part of that which layout_rules() needs. It passes the layouts that no live heap has.
+void ValidateLayout(const HeapOptions& options);
 
 // The heap's size after rounding. The largest heap gives up 2 MiB so that no object has the null reference.
 std::size_t UsableHeapBytes(const HeapOptions& options);

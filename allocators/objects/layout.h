@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
 #include <cstddef>
 #include <cstdint>
 #include <span>
@@ -13,18 +14,26 @@ namespace heaphammer {
 
 enum class FieldType : std::uint8_t { kBoolean, kByte, kChar, kShort, kInt, kFloat, kLong, kDouble, kReference };
 
-// The widths that a layout depends on. The defaults are HotSpot's on a 64-bit machine.
+// All that a layout depends on. The defaults are JDK 17's on a 64-bit machine.
 struct LayoutRules {
-  std::uint32_t header_bytes = 12;  // The mark word and the class pointer.
+  std::uint32_t header_bytes = 12;  // The mark word and the class pointer: 16 if that is wide, 8 if compact.
   std::uint32_t reference_bytes = 4;
   std::uint32_t alignment_bytes = 8;
+  std::uint16_t jdk = 17;              // 8, 17 or 25.
+  std::uint16_t allocation_style = 1;  // JDK 8's FieldsAllocationStyle: 0, 1 or 2.
 
   constexpr std::uint32_t Width(FieldType type) const {
     constexpr std::array<std::uint32_t, 8> kPrimitiveWidths = {1, 1, 2, 2, 4, 4, 8, 8};
     return type == FieldType::kReference ? reference_bytes : kPrimitiveWidths[static_cast<std::size_t>(type)];
   }
 
-  // An array's 32-bit length follows the header; its elements start at the next multiple of 8.
+  // An array's 32-bit length follows the header. Its elements start at the next multiple of 8, or on JDK 25 of their
+  // width.
+  constexpr std::uint32_t array_base(FieldType element) const {
+    return jdk == 25 && Width(element) < 8 ? header_bytes + 4 : array_base();
+  }
+
+  // That of the widest elements, and in a live heap of all.
   constexpr std::uint32_t array_base() const { return (header_bytes + 4 + 7) & ~7U; }
 
   constexpr std::size_t Align(std::size_t bytes) const {
@@ -41,49 +50,116 @@ struct FieldSpec {
   bool constant = false;
 };
 
-// Places `fields`, superclasses first, by JDK 17's rules: within a class the primitives go widest first and then the
-// references, each into the smallest hole that fits (the highest on a tie), or else last.
-// Fills `offsets`, which is as long as `fields`, and returns the size of an instance.
-constexpr std::uint32_t LayOut(const LayoutRules& rules, std::span<const FieldSpec> fields,
-                               std::span<std::uint32_t> offsets) {
+// The work of LayOut, one class after another. It takes linear time: a hole is left only behind a field that fitted
+// none of the others, so there are never more than a few.
+class FieldPlacer {
+ public:
+  constexpr FieldPlacer(const LayoutRules& rules, std::span<const FieldSpec> fields, std::span<std::uint32_t> offsets)
+      : rules_(rules), fields_(fields), offsets_(offsets), end_(rules.header_bytes) {}
+
+  constexpr std::uint32_t end() const { return end_; }
+
+  // Places the fields [first, last), which one class declares.
+  constexpr void PlaceClass(std::size_t first, std::size_t last) {
+    next_.fill(first);
+    last_ = last;
+    const bool jdk8 = rules_.jdk == 8;
+    if (jdk8) end_ = RoundedUp(end_, rules_.reference_bytes);
+    if (ReferencesGoFirst()) PlaceGroup(kReferences);
+    if (jdk8 && Remains(kLongs)) {
+      const std::uint32_t gap_end = RoundedUp(end_, 8);
+      for (const Group group : {kInts, kShorts, kBytes, kReferences}) PlaceGroup(group, gap_end);
+    }
+    for (const Group group : {kLongs, kInts, kShorts, kBytes, kReferences}) PlaceGroup(group);
+  }
+
+ private:
+  enum Group : std::uint8_t { kBytes, kShorts, kInts, kLongs, kReferences };
+
   struct Hole {
     std::uint32_t begin;
     std::uint32_t end;
   };
-  const auto rank = [&](std::size_t index) {
-    const FieldSpec& field = fields[index];
-    const std::size_t group = field.type == FieldType::kReference ? 8 : 8 - rules.Width(field.type);
-    return std::array<std::size_t, 3>{field.depth, group, index};
-  };
-  std::vector<std::size_t> order;
-  order.reserve(fields.size());
-  for (std::size_t index = 0; index < fields.size(); ++index) order.push_back(index);
-  std::sort(order.begin(), order.end(), [&](std::size_t a, std::size_t b) { return rank(a) < rank(b); });
 
-  std::vector<Hole> holes;
-  std::uint32_t end = rules.header_bytes;
-  for (const std::size_t index : order) {
-    const std::uint32_t width = rules.Width(fields[index].type);
-    const auto aligned = [width](std::uint32_t offset) { return (offset + width - 1) & ~(width - 1); };
+  static constexpr std::uint32_t RoundedUp(std::uint32_t offset, std::uint32_t width) {
+    return (offset + width - 1) & ~(width - 1);
+  }
+
+  constexpr Group GroupOf(FieldType type) const {
+    return type == FieldType::kReference ? kReferences : static_cast<Group>(std::countr_zero(rules_.Width(type)));
+  }
+
+  constexpr bool ReferencesGoFirst() const {
+    if (rules_.jdk == 8 && rules_.allocation_style != 2) return rules_.allocation_style == 0;
+    return rules_.jdk != 17 && ends_with_reference_;
+  }
+
+  // Moves the group's cursor to its next field, if there is one.
+  constexpr bool Remains(Group group) {
+    std::size_t& next = next_[group];
+    while (next < last_ && GroupOf(fields_[next].type) != group) ++next;
+    return next < last_;
+  }
+
+  // In order of declaration, for as long as the instance stays within `limit`.
+  constexpr void PlaceGroup(Group group, std::uint32_t limit = UINT32_MAX) {
+    for (std::size_t& next = next_[group]; Remains(group); ++next) {
+      const std::uint32_t width = rules_.Width(fields_[next].type);
+      if (RoundedUp(end_, width) + width > limit) return;
+      offsets_[next] = Take(width);
+      if (offsets_[next] + width == end_) ends_with_reference_ = group == kReferences;
+    }
+  }
+
+  // From the smallest hole that fits (the highest on a tie), or else from the end. JDK 8 keeps no holes.
+  constexpr std::uint32_t Take(std::uint32_t width) {
     const auto tighter = [](Hole a, Hole b) {
       return a.end - a.begin != b.end - b.begin ? a.end - a.begin < b.end - b.begin : a.begin > b.begin;
     };
-    auto best = holes.end();
-    for (auto hole = holes.begin(); hole != holes.end(); ++hole) {
-      if (aligned(hole->begin) + width <= hole->end && (best == holes.end() || tighter(*hole, *best))) best = hole;
+    auto best = holes_.end();
+    for (auto hole = holes_.begin(); hole != holes_.end(); ++hole) {
+      const bool fits = RoundedUp(hole->begin, width) + width <= hole->end;
+      if (fits && (best == holes_.end() || tighter(*hole, *best))) best = hole;
     }
-    Hole room = {end, aligned(end) + width};
-    if (best == holes.end()) {
-      end = room.end;
+    Hole room = {end_, RoundedUp(end_, width) + width};
+    if (best == holes_.end()) {
+      end_ = room.end;
     } else {
       room = *best;
-      holes.erase(best);
+      holes_.erase(best);
     }
-    offsets[index] = aligned(room.begin);
-    if (room.begin < offsets[index]) holes.push_back({room.begin, offsets[index]});
-    if (offsets[index] + width < room.end) holes.push_back({offsets[index] + width, room.end});
+    const std::uint32_t offset = RoundedUp(room.begin, width);
+    if (room.begin < offset && rules_.jdk != 8) holes_.push_back({room.begin, offset});
+    if (offset + width < room.end) holes_.push_back({offset + width, room.end});
+    return offset;
   }
-  return static_cast<std::uint32_t>(rules.Align(std::max(end, 1U)));
+
+  LayoutRules rules_;
+  std::span<const FieldSpec> fields_;
+  std::span<std::uint32_t> offsets_;
+  std::uint32_t end_;
+  bool ends_with_reference_ = false;
+  std::vector<Hole> holes_;
+  std::array<std::size_t, kReferences + 1> next_{};  // By group: none of its fields before this is left to place.
+  std::size_t last_ = 0;
+};
+
+// Places `fields`, superclasses first. Within a class the primitives go widest first, and then the references.
+//
+//   JDK 17  Each field takes the smallest hole that fits, in a superclass too, or else goes last.
+//   JDK 25  Likewise, but the references go first if the superclass ends with one.
+//   JDK 8   A class starts after its superclass, at a multiple of the reference size. The only hole to be filled is the
+//           one before its first long or double. Style 0 puts the references first; style 2 does so as JDK 25 does.
+//
+// Fills `offsets`, which is as long as `fields`, and returns the size of an instance.
+constexpr std::uint32_t LayOut(const LayoutRules& rules, std::span<const FieldSpec> fields,
+                               std::span<std::uint32_t> offsets) {
+  FieldPlacer placer(rules, fields, offsets);
+  for (std::size_t first = 0, last = 0; first < fields.size(); first = last) {
+    while (last < fields.size() && fields[last].depth == fields[first].depth) ++last;
+    placer.PlaceClass(first, last);
+  }
+  return static_cast<std::uint32_t>(rules.Align(std::max(placer.end(), 1U)));
 }
 
 }  // namespace heaphammer

@@ -1,0 +1,24 @@
+#include "allocators/heap/diagnostics/diagnostics.h"
+
+#include <iostream>
+
+#include "allocators/heap/diagnostics/gc_log.h"
+#include "allocators/heap/diagnostics/heap_dumper.h"
+
+namespace heaphammer {
+
+std::vector<std::unique_ptr<HeapListener>> MakeDiagnostics(const HeapOptions& options, bool swept) {
+  const DiagnosticOptions& wanted = options.diagnostics;
+  std::ostream& log = wanted.log != nullptr ? *wanted.log : std::cout;
+  std::vector<std::unique_ptr<HeapListener>> listeners;
+  if (wanted.print_gc_details || wanted.print_tenuring_distribution) {
+    listeners.push_back(MakeJdk8Log(options, swept, log));
+  }
+  if (wanted.log_gc) listeners.push_back(MakeUnifiedLog(options, log));
+  if (wanted.dump_before_full || wanted.dump_on_out_of_memory) {
+    listeners.push_back(std::make_unique<HeapDumper>(wanted, log));
+  }
+  return listeners;
+}
+
+}  // namespace heaphammer
