@@ -1,3 +1,4 @@
+add_subdirectory(scenario)
 add_subdirectory(trace)
 
-heaphammer_library(heaphammer_workloads SOURCES catalog.cpp PUBLIC heaphammer_heap heaphammer_trace)
+heaphammer_library(heaphammer_workloads SOURCES catalog.cpp PUBLIC heaphammer_heap heaphammer_scenario heaphammer_trace)

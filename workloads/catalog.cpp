@@ -28,12 +28,14 @@ const WorkloadInfo& TraceWorkload() {
 
 const WorkloadInfo& FindWorkload(std::string_view name) {
   if (name.starts_with(kTracePrefix)) return TraceWorkload();
+  if (scenario::NamesScenario(name)) return scenario::Workload::Info();
   std::string known;
   for (const WorkloadInfo& workload : Workloads()) {
     if (workload.name == name) return workload;
     known.append(known.empty() ? "" : ", ").append(workload.name);
   }
-  throw std::invalid_argument("unknown workload '" + std::string(name) + "'; use " + known + " or trace:FILE");
+  throw std::invalid_argument("unknown workload '" + std::string(name) + "'; use " + known +
+                              ", FILE.heap or trace:FILE");
 }
 
 Job DefaultJob(const WorkloadInfo& workload) {

@@ -12,7 +12,7 @@ namespace heaphammer {
 
 inline constexpr std::string_view kTracePrefix = "trace:";
 
-// All but trace:FILE.
+// All but FILE.heap and trace:FILE.
 std::span<const WorkloadInfo> Workloads();
 const WorkloadInfo& TraceWorkload();
 

@@ -64,6 +64,7 @@ class CountedMemory : NativeMemory<PrefixingAllocator<Allocator>> {
   // What this thread allocated less what it released, modulo 2^64. Once every root is gone and every thread has polled,
   // the sum over the threads is what leaked.
   std::uint64_t balance_bytes() const { return balance_bytes_; }
+  void AddToBalance(std::uint64_t bytes) { balance_bytes_ += bytes; }  // For users of allocator().
 
   template <class T>
   T* New() {

@@ -8,6 +8,7 @@
 #include "workloads/catalog.h"
 #include "workloads/churn.h"
 #include "workloads/mixed.h"
+#include "workloads/scenario/workload.h"
 #include "workloads/trace/replay.h"
 #include "workloads/trees.h"
 
@@ -25,6 +26,7 @@ void ForEachWorkload(Visitor visit) {
 // Builds the job's workload, which is not a trace, and calls `visit` with it.
 template <class Visitor>
 void WithBuiltInWorkload(const Job& job, Visitor visit) {
+  if (scenario::NamesScenario(job.workload)) return visit(scenario::Workload(job));
   const std::string_view name = FindWorkload(job.workload).name;
   ForEachWorkload([&]<class W>(std::type_identity<W>) {
     if (W::Info().name == name) visit(W(job));

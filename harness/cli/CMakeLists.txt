@@ -4,6 +4,7 @@ add_executable(heaphammer
   check_command.cpp
   list_command.cpp
   main.cpp
+  scenario_command.cpp
   record_command.cpp
   stress_command.cpp
   sweep_commands.cpp)
@@ -16,6 +17,7 @@ target_link_libraries(heaphammer PRIVATE
   heaphammer_check
   heaphammer_record
   heaphammer_stress
+  heaphammer_scenario_output
   heaphammer_support
   heaphammer_sweep)
 add_dependencies(heaphammer check-workers stress trial)

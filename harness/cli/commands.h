@@ -13,6 +13,7 @@ void AddRecordCommand(CLI::App& app, ExitStatus& status);
 void AddTraceCommand(CLI::App& app, ExitStatus& status);
 void AddCheckCommand(CLI::App& app, ExitStatus& status);
 void AddStressCommand(CLI::App& app, ExitStatus& status);
+void AddScenarioCommand(CLI::App& app, ExitStatus& status);
 void AddListCommand(CLI::App& app, ExitStatus& status);
 
 }  // namespace heaphammer

@@ -9,6 +9,7 @@
 #include "harness/measure/contenders.h"
 #include "harness/sweep/sweep_file.h"
 #include "workloads/catalog.h"
+#include "workloads/scenario/workload.h"
 
 namespace heaphammer {
 namespace {
@@ -22,8 +23,9 @@ void ListWorkloads() {
       fmt::print("  {:14}--set {}={}: {}\n", "", parameter.name, parameter.default_value, parameter.meaning);
     }
   }
-  const WorkloadInfo& trace = TraceWorkload();
-  fmt::print("  {:14}{}\n  {:14}stresses {}\n", trace.name, trace.operation, "", trace.stresses);
+  for (const WorkloadInfo* from_file : {&scenario::Workload::Info(), &TraceWorkload()}) {
+    fmt::print("  {:14}{}\n  {:14}stresses {}\n", from_file->name, from_file->operation, "", from_file->stresses);
+  }
 }
 
 void ListBackend(std::string_view name, std::string_view standing, std::string_view summary) {

@@ -20,6 +20,7 @@ ExitStatus Dispatch(int argc, char** argv) {
   AddTraceCommand(app, status);
   AddCheckCommand(app, status);
   AddStressCommand(app, status);
+  AddScenarioCommand(app, status);
   AddListCommand(app, status);
   try {
     app.parse(argc, argv);

@@ -9,6 +9,7 @@
 #include "harness/measure/user_allocator.h"
 #include "harness/support/installation.h"
 #include "workloads/catalog.h"
+#include "workloads/scenario/workload.h"
 
 namespace heaphammer {
 
@@ -73,6 +74,10 @@ std::optional<std::string> WhyUnsupported(const TrialSpec& spec) {
   }
   if (needs == Needs::kAutomaticReclamation && spec.contender.reclaim == Reclaim::kFree) {
     return "this workload cannot tell when to free; use --reclaim gc or count";
+  }
+  if (scenario::NamesScenario(spec.test.job.workload) && !UsesGenerationalHeap(spec.contender) &&
+      (spec.contender.reclaim != Reclaim::kCount || !scenario::Workload(spec.test.job).countable())) {
+    return "this scenario needs the generational heap";
   }
   return WhyUnsupported(spec.contender, spec.test.flavour);
 }

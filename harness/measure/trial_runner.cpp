@@ -13,6 +13,7 @@
 #include "harness/measure/machine.h"
 #include "harness/measure/user_allocator.h"
 #include "workloads/catalog.h"
+#include "workloads/scenario/workload.h"
 
 namespace heaphammer {
 namespace {
@@ -47,6 +48,10 @@ TrialRunner::TrialRunner(std::span<const TrialSpec> plan, std::chrono::milliseco
       const std::string digest = fmt::format("{:016x}", script->summary().digest);
       // Otherwise the kernel would write the script out in the middle of some trial.
       if (conditions_.emplace(spec.test.job.workload, digest).second) script->file().Sync();
+    }
+    if (const std::string& file = spec.test.job.workload;
+        scenario::NamesScenario(file) && !conditions_.contains(file)) {
+      conditions_[file] = Fingerprint(ReadWholeFile(file));
     }
     const std::string& backend = spec.contender.backend;
     const Flavour flavour = spec.test.flavour;

@@ -11,6 +11,7 @@
 #include "harness/measure/contenders.h"
 #include "harness/measure/heap_setup.h"
 #include "workloads/catalog.h"
+#include "workloads/scenario/workload.h"
 
 namespace heaphammer {
 namespace {
@@ -54,8 +55,10 @@ std::vector<Contender> ContendersOf(const Sweep& sweep) {
 }
 
 // Adds the names by which its parameters can be set to `settable`.
-Job JobFor(const WorkloadInfo& workload, const Sweep& sweep, std::set<std::string>& settable) {
+Job JobFor(const std::string& workload_name, const Sweep& sweep, std::set<std::string>& settable) {
+  const WorkloadInfo& workload = FindWorkload(workload_name);
   Job job = DefaultJob(workload);
+  job.workload = workload_name;
   job.seed = sweep.seed;
   if (sweep.flavour != Flavour::kPlain) job.ops /= kSanitizedOpsDivisor;
   for (const std::string& key : {std::string(), job.workload}) {
@@ -85,7 +88,10 @@ std::vector<Job> JobsOf(const Sweep& sweep) {
       jobs.push_back({name, {}, lanes, (script->summary().operations + lanes - 1) / lanes});
       continue;
     }
-    Job job = JobFor(FindWorkload(name), sweep, settable);
+    if (scenario::NamesScenario(name) && !scenario::Load(name).flags.empty()) {
+      fmt::print(stderr, "heaphammer: {}: as a workload it gets the heap of --heap and -X, not of its flags\n", name);
+    }
+    Job job = JobFor(name, sweep, settable);
     for (const int threads : OrElse(sweep.threads, {1})) {
       job.threads = threads;
       jobs.push_back(job);

@@ -15,6 +15,7 @@
 #include "harness/support/duration.h"
 #include "harness/sweep/text.h"
 #include "workloads/catalog.h"
+#include "workloads/scenario/workload.h"
 
 namespace heaphammer {
 namespace {
@@ -56,7 +57,9 @@ auto ParseEach(const Values& values, Parse parse) {
 void SetWorkloads(Sweep& sweep, const Values& values) {
   sweep.workloads.clear();
   for (const std::string& value : values) {
-    if (const std::string name = Lowered(value); !name.starts_with(kTracePrefix)) {
+    if (scenario::NamesScenario(value)) {
+      AddOnce(sweep.workloads, value);
+    } else if (const std::string name = Lowered(value); !name.starts_with(kTracePrefix)) {
       AddOnce(sweep.workloads, std::string(FindWorkload(name).name));
     } else if (const std::string file = Trimmed(value.substr(kTracePrefix.size())); !file.empty()) {
       AddOnce(sweep.workloads, std::string(kTracePrefix) + file);

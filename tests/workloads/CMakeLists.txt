@@ -1,3 +1,5 @@
+add_subdirectory(scenario)
+
 heaphammer_test(workloads_test
   SOURCES
     workloads_test.cpp

@@ -1,5 +1,8 @@
+find_package(nlohmann_json REQUIRED)
+
 heaphammer_test(cli_test
   SOURCES
+    scenario_command_test.cpp
     sweep_commands_test.cpp
-  LIBRARIES heaphammer_measure
+  LIBRARIES heaphammer_measure nlohmann_json::nlohmann_json
   DEPENDS heaphammer)

@@ -1,0 +1,11 @@
+#pragma once
+
+#include "workloads/scenario/run.h"
+#include "workloads/scenario/transcript.h"
+
+namespace heaphammer {
+
+// Prints one object, with a line for each entry.
+void PrintScenarioJson(const scenario::Transcript& transcript, const scenario::Outcome& outcome);
+
+}  // namespace heaphammer

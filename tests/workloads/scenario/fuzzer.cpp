@@ -1,0 +1,25 @@
+// For libFuzzer: any bytes either compile and run for a while, or are refused with a message.
+#include <cstddef>
+#include <cstdint>
+#include <stdexcept>
+
+#include "workloads/scenario/run.h"
+
+extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
+  namespace scenario = heaphammer::scenario;
+  constexpr std::uint64_t kSteps = 200;
+  try {
+    const scenario::Program program = scenario::Compile("input", {reinterpret_cast<const char*>(data), size});
+    // A wait would only slow the fuzzer. The flags are read but not obeyed, since they could ask for dumps.
+    if (program.Find({scenario::Op::kMonitor}) != nullptr && size % 64 != 0) return 0;
+    scenario::OptionsFor(program, {});
+    const heaphammer::HeapOptions options = {
+        .heap_bytes = 2 * heaphammer::kMiB, .backend = "lab-freelist", .collector_threads = 1};
+    scenario::Observer silence;
+    scenario::Run(program, options, size % 2 == 0 ? scenario::Regime::kTracing : scenario::Regime::kCounting, silence,
+                  kSteps);
+  } catch (const std::invalid_argument&) {
+    return 0;
+  }
+  return 0;
+}

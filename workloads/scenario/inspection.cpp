@@ -1,0 +1,58 @@
+#include "workloads/scenario/inspection.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "allocators/heap/diagnostics/retention.h"
+
+namespace heaphammer::scenario {
+namespace {
+
+WordIndex ObjectIn(const HeapView& view, const void* root) {
+  const std::vector<Root> roots = view.Roots();
+  return std::ranges::find(roots, root, &Root::id)->object;
+}
+
+std::string DescribeNamed(const RetainingChain& chain, const RootNames& names) {
+  const auto name = names.find(chain.root.id);
+  return DescribeChain(chain, name == names.end() ? "" : name->second);
+}
+
+std::string ExplainReferent(const HeapView& view, WordIndex reference, const RootNames& names) {
+  WordIndex referent = 0;
+  ForEachEdge(view, reference, [&](const Edge& edge) {
+    if (edge.strength != Strength::kStrong) referent = edge.target;
+  });
+  if (referent == 0) return "the reference is cleared";
+  return DescribeNamed(*FindRetainingChain(view, referent), names);
+}
+
+std::string Explain(const HeapView& view, const void* root, const RootNames& names) {
+  const WordIndex object = ObjectIn(view, root);
+  if (view.ClassOf(object).strength != Strength::kStrong) return ExplainReferent(view, object, names);
+  const std::optional chain = FindRetainingChain(view, object, {&root, 1});
+  if (chain && chain->strength == Strength::kStrong) return DescribeNamed(*chain, names);
+  const std::string alone = fmt::format("only {} ({})", names.at(root), view.ClassOf(object).name);
+  return chain ? fmt::format("{} holds it strongly; there is also {}", alone, DescribeNamed(*chain, names))
+               : alone + " holds it";
+}
+
+}  // namespace
+
+std::string ExplainRetention(Heap& heap, const void* root, const RootNames& names) {
+  std::string text;
+  heap.Inspect([&](const HeapView& view) { text = Explain(view, root, names); });
+  return text;
+}
+
+MarkWord DisplacedHeaderOf(Heap& heap, const void* root) {
+  std::uint64_t bits = 0;
+  heap.Inspect(
+      [&](const HeapView& view) { bits = GeneralModel::MarkOf(view.model().AddressOf(ObjectIn(view, root))); });
+  return MarkWord(bits);
+}
+
+std::string DescribeHeader(MarkWord mark) { return fmt::format("0x{:016x}", mark.bits()); }
+
+}  // namespace heaphammer::scenario

@@ -1,0 +1,64 @@
+#pragma once
+
+#include <fmt/core.h>
+
+#include <vector>
+
+#include "workloads/scenario/error.h"
+#include "workloads/scenario/limits.h"
+#include "workloads/scenario/value.h"
+
+namespace heaphammer::scenario {
+
+// A register of one active frame, counted from the bottom of the stack.
+using Slot = std::size_t;
+
+// A value on its way from one place to another. `object` is not a root, so nothing may be allocated meanwhile.
+template <class Store>
+struct Held {
+  using Ref = typename Store::Ref;
+
+  static Held Of(Ref object) { return {object ? Value(Value::Kind::kObject) : Value(), object}; }
+
+  Value value;
+  Ref object{};
+};
+
+// The registers of all frames. A slot's root in the store is null unless the slot holds an object.
+template <class Store>
+class Slots {
+ public:
+  explicit Slots(Store& store) : store_(store) {}
+
+  std::size_t size() const { return values_.size(); }
+
+  // The slots that come or go are null.
+  void Resize(std::size_t size) {
+    if (size > kMaxSlots) throw Fault(fmt::format("the active methods have more than {} variables", kMaxSlots));
+    values_.resize(size);
+    store_.ResizeRoots(size);
+  }
+
+  Value value(Slot slot) const { return values_[slot]; }
+  typename Store::Ref object(Slot slot) const { return store_.Root(slot); }
+
+  Held<Store> Get(Slot slot) const {
+    const Value value = values_[slot];
+    return value.is_object() ? Held<Store>{value, store_.Root(slot)} : Held<Store>{value};
+  }
+
+  void Set(Slot slot, Held<Store> held) {
+    if (held.value.is_object() || values_[slot].is_object()) store_.SetRoot(slot, held.object);
+    values_[slot] = held.value;
+  }
+
+  void Clear(Slot begin, Slot end) {
+    for (Slot slot = begin; slot < end; ++slot) Set(slot, {});
+  }
+
+ private:
+  Store& store_;
+  std::vector<Value> values_;
+};
+
+}  // namespace heaphammer::scenario
