@@ -78,7 +78,7 @@ std::string DescribeAsText(const trace::Trace& trace, const std::optional<Replay
   const auto line = [&](std::string_view label, std::uint64_t count, const std::string& remark = "") {
     text += fmt::format("{:<16} {:>12}{}\n", label, count, remark);
   };
-  line("events", trace.process().events, fmt::format("  {:.2f} bytes each in the file", BytesPerEvent(trace)));
+  line("events", trace.process().events, fmt::format("  {:.3g} bytes each in the file", BytesPerEvent(trace)));
   line("threads", profile.threads);
   line("allocations", profile.allocations,
        fmt::format("  {} zeroed, {} aligned", profile.zeroed_allocations, profile.aligned_allocations));

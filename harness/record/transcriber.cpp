@@ -140,8 +140,10 @@ inline void Transcriber::Take(Note note) {
   if (note.kind == NoteKind::kProcess || note.kind == NoteKind::kForeignProcess || note.kind == NoteKind::kThread) {
     const auto number = static_cast<std::uint32_t>(note.number);
     if (note.kind != NoteKind::kThread) processes_.emplace(number, std::make_unique<Process>(trace_, note));
-    thread = {.process = processes_.at(number).get()};
-    thread.process->ring_threads.push_back(note.thread);
+    // It is gone if a vfork child announced it, under a pid that has since ended.
+    const auto found = processes_.find(number);
+    thread = {.process = found != processes_.end() ? found->second.get() : nullptr};
+    if (thread.process != nullptr) thread.process->ring_threads.push_back(note.thread);
   } else if (thread.process != nullptr) {
     thread.process->Take(thread, note);
   }

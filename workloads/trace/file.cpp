@@ -14,7 +14,9 @@ namespace heaphammer::trace {
 // Without O_NONBLOCK, opening a named pipe would hang.
 File::File(std::filesystem::path path, int flags)
     : path_(std::move(path)), fd_(open(path_.c_str(), flags | O_CLOEXEC | O_NONBLOCK, 0666)) {
-  if (fd_ < 0) Fail((flags & O_CREAT) != 0 ? "create" : "open");
+  if (fd_ >= 0) return;
+  if ((flags & O_TMPFILE) == O_TMPFILE) Fail("make a temporary file (TMPDIR says where) in");
+  Fail((flags & O_CREAT) != 0 ? "create" : "open");
 }
 
 File::~File() { close(fd_); }
