@@ -55,11 +55,16 @@ class Trees {
   int DepthOf(int stage) const { return depth_ * stage / kStages; }
   std::uint64_t TreesIn(int stage) const { return ops_ / kStages / NodesOf(DepthOf(stage)); }
 
-  // Parents come before their children, so an old node may get a young child.
+  // Parents come before their children, so an old node may get a young child. Here and below a leaf, which every second
+  // node is, costs no call: a JVM's compiler sees to that by itself.
   template <Memory M>
-  static RefIn<M, Node> Build(M& memory, int depth) {
+  [[gnu::always_inline]] static RefIn<M, Node> Build(M& memory, int depth) {
     const auto node = memory.template New<Node>();
-    if (depth == 0) return node;
+    return depth == 0 ? node : AddChildren(memory, node, depth);
+  }
+
+  template <Memory M>
+  [[gnu::noinline]] static RefIn<M, Node> AddChildren(M& memory, RefIn<M, Node> node, int depth) {
     const auto parent = memory.Root(node);
     const auto left = Build(memory, depth - 1);
     memory.Set(parent, Node::kLeft, left);
@@ -81,14 +86,16 @@ class Trees {
   }
 
   template <Memory M>
-  static std::uint64_t ConsumeAtOnce(M& memory, RefIn<M, Node> node) {
-    std::uint64_t count = 1;
-    if (const auto left = memory.Get(node, Node::kLeft)) {
-      count += ConsumeAtOnce(memory, left);
-      count += ConsumeAtOnce(memory, memory.Get(node, Node::kRight));
-    }
+  [[gnu::always_inline]] static std::uint64_t ConsumeAtOnce(M& memory, RefIn<M, Node> node) {
+    const std::uint64_t count = memory.Get(node, Node::kLeft) ? 1 + ConsumeChildren(memory, node) : 1;
     memory.Drop(node);
     return count;
+  }
+
+  template <Memory M>
+  [[gnu::noinline]] static std::uint64_t ConsumeChildren(M& memory, RefIn<M, Node> node) {
+    const std::uint64_t count = ConsumeAtOnce(memory, memory.Get(node, Node::kLeft));
+    return count + ConsumeAtOnce(memory, memory.Get(node, Node::kRight));
   }
 
   std::uint64_t ops_;

@@ -28,13 +28,15 @@ class CardTable {
    public:
     Marker(std::uint8_t* cards, std::uint8_t* groups) : cards_(cards), groups_(groups) {}
 
-    // Tests first: cards of different threads share cache lines. Relaxed: only a safepoint makes them count.
+    // Relaxed, both: only a safepoint makes a card count.
+    bool IsDirty(std::size_t slot_offset) const {
+      return std::atomic_ref(cards_[slot_offset / kCardBytes]).load(std::memory_order_relaxed) != 0;
+    }
+
+    // Tests first: cards of different threads share cache lines.
     void Dirty(std::size_t slot_offset) const {
-      const std::atomic_ref card(cards_[slot_offset / kCardBytes]);
-      if (card.load(std::memory_order_relaxed) != 0) [[likely]] {
-        return;
-      }
-      card.store(1, std::memory_order_relaxed);
+      if (IsDirty(slot_offset)) return;
+      std::atomic_ref(cards_[slot_offset / kCardBytes]).store(1, std::memory_order_relaxed);
       const std::atomic_ref group(groups_[slot_offset / kGroupBytes]);
       if (group.load(std::memory_order_relaxed) == 0) group.store(1, std::memory_order_relaxed);
     }

@@ -59,7 +59,7 @@ class CollectorsFor final : public Collectors {
       live_.Clear(model_.WordOf(marked_[index].begin), model_.WordOf(marked_[index].end));
       marked_[index] = generations_.spaces()[index].extent();
     }
-    MarkResult result = {.workers = MarkReachable(roots.strong, orders)};
+    MarkResult result = {.workers = MarkReachable(roots, orders)};
     result.cleared = SettleWeak(markers_, {&roots.weak, &roots.classes}, HandlePool::Scope::kAll,
                                 [this](WordIndex instance) { return live_.bits().Test(instance) ? instance : 0; });
     for (std::size_t index = 0; index < Generations::kSpaces; ++index) {
@@ -97,14 +97,17 @@ class CollectorsFor final : public Collectors {
     });
     for (ScavengeWorker<Model>& worker : scavengers_) worker.SizeBuffers(gang_.workers(), orders.stress);
     scavengers_[0].Begin(exchange, orders);
-    for (const Roots* const kind : {&roots.strong, &roots.classes}) {
-      for (const std::span<WordIndex> span : *kind) scavengers_[0].EvacuateRoots(span);
+    for (const Roots* const kind : roots.scavenged()) {
+      for (const std::span<WordIndex> span : *kind) {
+        scavengers_[0].EvacuateRoots(span);
+        if (kind == &roots.stacks && kind->size() > 1 && !span.empty()) scavengers_[0].SeparateThreads();
+      }
     }
     scavengers_[0].WorkToTheEnd();
   }
 
   // Returns how many workers took part.
-  int MarkReachable(const Roots& roots, const TraceOrders& orders) {
+  int MarkReachable(const RootSet& roots, const TraceOrders& orders) {
     std::atomic<int> workers = 1;
     WorkExchange exchange(gang_, orders.stress.always_share ? 0 : kSoloOffers, [&](int worker) {
       ++workers;
@@ -113,8 +116,10 @@ class CollectorsFor final : public Collectors {
       markers_[worker].WorkToTheEnd();
     });
     markers_[0].Begin(exchange, orders);
-    for (const std::span<WordIndex> span : roots) {
-      for (const WordIndex root : span) markers_[0].Push(root);
+    for (const Roots* const kind : {&roots.stacks, &roots.strong}) {
+      for (const std::span<WordIndex> span : *kind) {
+        for (const WordIndex root : span) markers_[0].Push(root);
+      }
     }
     markers_[0].WorkToTheEnd();
     return workers;

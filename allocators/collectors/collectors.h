@@ -17,9 +17,13 @@ using Roots = std::vector<std::span<WordIndex>>;
 
 // Every reference from outside the heap. Collectors update them in place, and null those whose objects die.
 struct RootSet {
+  // All but the weak.
+  std::array<const Roots*, 3> scavenged() const { return {&stacks, &strong, &classes}; }
+
+  Roots stacks;  // One for each thread.
   Roots strong;
-  Roots weak;
-  Roots classes;  // Loaders and their class objects: strong in a scavenge, but weak in marking.
+  Roots weak{};
+  Roots classes{};  // Loaders and their class objects: strong in a scavenge, but weak in marking.
 };
 
 // How many references a collection cleared, by Strength.

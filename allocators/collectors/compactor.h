@@ -87,7 +87,7 @@ class Compactor {
     const auto forward = [this](WordIndex instance) { return Forward(instance); };
     if (model_.has_handles())
       return generations_.handles()->Update(HandlePool::Scope::kAll, generations_.young_start(), forward);
-    for (const Roots* const kind : {&roots.strong, &roots.weak, &roots.classes}) {
+    for (const Roots* const kind : {&roots.stacks, &roots.strong, &roots.weak, &roots.classes}) {
       for (const std::span<WordIndex> span : *kind) std::ranges::transform(span, span.begin(), forward);
     }
   }

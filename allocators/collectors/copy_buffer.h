@@ -24,6 +24,8 @@ class CopyBuffer {
   // Null when the space has no room for it.
   std::byte* Allocate(std::size_t bytes, AllocationStats& stats) {
     if (bytes <= free_.size()) [[likely]] {
+      // Forwarding by compare-and-swap waits for all earlier stores, so these must not miss.
+      __builtin_prefetch(free_.begin + kPrefetchBytes, 1);
       return free_.Cut(bytes);
     }
     return bytes < refused_bytes_ ? Refill(bytes, stats) : nullptr;
@@ -38,6 +40,14 @@ class CopyBuffer {
     }
   }
 
+  // Leaves a gap, so that the next object shares no cache line with the last.
+  void Separate(AllocationStats& stats) {
+    const Range gap = {free_.begin, free_.begin + std::min(free_.size(), kBufferGranuleBytes)};
+    Poison(gap);
+    stats.buffer_waste_bytes += gap.size();
+    free_.begin = gap.end;
+  }
+
   void Retire(AllocationStats& stats) {
     Return(free_, stats);
     free_ = own_cards_ = {};
@@ -47,7 +57,8 @@ class CopyBuffer {
   bool OwnsCardOf(const std::byte* block) const { return own_cards_.Contains(block); }
 
  private:
-  static constexpr std::size_t kLargestBytes = 32 * kKiB;
+  static constexpr std::size_t kPrefetchBytes = kKiB;
+  static constexpr std::size_t kLargestBytes = 128 * kKiB;
   static constexpr std::size_t kBuffersPerWorker = 32;
   static constexpr std::size_t kWasteFraction = 32;
 

@@ -56,8 +56,18 @@ class ScavengeWorker : public Tracer<Model> {
 
   void EvacuateRoots(std::span<WordIndex> roots) {
     for (WordIndex& root : roots) {
-      if (model_.Instance(root) >= young_start_) root = model_.AfterMove(root, Evacuate(root));
+      if (model_.Instance(root) < young_start_) continue;
+      Edge first_child;
+      root = model_.AfterMove(root, Evacuate(root, first_child));
+      Defer(first_child);
     }
+  }
+
+  // What a thread holds in its own roots is what it writes most. Packed beside another thread's, one shared cache line
+  // of a 4 KiB table is enough to slow both by half.
+  void SeparateThreads() {
+    survivors_.Separate(result_.copying);
+    promotions_.Separate(result_.copying);
   }
 
   void WorkToTheEnd() {
@@ -74,6 +84,18 @@ class ScavengeWorker : public Tracer<Model> {
   }
 
  private:
+  // A slot, and the young reference in it. The first of an object's is followed at once, without going by the stack.
+  struct Edge {
+    std::size_t slot_offset = 0;
+    WordIndex reference = 0;
+  };
+
+  void Defer(Edge edge) {
+    if (edge.reference == 0) return;
+    __builtin_prefetch(model_.AddressOf(model_.Instance(edge.reference)), 1);
+    stack_.Push(Task::Item(edge.slot_offset));
+  }
+
   void GatherSlots(WordIndex holder, Range dirty) {
     std::byte* const object = model_.AddressOf(holder);
     const Shape& shape = model_.ShapeOf(object);
@@ -108,8 +130,9 @@ class ScavengeWorker : public Tracer<Model> {
     model_.ForEachSlot(slots, [&](std::byte* slot) {
       const WordIndex target = model_.Load(slot);
       if (target < young_start_) return;
-      __builtin_prefetch(model_.AddressOf(target), 1);
-      __builtin_prefetch(model_.AddressOf(target) + kCacheLineBytes, 1);
+      // The objects made just after it are often its children.
+      for (std::size_t line = 0; line < 3; ++line)
+        __builtin_prefetch(model_.AddressOf(target) + line * kCacheLineBytes, 1);
       if (waiting_.full()) {
         stack_.Push(waiting_.Pop());
         FollowItems();
@@ -120,12 +143,15 @@ class ScavengeWorker : public Tracer<Model> {
 
   void FollowItems() {
     while (!stack_.empty() && !stack_.top().is_run()) {
-      const std::size_t slot_offset = stack_.Pop().item();
-      std::byte* const slot = model_.base() + slot_offset;
-      const WordIndex moved = Evacuate(model_.LoadReference(slot));
-      model_.Redirect(slot, moved);
-      if (slot_offset / kWordBytes < young_start_ && moved >= young_start_) cards_.Dirty(slot_offset);
-      this->Tick();
+      Edge edge = {stack_.Pop().item()};
+      edge.reference = model_.LoadReference(model_.base() + edge.slot_offset);
+      do {
+        const auto [slot_offset, reference] = std::exchange(edge, {});
+        const WordIndex moved = Evacuate(reference, edge);
+        model_.Redirect(model_.base() + slot_offset, moved);
+        if (slot_offset / kWordBytes < young_start_ && moved >= young_start_) cards_.Dirty(slot_offset);
+        this->Tick();
+      } while (edge.reference != 0);
     }
   }
 
@@ -146,12 +172,12 @@ class ScavengeWorker : public Tracer<Model> {
   }
 
   // Returns the object's instance from now on.
-  [[gnu::always_inline]] WordIndex Evacuate(WordIndex reference) {
+  [[gnu::always_inline]] WordIndex Evacuate(WordIndex reference, Edge& first_child) {
     const WordIndex target = model_.Instance(reference);
     std::byte* const object = model_.AddressOf(target);
     MarkWord mark(Model::MarkOf(object).load(std::memory_order_relaxed));
     if (mark.forwarded() || mark.stranded()) return Whereabouts(target, mark);
-    const Shape& shape = model_.ShapeOf(object);
+    const Shape& shape = this->ShapeOf(object);
     const std::size_t bytes = model_.SizeOf(object, shape);
 
     const bool due = mark.age() >= orders_.tenuring_threshold;
@@ -181,7 +207,7 @@ class ScavengeWorker : public Tracer<Model> {
     if (shape.special) [[unlikely]] {
       PushSpecial(copy, shape, promoted ? 0 : model_.AfterMove(reference, moved));
     } else {
-      PushChildren(copy, object, shape);
+      first_child = PushChildren(copy, object, shape);
     }
     return moved;
   }
@@ -211,16 +237,17 @@ class ScavengeWorker : public Tracer<Model> {
     }
   }
 
-  // Reads the original, since loads from the copy would wait for its wide stores. The first field is followed first.
-  [[gnu::always_inline]] void PushChildren(std::byte* copy, std::byte* original, const Shape& shape,
+  // Pushes all young children but the first, which it returns. It reads the original, which is already at hand.
+  [[gnu::always_inline]] Edge PushChildren(std::byte* copy, std::byte* original, const Shape& shape,
                                            std::uint32_t skipped_offset = 0) {
+    Edge first;
     for (std::size_t index = shape.reference_offsets.size(); index-- > 0;) {
       const std::uint32_t offset = shape.reference_offsets[index];
-      const WordIndex child = model_.Load(original + offset);
-      if (child < young_start_ || (skipped_offset != 0 && offset == skipped_offset)) continue;
-      __builtin_prefetch(model_.AddressOf(child), 1);
-      stack_.Push(Task::Item(model_.OffsetOf(copy) + offset));
+      const WordIndex child = model_.LoadReference(original + offset);
+      if (model_.Instance(child) < young_start_ || (skipped_offset != 0 && offset == skipped_offset)) continue;
+      Defer(std::exchange(first, {model_.OffsetOf(copy) + offset, child}));
     }
+    return first;
   }
 
   // `survivor` is the reference to the object if it went to the to-space, else 0. Only then can it let its referent go.
@@ -228,10 +255,10 @@ class ScavengeWorker : public Tracer<Model> {
     using References = ReferenceProcessor<Model>;
     if (shape.kind == ShapeKind::kReferenceArray) return this->PushElements(object);
     if (survivor == 0 || !References::LetsGo(object, shape, orders_.soft_expiry_ms))
-      return PushChildren(object, object, shape);
+      return Defer(PushChildren(object, object, shape));
     const std::uint32_t referent_offset = References::ReferentOffset(shape);
     if (model_.Load(object + referent_offset) >= young_start_) this->references_.Discover(survivor);
-    PushChildren(object, object, shape, referent_offset);
+    Defer(PushChildren(object, object, shape, referent_offset));
   }
 
   Generations& generations_;

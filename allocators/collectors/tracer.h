@@ -31,6 +31,15 @@ class alignas(kCacheLineBytes) Tracer {
     shared_ = exchange_->shared();
   }
 
+  // Neighbours are often of one class. A branch on that is predicted, so their shape need not wait for their header.
+  const Shape& ShapeOf(std::byte* object) {
+    if (const ClassId id = Model::ClassOf(object); id != latest_class_) {
+      latest_class_ = id;
+      latest_shape_ = &model_.shape(id);
+    }
+    return *latest_shape_;
+  }
+
   void PushElements(std::byte* array) {
     const Range elements = model_.ElementsOf(array);
     stack_.PushRun(model_.OffsetOf(elements.begin), elements.size());
@@ -59,6 +68,8 @@ class alignas(kCacheLineBytes) Tracer {
   static constexpr std::size_t kPeelBytes = 2 * kKiB;
 
   int until_offer_ = 0;
+  ClassId latest_class_ = 0;
+  const Shape* latest_shape_ = nullptr;
 };
 
 }  // namespace heaphammer

@@ -1,7 +1,9 @@
 // What a heap tells of itself.
 #pragma once
 
+#include <array>
 #include <cstdint>
+#include <cstdio>
 #include <new>
 #include <optional>
 #include <stdexcept>
@@ -15,13 +17,15 @@ namespace heaphammer {
 // Thrown when no collection can make room. The heap is unharmed, and works again once some objects are let go.
 class OutOfMemoryError : public std::bad_alloc {
  public:
-  OutOfMemoryError(std::size_t requested_bytes, std::size_t heap_bytes)
-      : message_("out of memory: no room for " + std::to_string(requested_bytes) + " bytes in a heap of " +
-                 FormatSize(heap_bytes)) {}
-  const char* what() const noexcept override { return message_.what(); }
+  OutOfMemoryError(std::size_t requested_bytes, std::size_t heap_bytes) {
+    // No memory is taken for the message, so the error can always be thrown and copied.
+    std::snprintf(message_.data(), message_.size(), "out of memory: no room for %zu bytes in a heap of %zu MiB",
+                  requested_bytes, heap_bytes / kMiB);
+  }
+  const char* what() const noexcept override { return message_.data(); }
 
  private:
-  std::runtime_error message_;  // Unlike a string, it is copied without throwing.
+  std::array<char, 96> message_{};
 };
 
 // Thrown when the backend refuses an object that would take no more than half of an empty Eden. Only a user's can.

@@ -63,9 +63,9 @@ class BasicMutator : public MutatorCore {
 
   // The constructor, if T has one, is `static void Construct(auto& mutator, const Local<T>& self, Arguments...)`.
   template <class T, class... Arguments>
-  Ref<T> New(Arguments&&... arguments) {
+  [[gnu::always_inline]] Ref<T> New(Arguments&&... arguments) {
     static_assert(!(kIsRef<std::remove_cvref_t<Arguments>> || ...), "a Ref would not survive allocation: pass a Local");
-    const ClassId id = classes_.template Resolve<T>();
+    const ClassId id = Resolve<T>();
     if constexpr (requires { typename T::Statics; }) {
       if (!classes_.Get(id).state.initialized.load(std::memory_order_acquire)) {
         ClassLife(*this).Initialize(ClassLife(*this).template Declare<T>());
@@ -73,7 +73,7 @@ class BasicMutator : public MutatorCore {
     }
     const std::size_t bytes =
         Model::kConstant ? ConstantLayout<T, LayoutRules{}>::kBytes : model_.shape(id).instance_bytes;
-    const Ref<T> object = Create<T>(id, bytes, 0);
+    const Ref<T> object = Create<T>(id, bytes, std::nullopt);
     if constexpr (sizeof...(Arguments) > 0 || requires(const Local<T>& self) { T::Construct(*this, self); }) {
       const Local<T> self(*this, object);
       T::Construct(*this, self, std::forward<Arguments>(arguments)...);
@@ -85,8 +85,8 @@ class BasicMutator : public MutatorCore {
 
   // Throws std::length_error for more than 2^32 - 1 elements.
   template <class E>
-  Ref<Array<E>> NewArray(std::size_t length) {
-    return CreateArray<Array<E>>(classes_.template Resolve<Array<E>>(), FieldTypeOf<E>(), length);
+  [[gnu::always_inline]] Ref<Array<E>> NewArray(std::size_t length) {
+    return CreateArray<Array<E>>(Resolve<Array<E>>(), FieldTypeOf<E>(), length);
   }
 
   // For classes defined at run time, in this heap's table.
@@ -94,7 +94,7 @@ class BasicMutator : public MutatorCore {
     Assert(!info.is_array(), "an array needs a length");
     const Local<Loader> keeps_class(*this, ClassLife(*this).LoaderOf(info));
     ClassLife(*this).Initialize(info);
-    return Create<Object>(info.id, info.instance_bytes, 0);
+    return Create<Object>(info.id, info.instance_bytes, std::nullopt);
   }
   Ref<Object> NewArray(FieldType element, std::size_t length) {
     return CreateArray<Object>(classes_.ArrayOf(element).id, element, length);
@@ -107,7 +107,7 @@ class BasicMutator : public MutatorCore {
     using V = TypeAt<Holder, Key>;
     std::byte* const slot = Locate(object.get(), key).slot;
     if constexpr (Primitive<V>) {
-      return Model::template As<V>(slot);
+      return static_cast<V>(Model::template As<Stored<V>>(slot));
     } else {
       return MakeRef<V>(model_.LoadReference(slot));
     }
@@ -124,7 +124,8 @@ class BasicMutator : public MutatorCore {
   void Init(const Holder& object, Key key, ValueAt<Holder, Key> value) {
     const Place place = Locate(object.get(), key);
     if constexpr (Primitive<TypeAt<Holder, Key>>) {
-      Model::template As<decltype(value)>(place.slot) = value;
+      using S = Stored<decltype(value)>;
+      Model::template As<S>(place.slot) = static_cast<S>(value);
     } else {
       const WordIndex target = WordOf(value);
       model_.StoreReference(place.slot, target);
@@ -213,12 +214,17 @@ class BasicMutator : public MutatorCore {
   // Null unless `object` is a T. All arrays of references are of one class.
   template <class T>
   Ref<T> Cast(Ref<Object> object) {
-    const bool is_one = object && ClassOf(object).Extends(classes_.Get(classes_.template Resolve<T>()));
+    const bool is_one = object && ClassOf(object).Extends(classes_.Get(Resolve<T>()));
     return MakeRef<T>(is_one ? WordOf(object) : 0);
   }
 
  private:
   friend class ClassLife<BasicMutator>;
+
+  // A store of a char might change anything, and would make the compiler reload all that it holds in registers.
+  enum class Octet : std::uint8_t {};
+  template <class V>
+  using Stored = std::conditional_t<sizeof(V) == 1, Octet, V>;
 
   struct Place {
     WordIndex holder;
@@ -226,24 +232,43 @@ class BasicMutator : public MutatorCore {
     std::byte* slot;
   };
 
+  // ClassTable::Resolve, without its acquiring load.
   template <class T>
-  Ref<T> Create(ClassId id, std::size_t bytes, std::uint32_t length) {
-    constexpr std::size_t kWrittenByHeader = 16;
+  ClassId Resolve() {
+    if constexpr (ArrayType<T>) {
+      return classes_.template Resolve<T>();
+    } else {
+      const ClassId id = resolved_[ClassTable::NumberOf<T>()];
+      if (id != 0) [[likely]] {
+        return id;
+      }
+      return ResolveFirst<T>();
+    }
+  }
+
+  template <class T>
+  [[gnu::noinline, gnu::cold]] ClassId ResolveFirst() {
+    const ClassId id = classes_.template Resolve<T>();
+    return resolved_[ClassTable::NumberOf<T>()] = id;
+  }
+
+  template <class T>
+  [[gnu::always_inline]] Ref<T> Create(ClassId id, std::size_t bytes, std::optional<std::uint32_t> length) {
     while (true) {
-      const Block block = Allocate(bytes);
-      std::byte* const object = model_.AddressOf(block.word);
-      if (!block.zeroed) std::memset(object + kWrittenByHeader, 0, bytes - kWrittenByHeader);
-      model_.WriteHeader(object, Model::kConstant ? MarkWord::Fresh() : fresh_mark_, id, length);
-      if (!model_.has_handles()) return MakeRef<T>(block.word);
+      const std::size_t word = Allocate(bytes);
+      if (word > std::numeric_limits<WordIndex>::max()) __builtin_unreachable();
+      const auto instance = static_cast<WordIndex>(word);
+      model_.WriteHeader(model_.AddressOf(word), Model::kConstant ? MarkWord::Fresh() : fresh_mark_, id, length);
+      if (!model_.has_handles()) return MakeRef<T>(instance);
       if (const WordIndex handle = TakeHandle()) {
-        model_.handle(handle) = {block.word, id};
+        model_.handle(handle) = {instance, id};
         return MakeRef<T>(handle);
       }
     }
   }
 
   template <class T>
-  Ref<T> CreateArray(ClassId id, FieldType element, std::size_t length) {
+  [[gnu::always_inline]] Ref<T> CreateArray(ClassId id, FieldType element, std::size_t length) {
     if (length > std::numeric_limits<std::uint32_t>::max())
       throw std::length_error("an array has fewer than 2^32 elements");
     return Create<T>(id, model_.ArrayBytes(length * model_.rules().Width(element)), static_cast<std::uint32_t>(length));
@@ -270,7 +295,7 @@ class BasicMutator : public MutatorCore {
       offset = ConstantLayout<T, LayoutRules{}>::template kOffset<Key>;
     } else {
       constexpr std::size_t kIndex = T::kClass.IndexOf(Key::kName, Key::kType);
-      offset = model_.shape(classes_.template Resolve<T>()).field_offsets[kIndex];
+      offset = model_.shape(Resolve<T>()).field_offsets[kIndex];
     }
     return {model_.Instance(WordOf(object)), offset, address + offset};
   }
@@ -291,6 +316,7 @@ class BasicMutator : public MutatorCore {
   const Model model_;
   ClassTable& classes_;
   const MarkWord fresh_mark_;
+  std::array<ClassId, ClassTable::kMaxTypes> resolved_{};
 };
 
 using Mutator = BasicMutator<DefaultModel>;

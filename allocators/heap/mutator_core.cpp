@@ -9,8 +9,10 @@
 namespace heaphammer {
 namespace {
 
-// Zeroed just ahead of use, this much is still in the first-level cache when objects are made in it.
-constexpr std::size_t kWindowBytes = 16 * kKiB;
+// Eden's memory is in a far cache, or another core's. So each allocation prefetches a line well ahead, and the buffer
+// is zeroed in steps shorter than that distance, when its lines have arrived.
+constexpr std::size_t kWindowBytes = 8 * kKiB;
+constexpr std::size_t kPrefetchBytes = 12 * kKiB;
 
 // Addresses only, for 16 million Locals: far more than the frames that hold them can number.
 constexpr std::size_t kRootStackBytes = 64 * kMiB;
@@ -23,6 +25,7 @@ std::atomic<std::uint64_t> mutators_made = 0;
 
 MutatorCore::MutatorCore(Heap& heap, Widths widths)
     : base_(heap.generations_.base()),
+      prefetch_base_(base_),
       barrier_start_(heap.options().stress.fault == PlantedFault::kDroppedBarrier ? 0
                                                                                   : heap.generations_.young_start()),
       zero_at_refill_(heap.options().zero_at_refill),
@@ -32,6 +35,8 @@ MutatorCore::MutatorCore(Heap& heap, Widths widths)
       handle_pool_(heap.generations_.handles()),
       young_start_(heap.generations_.young_start()),
       window_bytes_(std::min(kWindowBytes, AlignDown(heap.options().effective_pretenure_bytes() - 1, kWordBytes))),
+      pretenure_bytes_(heap.options().effective_pretenure_bytes()),
+      stress_bytes_(heap.options().stress.collect_every_bytes),
       heap_(heap),
       safepoint_(heap.world_.safepoint()),
       root_stack_(kRootStackBytes, Pages::kSmall),
@@ -143,65 +148,73 @@ bool MutatorCore::RefillHandles() {
 
 // Tells the client how much of its buffer the inline path has used.
 void MutatorCore::SyncBuffer() {
-  if (limit_ != 0) client_->buffer.begin = base_.AddressOf(top_);
+  if (limit() != 0) client_->buffer.begin = base_.AddressOf(top());
 }
 
 void MutatorCore::RetireBuffer() {
   SyncBuffer();
   client_->Retire();
-  top_ = limit_ = 0;
+  top_ = limit_ = {};
 }
 
 void MutatorCore::OpenWindow() {
   const Range buffer = client_->buffer;
   if (buffer.empty()) {
-    top_ = limit_ = 0;
+    top_ = limit_ = {};
     return;
   }
-  const std::size_t top = base_.WordOf(buffer.begin);
-  const std::size_t limit = top + std::min(buffer.size(), window_bytes_) / kWordBytes;
+  const std::size_t begin = base_.WordOf(buffer.begin);
+  const std::size_t end = begin + std::min(buffer.size(), window_bytes_) / kWordBytes;
   // What is left of the last window is zero already.
-  const std::size_t zero_end = top >= top_ && top <= limit_ ? limit_ : top;
-  if (zero_at_refill_ && zero_end < limit) {
-    const Range dirty = {base_.AddressOf(zero_end), base_.AddressOf(limit)};
+  const std::size_t zero_end = begin >= top() && begin <= limit() ? limit() : begin;
+  if (zero_at_refill_ && zero_end < end) {
+    const Range dirty = {base_.AddressOf(zero_end), base_.AddressOf(end)};
     Unpoison(dirty);
     std::memset(dirty.begin, 0, dirty.size());
     Poison(dirty);
   }
-  unstressed_bytes_ += Excess(limit, zero_end) * kWordBytes;
-  top_ = top;
-  limit_ = limit;
+  unstressed_bytes_ += Excess(end, zero_end) * kWordBytes;
+  // Never into another thread's buffer.
+  prefetch_base_ = HeapBase(base_.base() + std::min(kPrefetchBytes, Excess(buffer.size(), window_bytes_)));
+  top_ = Position{begin};
+  limit_ = Position{end};
 }
 
-WordIndex MutatorCore::AllocateSlowly(std::size_t bytes) {
-  std::byte* const object = AllocateAnywhere(bytes);
-  OpenWindow();
-  if (object == nullptr) throw OutOfMemoryError(bytes, UsableHeapBytes(heap_.options()));
-  Unpoison({object, object + bytes});
-  return base_.ReferenceTo(object);
-}
+void MutatorCore::DirtyCard(std::size_t slot_offset) const noexcept { cards_.Dirty(slot_offset); }
 
-std::byte* MutatorCore::AllocateAnywhere(std::size_t bytes) {
-  Reclaimer& reclaimer = *heap_.reclaimer_;
-  if (heap_.options().stress.collect_every_bytes != 0) [[unlikely]] {
-    CollectIfStressed(bytes);
+std::size_t MutatorCore::AllocateSlowly(std::size_t bytes) {
+  SyncBuffer();
+  void* object = nullptr;
+  if (!safepoint_.requested() && bytes < pretenure_bytes_ && stress_bytes_ == 0) [[likely]] {
+    object = bytes <= client_->buffer.size() ? client_->buffer.Cut(bytes) : client_->Allocate(bytes);
   }
+  // A backend that grants no buffers comes here for every object, and should pay for nothing else.
+  if (limit() != 0 || !client_->buffer.empty()) OpenWindow();
+  return base_.WordOf(object != nullptr ? static_cast<std::byte*>(object) : AllocateAnywhere(bytes));
+}
+
+[[gnu::noinline]] std::byte* MutatorCore::AllocateAnywhere(std::size_t bytes) {
+  Reclaimer& reclaimer = *heap_.reclaimer_;
+  if (stress_bytes_ != 0) CollectIfStressed(bytes);
   while (true) {
     if (safepoint_.requested()) Park();
     SyncBuffer();
-    if (void* const object = reclaimer.pretenures(bytes) ? nullptr : client_->Allocate(bytes)) {
-      return static_cast<std::byte*>(object);
-    }
-    OpenWindow();  // The client may have given its buffer up.
-    if (std::byte* const object = reclaimer.AllocateOutsideEden(*client_, bytes)) return object;
+    auto* object = bytes < pretenure_bytes_ ? static_cast<std::byte*>(client_->Allocate(bytes)) : nullptr;
+    OpenWindow();
+    if (object == nullptr) object = reclaimer.AllocateOutsideEden(*client_, bytes);
+    if (object != nullptr) return object;
     // This thread has been running since it failed, so nobody has collected in between.
-    if (safepoint_.TryRequest()) return reclaimer.CollectAndAllocate(World::Stop(heap_.world_, this), *client_, bytes);
+    if (!safepoint_.TryRequest()) continue;
+    object = reclaimer.CollectAndAllocate(World::Stop(heap_.world_, this), *client_, bytes);
+    OpenWindow();
+    if (object == nullptr) throw OutOfMemoryError(bytes, UsableHeapBytes(heap_.options()));
+    return object;
   }
 }
 
 void MutatorCore::CollectIfStressed(std::size_t bytes) {
   unstressed_bytes_ += bytes;
-  if (unstressed_bytes_ < heap_.options().stress.collect_every_bytes) return;
+  if (unstressed_bytes_ < stress_bytes_) return;
   unstressed_bytes_ = 0;
   Collect(CollectionKind::kMinor);
 }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <chrono>
+#include <cstring>
 #include <memory>
 #include <optional>
 #include <span>
@@ -54,24 +55,27 @@ class alignas(kCacheLineBytes) MutatorCore {
   const AllocationStats& allocation_stats() const { return client_->stats; }
 
  protected:
-  struct Block {
-    WordIndex word;
-    bool zeroed;
-  };
-
   MutatorCore(Heap& heap, Widths widths);
   ~MutatorCore();
 
-  // A safepoint. Throws OutOfMemoryError.
-  Block Allocate(std::size_t bytes) {
+  // Returns the word of `bytes` of memory that is zero but for its first word. A safepoint; throws OutOfMemoryError.
+  [[gnu::always_inline]] std::size_t Allocate(std::size_t bytes) {
     NextEpoch();
-    const std::size_t word = top_;
-    if (word + bytes / kWordBytes > limit_) [[unlikely]] {
-      return {AllocateSlowly(bytes), false};
+    std::size_t word = top();
+    bool zeroed = zero_at_refill_;
+    if (word + bytes / kWordBytes <= limit()) [[likely]] {
+      top_ = Position{word + bytes / kWordBytes};
+      __builtin_prefetch(prefetch_base_.AddressOf(word), 1);
+    } else {
+      word = AllocateSlowly(bytes);
+      zeroed = false;
     }
-    top_ = word + bytes / kWordBytes;
-    Unpoison({base_.AddressOf(word), base_.AddressOf(word) + bytes});
-    return {static_cast<WordIndex>(word), zero_at_refill_};
+    std::byte* const object = base_.AddressOf(word);
+    Unpoison({object, object + bytes});
+    if (!zeroed) [[unlikely]] {
+      std::memset(object + kWordBytes, 0, bytes - kWordBytes);
+    }
+    return word;
   }
 
   // Returns 0 after a collection, if it took one to find a handle. Throws OutOfMemoryError.
@@ -85,7 +89,13 @@ class alignas(kCacheLineBytes) MutatorCore {
   // The write barrier, on instances: `holder` has just been made to point to `target`, from the slot at `offset` within
   // it.
   void Remember(WordIndex holder, std::size_t offset, WordIndex target) const {
-    if (holder < barrier_start_ && target >= barrier_start_) cards_.Dirty(holder * kWordBytes + offset);
+    if (holder >= barrier_start_) [[likely]] {
+      return;
+    }
+    if (cards_.IsDirty(holder * kWordBytes + offset)) [[likely]] {
+      return;
+    }
+    if (target >= barrier_start_) DirtyCard(holder * kWordBytes + offset);
   }
 
   template <class T>
@@ -121,6 +131,12 @@ class alignas(kCacheLineBytes) MutatorCore {
   friend class Resumed;
   friend class World;
 
+  // A type of its own, so that the compiler knows that no store to an object changes one, and need not reload it.
+  enum class Position : std::size_t {};
+
+  std::size_t top() const { return static_cast<std::size_t>(top_); }
+  std::size_t limit() const { return static_cast<std::size_t>(limit_); }
+
   // The calling thread's running mutator of `heap`, or null.
   static MutatorCore* RunningOn(const Heap& heap);
 
@@ -131,7 +147,8 @@ class alignas(kCacheLineBytes) MutatorCore {
 #endif
   }
 
-  WordIndex AllocateSlowly(std::size_t bytes);
+  std::size_t AllocateSlowly(std::size_t bytes);
+  void DirtyCard(std::size_t slot_offset) const noexcept;
   std::byte* AllocateAnywhere(std::size_t bytes);
   bool RefillHandles();
   void CollectIfStressed(std::size_t bytes);
@@ -149,10 +166,11 @@ class alignas(kCacheLineBytes) MutatorCore {
 
   // The window: the front of the client's buffer, in words. It is zero if zero_at_refill_, and short, so that
   // allocating threads poll often and no object that should be pretenured fits.
-  std::size_t top_ = 0;
-  std::size_t limit_ = 0;
+  Position top_{};
+  Position limit_{};
   WordIndex* locals_top_ = nullptr;
   const HeapBase base_;
+  HeapBase prefetch_base_;         // base_, moved on by as far as allocation prefetches ahead.
   const WordIndex barrier_start_;  // young_start_, unless a fault is planted.
   const bool zero_at_refill_;
   const CardTable::Marker cards_;
@@ -163,6 +181,8 @@ class alignas(kCacheLineBytes) MutatorCore {
 
   const WordIndex young_start_;
   const std::size_t window_bytes_;
+  const std::size_t pretenure_bytes_;
+  const std::size_t stress_bytes_;
   Heap& heap_;
   Safepoint& safepoint_;
   std::unique_ptr<Backend::Client> client_;

@@ -194,6 +194,7 @@ void Reclaimer::Compact(const RootSet& roots, const MarkResult& live) {
 }
 
 Collection Reclaimer::Begin(Request& request, CollectionKind kind, CollectionCause cause) {
+  for (HeapListener* const listener : chronicle_.listeners()) listener->BeforeCollection();
   const std::uint64_t start_ns = NowNs();
   eden_.Close(request.stop);
   if (!promotion_failed_) {
@@ -233,8 +234,7 @@ void Reclaimer::Announce(Collection& collection) {
 // Roots.
 
 RootSet Reclaimer::RootsOf(const World::Stop& stop) const {
-  RootSet roots;
-  stop.AppendRoots(roots.strong);
+  RootSet roots = {.stacks = stop.stacks(), .strong = stop.globals()};
   registry.AppendRoots(roots);
   synchronizer.AppendRoots(stop, roots);
   return roots;
@@ -242,8 +242,8 @@ RootSet Reclaimer::RootsOf(const World::Stop& stop) const {
 
 RootSet Reclaimer::RootsToTrace(const World::Stop& stop) const {
   RootSet roots = RootsOf(stop);
-  if (options.stress.fault == PlantedFault::kMissedRoot && !stop.mutators().empty() && !roots.strong.front().empty()) {
-    roots.strong.front() = roots.strong.front().subspan(1);
+  if (options.stress.fault == PlantedFault::kMissedRoot && !roots.stacks.empty() && !roots.stacks.front().empty()) {
+    roots.stacks.front() = roots.stacks.front().subspan(1);
   }
   return roots;
 }

@@ -33,7 +33,6 @@ class Reclaimer : private HeapParts {
   Reclaimer(const HeapParts& parts, Gang& gang);
 
   Backend& backend() const { return eden_.backend(); }
-  bool pretenures(std::size_t bytes) const { return bytes >= pretenure_bytes_; }
   std::int64_t soft_clock_ms() const { return soft_.clock_ms(); }
 
   // Step 1 after Eden, for any running mutator. Null calls for a collection.
@@ -61,6 +60,7 @@ class Reclaimer : private HeapParts {
     std::optional<Guarantee> guarantee{};
   };
 
+  bool pretenures(std::size_t bytes) const { return bytes >= pretenure_bytes_; }
   std::byte* AllocateOld(Backend::Client& client, std::size_t bytes);
   std::byte* AllocateInFromSpace(Backend::Client& client, std::size_t bytes);
 

@@ -3,6 +3,7 @@
 #include <atomic>
 
 #include "allocators/collectors/gang.h"
+#include "allocators/platform/range.h"
 
 namespace heaphammer {
 

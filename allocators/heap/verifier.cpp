@@ -20,7 +20,7 @@ class Verifier {
     generations_.old().pool().ForEachHole([&](Range hole) {
       if (!Occupy(0, hole, State::kHole)) Report(0, model_.ReferenceTo(hole.begin), "is a hole that overlaps another");
     });
-    for (const Roots* const kind : {&roots.strong, &roots.classes}) {
+    for (const Roots* const kind : roots.scavenged()) {
       for (const std::span<WordIndex> span : *kind) {
         for (const WordIndex root : span) Reach(0, root);
       }

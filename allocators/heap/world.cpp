@@ -24,9 +24,10 @@ Roots World::Stop::globals() const {
   return roots;
 }
 
-void World::Stop::AppendRoots(Roots& roots) const {
+Roots World::Stop::stacks() const {
+  Roots roots;
   for (const MutatorCore* const mutator : world_.mutators_) roots.push_back(mutator->locals());
-  world_.globals_.AppendTo(roots);
+  return roots;
 }
 
 AllocationStats World::Stop::SumAllocationStats() const {

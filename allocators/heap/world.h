@@ -27,7 +27,7 @@ class World {
     const std::vector<MutatorCore*>& mutators() const { return world_.mutators_; }
 
     Roots globals() const;
-    void AppendRoots(Roots& roots) const;  // The mutators' Locals, then the Globals.
+    Roots stacks() const;
     AllocationStats SumAllocationStats() const;
     void ResetAllocationStats() const;
 

@@ -131,7 +131,7 @@ ClassId ClassTable::ResolveFirst(std::atomic<std::uint32_t>& number, const Linea
   static std::mutex numbering;
   static std::uint32_t numbered = 0;
   if (const std::lock_guard lock(numbering); number.load(std::memory_order_relaxed) == 0) {
-    if (numbered + 1 == kMaxTypes) throw std::length_error("a program declares fewer than 2^14 classes in C++");
+    if (numbered + 1 == kMaxTypes) throw std::length_error("a program declares fewer than 4096 classes in C++");
     number.store(++numbered, std::memory_order_relaxed);
   }
   const std::lock_guard lock(mutex_);

@@ -15,6 +15,7 @@ namespace heaphammer {
 class ClassTable {
  public:
   static constexpr std::size_t kMaxClasses = 1 << 20;
+  static constexpr std::size_t kMaxTypes = 1 << 12;  // Declared in C++, in the whole program.
 
   explicit ClassTable(const LayoutRules& rules);
 
@@ -38,12 +39,18 @@ class ClassTable {
       return ArrayId(FieldTypeOf<typename T::Element>());
     } else {
       // Acquires the class's shape from ResolveFirst. Entry 0, for a type not yet numbered, stays empty.
-      const ClassId id = resolved_[type_number<T>.load(std::memory_order_relaxed)].load(std::memory_order_acquire);
+      const ClassId id = resolved_[NumberOf<T>()].load(std::memory_order_acquire);
       if (id != 0) [[likely]] {
         return id;
       }
       return ResolveFirst(type_number<T>, T::kClass, T::kClass.fields);
     }
+  }
+
+  // 0 until some heap has resolved T.
+  template <class T>
+  static std::uint32_t NumberOf() {
+    return type_number<T>.load(std::memory_order_relaxed);
   }
 
   const ClassInfo& Get(ClassId id) const { return *infos_.As<const ClassInfo*>()[id]; }
@@ -52,8 +59,6 @@ class ClassTable {
   const LayoutRules& rules() const { return rules_; }
 
  private:
-  static constexpr std::size_t kMaxTypes = 1 << 14;
-
   // Numbers the program's declared classes, in order of first use by any heap.
   template <class T>
   static inline std::atomic<std::uint32_t> type_number = 0;

@@ -61,7 +61,8 @@ class HandlePool {
     std::size_t live_end = old_end_;
     for (std::size_t position = old_end_; position < end; ++position) {
       WordIndex& instance = entries()[At(position)].instance;
-      if (instance == 0 || (instance = relocate(instance)) == 0) continue;
+      if (instance != 0) instance = relocate(instance);
+      if (instance == 0) continue;
       Swap(position, live_end);
       if (instance < young_start) Swap(live_end, old_end_++);
       ++live_end;

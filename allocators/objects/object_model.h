@@ -2,7 +2,7 @@
 #pragma once
 
 #include <atomic>
-#include <cstring>
+#include <optional>
 
 #include "allocators/objects/class_table.h"
 #include "allocators/objects/handle_pool.h"
@@ -48,12 +48,11 @@ class ObjectModel : public HeapBase {
   static ClassId ClassOf(std::byte* object) { return As<ClassId>(object + kClassOffset); }
   std::uint32_t LengthOf(std::byte* array) const { return As<std::uint32_t>(array + rules().header_bytes); }
 
-  // For zeroed memory. An instance has no length: pass 0.
-  void WriteHeader(std::byte* object, MarkWord mark, ClassId id, std::uint32_t length) const {
-    const bool packed = rules().header_bytes == kClassOffset + sizeof id;
-    const std::uint64_t words[] = {mark.bits(), id | std::uint64_t{packed ? length : 0} << 32};
-    std::memcpy(object, words, sizeof words);
-    if (!packed && length != 0) As<std::uint32_t>(object + rules().header_bytes) = length;
+  // For zeroed memory.
+  void WriteHeader(std::byte* object, MarkWord mark, ClassId id, std::optional<std::uint32_t> length) const {
+    As<std::uint64_t>(object) = mark.bits();
+    As<ClassId>(object + kClassOffset) = id;
+    if (length) As<std::uint32_t>(object + rules().header_bytes) = *length;
   }
 
   // Sizes.
