@@ -17,3 +17,5 @@ heaphammer_test(heap_test
     heap/safepoint_test.cpp
     heap/sizing_test.cpp
   LIBRARIES heaphammer_heap nlohmann_json::nlohmann_json)
+
+add_subdirectory(heap/diagnostics)

@@ -39,6 +39,10 @@ void FullCollectionWatch::OnCollection(const Collection& collection) {
     tally_.overflowed_bytes += collection.scavenge->overflowed_bytes;
   } else if (collection.cause != CollectionCause::kLastDitch) {
     CountFull(collection);
+  } else if (Blame(collection) == FullCollectionReason::kFragmentation) {
+    // The sweep before it freed enough, but in pieces.
+    --tally_.blamed[static_cast<std::size_t>(tally_.latest_reason)];
+    Charge(FullCollectionReason::kFragmentation, collection);
   }
   usage_ = collection.after;
   stranded_bytes_ = collection.scavenge ? collection.scavenge->stranded_bytes : 0;
@@ -50,11 +54,7 @@ void FullCollectionWatch::CountFull(const Collection& collection) {
   tally_.recent.promoted += collection.live->young_bytes;
   tally_.total.direct += tally_.recent.direct;
   tally_.total.promoted += tally_.recent.promoted;
-  const FullCollectionReason reason = Blame(collection);
-  ++tally_.blamed[static_cast<std::size_t>(reason)];
-  if (reason == FullCollectionReason::kFragmentation) {
-    tally_.free_in_pieces_bytes = Excess(collection.before.old.capacity_bytes, collection.before.old.used_bytes);
-  }
+  Charge(Blame(collection), collection);
   tally_.recent = {};
 
   tally_.pending_bytes = collection.pending_bytes;
@@ -62,6 +62,14 @@ void FullCollectionWatch::CountFull(const Collection& collection) {
   if (tally_.fulls++ == 0) tally_.first_live_bytes = tally_.live_bytes;
   if (tally_.live_bytes > tally_.peak_live_bytes) ++tally_.record_highs;
   tally_.peak_live_bytes = std::max(tally_.peak_live_bytes, tally_.live_bytes);
+}
+
+void FullCollectionWatch::Charge(FullCollectionReason reason, const Collection& collection) {
+  tally_.latest_reason = reason;
+  ++tally_.blamed[static_cast<std::size_t>(reason)];
+  if (reason == FullCollectionReason::kFragmentation) {
+    tally_.free_in_pieces_bytes = Excess(collection.before.old.capacity_bytes, collection.before.old.used_bytes);
+  }
 }
 
 FullCollectionReason FullCollectionWatch::Blame(const Collection& collection) const {

@@ -44,7 +44,8 @@ class FullCollectionWatch : public HeapListener {
     std::uint64_t minors = 0;
     std::uint64_t fulls = 0;                // A last ditch is part of the one before.
     std::array<std::uint64_t, 4> blamed{};  // Full collections by reason; growth shows only across them.
-    Intake recent{};                        // Since the latest full collection.
+    FullCollectionReason latest_reason{};
+    Intake recent{};  // Since the latest full collection.
     Intake total{};
     std::uint64_t overflowed_bytes = 0;
     std::uint64_t record_highs = 0;  // Full collections that found more alive than any before.
@@ -57,6 +58,7 @@ class FullCollectionWatch : public HeapListener {
   };
 
   void CountFull(const Collection& collection);
+  void Charge(FullCollectionReason reason, const Collection& collection);
   FullCollectionReason Blame(const Collection& collection) const;
   bool LiveSetGrows() const;
   std::string Evidence(FullCollectionReason reason) const;

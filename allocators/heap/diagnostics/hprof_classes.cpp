@@ -39,8 +39,8 @@ std::string JvmNameOf(const ClassInfo& info) {
 HprofClasses::HprofClasses(const HeapView& view, const ObjectSet& objects) : view_(view), class_objects_(view) {
   static const std::array<FieldInfo, 2> kThreadFields = {{{"name", FieldType::kReference}, {"tid", FieldType::kLong}}};
   static const std::array<FieldInfo, 1> kReferenceFields = {{{"referent", FieldType::kReference}}};
-  object_class_ = Provide("java/lang/Object");
-  thread_class_ = Provide("java/lang/Thread", kThreadFields);
+  object_class_ = Provide("java/lang/Object", 0);
+  thread_class_ = Provide("java/lang/Thread", object_class_, kThreadFields);
 
   const std::vector<const ClassInfo*> infos = view.classes().All();
   ids_.resize(infos.back()->id + 1);
@@ -52,10 +52,11 @@ HprofClasses::HprofClasses(const HeapView& view, const ObjectSet& objects) : vie
     if (!IsClassObject(object)) Add(view.ClassOf(object));
   });
 
-  Provide("java/lang/Class");
-  Provide("java/lang/ClassLoader");
-  Provide("java/lang/String");
-  Provide("java/lang/ref/Reference", kReferenceFields);
+  for (const std::string name : {"Class", "ClassLoader", "String"}) Provide("java/lang/" + name, object_class_);
+  // VisualVM finds no path to a root unless it has all of these.
+  const HprofStream::Id reference = Provide("java/lang/ref/Reference", object_class_, kReferenceFields);
+  for (const std::string kind : {"Soft", "Weak", "Phantom", "Final"})
+    Provide("java/lang/ref/" + kind + "Reference", reference);
 }
 
 HprofStream::Id HprofClasses::Add(const ClassInfo& info) {
@@ -74,9 +75,12 @@ HprofStream::Id HprofClasses::Add(const ClassInfo& info) {
 }
 
 // Makes the class up, unless the heap has it.
-HprofStream::Id HprofClasses::Provide(const std::string& name, std::span<const FieldInfo> fields) {
+HprofStream::Id HprofClasses::Provide(const std::string& name, HprofStream::Id super,
+                                      std::span<const FieldInfo> fields) {
   if (const auto found = std::ranges::find(all_, name, &HprofClass::name); found != all_.end()) return found->id;
-  all_.push_back({.id = NewId(), .super = object_class_, .name = name, .own_fields = fields});
+  // VisualVM learns the size of a reference from that of an Object, taken as a mark word and one reference.
+  const auto bytes = static_cast<std::uint32_t>(kWordBytes + view_.model().rules().reference_bytes);
+  all_.push_back({.id = NewId(), .super = super, .name = name, .instance_bytes = bytes, .own_fields = fields});
   return all_.back().id;
 }
 

@@ -43,7 +43,7 @@ class HprofClasses {
 
  private:
   HprofStream::Id Add(const ClassInfo& info);
-  HprofStream::Id Provide(const std::string& name, std::span<const FieldInfo> fields = {});
+  HprofStream::Id Provide(const std::string& name, HprofStream::Id super, std::span<const FieldInfo> fields = {});
 
   const HeapView& view_;
   ObjectSet class_objects_;

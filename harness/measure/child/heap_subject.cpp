@@ -1,6 +1,7 @@
 #include <vector>
 
 #include "allocators/backends/plugin_backend.h"
+#include "allocators/heap/diagnostics/full_collection_watch.h"
 #include "harness/measure/child/passes.h"
 #include "harness/measure/child/subjects.h"
 #include "harness/measure/heap_setup.h"
@@ -11,7 +12,16 @@ namespace {
 
 class HeapSubject : HeapListener {
  public:
-  explicit HeapSubject(const HeapOptions& options) : heap_(options) { heap_.AddListener(*this); }
+  HeapSubject(const HeapOptions& options, bool explains) : explains_(explains), heap_(options) {
+    heap_.AddListener(*this);
+    heap_.AddListener(watch_);
+  }
+
+  // Here, so that running out of memory is explained too.
+  ~HeapSubject() override {
+    if (const std::optional diagnosis = watch_.Diagnose(); diagnosis && explains_)
+      TrialLog() << "# " << diagnosis->text << '\n';
+  }
 
   std::uint64_t WithMemory(auto use) {
     if (heap_.options().needs_general_model()) {
@@ -26,6 +36,8 @@ class HeapSubject : HeapListener {
     heap_.Collect(CollectionKind::kFull);
     heap_.ResetStats();
     pauses_ns_.clear();
+    watch_.Reset();
+    if (TrialLog().tellp() > 0) TrialLog() << "# the warm-up ends here\n";
   }
 
   void Report(Measurement& measured) {
@@ -44,6 +56,8 @@ class HeapSubject : HeapListener {
   void OnPause(const Pause& pause) override { pauses_ns_.push_back(pause.duration_ns); }
 
   std::vector<std::uint64_t> pauses_ns_;
+  const bool explains_;
+  FullCollectionWatch watch_;
   Heap heap_;
 };
 
@@ -51,8 +65,9 @@ class HeapSubject : HeapListener {
 
 Measurement MeasureHeap(const TrialSpec& spec, const std::optional<Plugin>& plugin) {
   HeapOptions options = HeapOptionsFor(spec.test, spec.contender);
+  options.diagnostics.log = &TrialLog();
   if (plugin) options.make_backend = PluginBackend::Maker(*plugin, options.object_alignment_bytes);
-  HeapSubject subject(options);
+  HeapSubject subject(options, /*explains=*/spec.repeat == 0);
   Measurement measured = WarmUpAndMeasure(spec.test.job, subject);
   if (plugin) {
     // What goes on inside a plugin is not known.

@@ -43,7 +43,18 @@ Trial Attempt(const TrialSpec& spec, Measurement (*measure)(const TrialSpec&)) {
   }
 }
 
+std::string Headed(const std::string& log, const TrialSpec& spec) {
+  if (log.empty()) return log;
+  return fmt::format("# {} x{} on {}, trial {}\n{}", spec.test.job.workload, spec.test.job.threads,
+                     spec.contender.backend, spec.repeat + 1, log);
+}
+
 }  // namespace
+
+std::ostringstream& TrialLog() {
+  static std::ostringstream log;
+  return log;
+}
 
 int ServeTrial(Measurement (*measure)(const TrialSpec&)) {
   // If the machine runs out of memory, the kernel should end this process and not one of the user's.
@@ -52,7 +63,9 @@ int ServeTrial(Measurement (*measure)(const TrialSpec&)) {
   std::FILE* const result = fdopen(dup(STDOUT_FILENO), "w");
   dup2(STDERR_FILENO, STDOUT_FILENO);
   try {
-    fmt::print(result, "{}\n", FormatTrial(Attempt(ParseTrial(ReadWholeFile("/dev/stdin")).spec, measure)));
+    Trial trial = Attempt(ParseTrial(ReadWholeFile("/dev/stdin")).spec, measure);
+    trial.log = Headed(TrialLog().str(), trial.spec);
+    fmt::print(result, "{}\n", FormatTrial(trial));
     // Static destructors would have oneTBB's last worker free its tables, which ThreadSanitizer takes for a race.
     std::_Exit(std::fflush(result) == 0 ? 0 : 1);
   } catch (const std::exception& error) {

@@ -1,6 +1,8 @@
 // One function for each kind of allocator. Each runs once in a process, and throws std::bad_alloc when memory runs out.
 #pragma once
 
+#include <sstream>
+
 #include <optional>
 #include <stdexcept>
 
@@ -28,6 +30,10 @@ Measurement MeasureCountedMalloc(const TrialSpec& spec);
 // Under either.
 Measurement MeasureCalledBackend(const TrialSpec& spec);
 Measurement MeasureReleasingPlugin(const TrialSpec& spec, const Plugin& plugin);
+
+// What a subject has to tell the user, such as a heap's log. It is kept in memory, so that no write is timed, and it
+// travels with the result, even if memory ran out.
+std::ostringstream& TrialLog();
 
 // A child's main function: reads a trial from standard input, measures it, and writes it to standard output.
 int ServeTrial(Measurement (*measure)(const TrialSpec&));

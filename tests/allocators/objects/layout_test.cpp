@@ -1,12 +1,14 @@
 #include "allocators/objects/layout.h"
 
-#include <gtest/gtest.h>
+#include <gmock/gmock.h>
 #include <rapidcheck/gtest.h>
 
 #include "allocators/objects/declaration.h"
 
 namespace heaphammer {
 namespace {
+
+using testing::ElementsAre;
 
 struct Parent {
   static constexpr Field<Parent, "next"> kNext{};
@@ -29,8 +31,51 @@ TEST(Layout, NarrowFieldsFillHolesEvenInTheSuperclass) {
   EXPECT_EQ(Placed::kBytes, 32);
 }
 
+// Classes are parted by |, and fields have the JVM's letters.
+std::vector<std::uint32_t> OffsetsAndSize(const LayoutRules& rules, std::string_view classes) {
+  std::vector<FieldSpec> fields;
+  std::uint32_t depth = 0;
+  for (const char letter : classes) {
+    if (letter == '|') {
+      ++depth;
+    } else {
+      fields.push_back({"", static_cast<FieldType>(std::string_view("ZBCSIFJDL").find(letter)), depth});
+    }
+  }
+  std::vector<std::uint32_t> offsets(fields.size());
+  const std::uint32_t bytes = LayOut(rules, fields, offsets);
+  offsets.push_back(bytes);
+  return offsets;
+}
+
+TEST(Layout, Jdk8FillsOnlyTheGapBeforeALong) {
+  EXPECT_THAT(OffsetsAndSize({.jdk = 8}, "JSBBB"), ElementsAre(16, 12, 14, 15, 24, 32));
+  EXPECT_THAT(OffsetsAndSize({.jdk = 8}, "LJL"), ElementsAre(12, 16, 24, 32));
+  EXPECT_THAT(OffsetsAndSize({.jdk = 8}, "J|B|B"), ElementsAre(16, 24, 28, 32));
+  EXPECT_THAT(OffsetsAndSize({.jdk = 17}, "J|B|B"), ElementsAre(16, 12, 13, 24));
+}
+
+TEST(Layout, ReferencesGoFirstByStyleOrBesideInheritedOnes) {
+  EXPECT_THAT(OffsetsAndSize({.jdk = 8, .allocation_style = 0}, "IL|IL"), ElementsAre(16, 12, 24, 20, 32));
+  for (const LayoutRules& rules : {LayoutRules{.jdk = 8}, LayoutRules{.jdk = 17}}) {
+    EXPECT_THAT(OffsetsAndSize(rules, "IL|IL"), ElementsAre(12, 16, 20, 24, 32));
+  }
+  for (const LayoutRules& rules : {LayoutRules{.jdk = 8, .allocation_style = 2}, LayoutRules{.jdk = 25}}) {
+    EXPECT_THAT(OffsetsAndSize(rules, "IL||IL|IL"), ElementsAre(12, 16, 24, 20, 28, 32, 40));
+  }
+}
+
+TEST(Layout, OnlyJdk25StartsNarrowElementsBetweenWords) {
+  EXPECT_EQ(LayoutRules{.header_bytes = 16}.array_base(FieldType::kByte), 24);
+  EXPECT_EQ((LayoutRules{.header_bytes = 16, .jdk = 25}.array_base(FieldType::kByte)), 20);
+  EXPECT_EQ((LayoutRules{.header_bytes = 8, .jdk = 25}.array_base(FieldType::kReference)), 12);
+  EXPECT_EQ((LayoutRules{.header_bytes = 8, .jdk = 25}.array_base(FieldType::kDouble)), 16);
+}
+
 RC_GTEST_PROP(Layout, FieldsAreAlignedDisjointAndKeepTheirPlaceInSubclasses, ()) {
-  const LayoutRules rules = {*rc::gen::element(12U, 16U), *rc::gen::element(4U, 8U), *rc::gen::element(8U, 16U, 64U)};
+  const LayoutRules rules = {*rc::gen::element(8U, 12U, 16U), *rc::gen::element(4U, 8U),
+                             *rc::gen::element(8U, 16U, 64U), *rc::gen::element<std::uint16_t>(8, 17, 25),
+                             *rc::gen::inRange<std::uint16_t>(0, 3)};
   std::vector<FieldSpec> fields;
   std::vector<std::uint32_t> inherited;
   for (std::uint32_t depth = 0; depth < 3; ++depth) {
