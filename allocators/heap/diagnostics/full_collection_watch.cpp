@@ -13,6 +13,7 @@ constexpr std::uint64_t kCollectionsPerFrequentFull = 10;
 constexpr std::size_t kHeapsPerTellingGrowth = 20;
 
 std::string Rounded(std::uint64_t bytes) {
+  if (bytes < kKiB) return std::to_string(bytes) + " B";
   const auto amount = static_cast<double>(bytes);
   return bytes < kMiB ? Printed("%.1f KiB", amount / kKiB) : Printed("%.1f MiB", amount / kMiB);
 }
