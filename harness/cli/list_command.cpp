@@ -7,6 +7,7 @@
 #include "harness/cli/commands.h"
 #include "harness/measure/baselines.h"
 #include "harness/measure/contenders.h"
+#include "harness/measure/hotspot.h"
 #include "harness/sweep/sweep_file.h"
 #include "workloads/catalog.h"
 #include "workloads/scenario/workload.h"
@@ -49,6 +50,8 @@ void ListBackends() {
   }
   fmt::print("\nYour own (--backend)\n  {:14}a plugin, compiled here\n  {:14}a built plugin, or a malloc to preload\n",
              "FILE.c, .cpp", "FILE.so");
+  fmt::print("\nHotSpot (--backend), for the reference workloads, with a JDK on PATH or in JAVA_HOME\n");
+  for (const HotSpot& hotspot : HotSpots()) fmt::print("  {:26}{}\n", hotspot.name, hotspot.summary);
 }
 
 void ListFlags() {

@@ -18,10 +18,13 @@ heaphammer_library(heaphammer_measure
   SOURCES
     contenders.cpp
     heap_setup.cpp
+    hotspot.cpp
     machine.cpp
     trial.cpp
     trial_runner.cpp
   PUBLIC heaphammer_launch heaphammer_workloads
   PRIVATE nlohmann_json::nlohmann_json)
+
+configure_file(${PROJECT_SOURCE_DIR}/scripts/peers/Reference.java ${HEAPHAMMER_SHARE_DIR}/peers/Reference.java COPYONLY)
 
 add_subdirectory(child)

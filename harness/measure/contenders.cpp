@@ -6,6 +6,7 @@
 #include <stdexcept>
 
 #include "allocators/backends/catalog.h"
+#include "harness/measure/hotspot.h"
 #include "harness/measure/user_allocator.h"
 #include "harness/support/installation.h"
 #include "workloads/catalog.h"
@@ -25,6 +26,7 @@ std::vector<Reclaim> RegimesOf(std::string_view backend) {
   if (const Baseline* baseline = FindBaseline(backend)) {
     return baseline->collects ? std::vector{kGc} : std::vector{kFree, kCount};
   }
+  if (FindHotSpot(backend) != nullptr) return {kGc};
   if (const BackendInfo* built_in = FindBackend(backend)) {
     return built_in->make_releasing == nullptr ? std::vector{kGc} : std::vector{kGc, kFree, kCount};
   }
@@ -33,12 +35,14 @@ std::vector<Reclaim> RegimesOf(std::string_view backend) {
     if (!users.is_plugin) return {kFree, kCount};
     return users.releases ? std::vector{kFree, kGc, kCount} : std::vector{kGc};
   }
-  throw std::invalid_argument(fmt::format("unknown backend '{}'; use {}, all, or a .c, .cpp or .so file", backend,
-                                          fmt::join(BackendNames(), ", ")));
+  throw std::invalid_argument(
+      fmt::format("unknown backend '{}'; use {}, all, a hotspot-* of `list`, or a .c, .cpp or .so file", backend,
+                  fmt::join(BackendNames(), ", ")));
 }
 
 bool UsesGenerationalHeap(const Contender& contender) {
-  return contender.reclaim == Reclaim::kGc && FindBaseline(contender.backend) == nullptr;
+  return contender.reclaim == Reclaim::kGc && FindBaseline(contender.backend) == nullptr &&
+         FindHotSpot(contender.backend) == nullptr;
 }
 
 bool CanBeInlined(const Contender& contender) {
@@ -68,6 +72,10 @@ std::optional<std::string> WhyUnsupported(const Contender& contender, Flavour fl
 }
 
 std::optional<std::string> WhyUnsupported(const TrialSpec& spec) {
+  if (FindHotSpot(spec.contender.backend) != nullptr) {
+    if (!HotSpotHasWorkload(spec.test.job.workload)) return "only the four reference workloads are written in Java";
+    if (spec.test.flavour != Flavour::kPlain) return "a sanitizer cannot see into a JVM";
+  }
   const Needs needs = FindWorkload(spec.test.job.workload).needs;
   if (needs == Needs::kGenerationalHeap && !UsesGenerationalHeap(spec.contender)) {
     return "this workload needs the generational heap";

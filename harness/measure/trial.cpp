@@ -29,6 +29,8 @@ void Keys(Job& job, auto&& key) {
 void Keys(Collections& collections, auto&& key) {
   key("minor", collections.minor);
   key("full", collections.full);
+  key("minor_ns", collections.minor_ns);
+  key("full_ns", collections.full_ns);
 }
 
 void Keys(Contention& contention, auto&& key) {

@@ -69,6 +69,8 @@ struct TrialSpec {
 struct Collections {
   std::uint64_t minor = 0;
   std::uint64_t full = 0;
+  std::optional<std::uint64_t> minor_ns{};  // Of all minor collections together.
+  std::optional<std::uint64_t> full_ns{};
 };
 
 // Summed over the workload's threads.

@@ -10,6 +10,7 @@
 #include "allocators/platform/units.h"
 #include "harness/measure/baselines.h"
 #include "harness/measure/contenders.h"
+#include "harness/measure/hotspot.h"
 #include "harness/measure/machine.h"
 #include "harness/measure/user_allocator.h"
 #include "workloads/catalog.h"
@@ -41,7 +42,7 @@ std::string DescribeDeath(const ProcessResult& child) {
 }  // namespace
 
 TrialRunner::TrialRunner(std::span<const TrialSpec> plan, std::chrono::milliseconds timeout)
-    : conditions_(DescribeMachine()) {
+    : timeout_(timeout), conditions_(DescribeMachine()) {
   std::map<std::pair<std::string, Flavour>, Command> programs;
   for (const TrialSpec& spec : plan) {
     if (const trace::Script* script = ScriptOf(spec.test.job.workload)) {
@@ -56,6 +57,10 @@ TrialRunner::TrialRunner(std::span<const TrialSpec> plan, std::chrono::milliseco
     const std::string& backend = spec.contender.backend;
     const Flavour flavour = spec.test.flavour;
     if (commands_.contains({backend, flavour}) || WhyUnsupported(spec)) continue;
+    if (const HotSpot* hotspot = FindHotSpot(backend)) {
+      conditions_[backend] = DescribeHotSpot(*hotspot);
+      continue;
+    }
     const Baseline* baseline = FindBaseline(backend);
     const std::string library = baseline != nullptr ? RequireLibrary(*baseline).string() : "";
     const std::string name = TrialProgramOf(backend);
@@ -82,6 +87,13 @@ std::string TrialRunner::Watch(const std::string& file) {
 
 Trial TrialRunner::Run(const TrialSpec& spec) {
   if (auto why = WhyUnsupported(spec)) return {spec, TrialStatus::kUnsupported, *why};
+  const HotSpot* hotspot = FindHotSpot(spec.contender.backend);
+  Trial trial = hotspot != nullptr ? RunOnHotSpot(*hotspot, spec, timeout_) : RunChild(spec);
+  if (trial.ok()) JudgeChecksum(trial, ExpectedChecksumOf(spec.test.job));
+  return trial;
+}
+
+Trial TrialRunner::RunChild(const TrialSpec& spec) {
   Command command = commands_.at({spec.contender.backend, spec.test.flavour});
   command.input = FormatTrial({spec});
   if (const trace::Script* script = ScriptOf(spec.test.job.workload)) {
@@ -93,7 +105,6 @@ Trial TrialRunner::Run(const TrialSpec& spec) {
     if (std::error_code gone; std::filesystem::last_write_time(file, gone) == built_at) continue;
     throw std::runtime_error(fmt::format("{} was rebuilt during the sweep; stopped so as not to mix two builds", file));
   }
-  if (trial.ok()) JudgeChecksum(trial, ExpectedChecksumOf(spec.test.job));
   return trial;
 }
 

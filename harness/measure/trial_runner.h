@@ -27,10 +27,12 @@ class TrialRunner {
   const Conditions& conditions() const { return conditions_; }
 
  private:
+  Trial RunChild(const TrialSpec& spec);
   // Returns the fingerprint of a program or library, which from now on must not change.
   std::string Watch(const std::string& file);
   std::uint64_t ExpectedChecksumOf(const Job& job);
 
+  std::chrono::milliseconds timeout_;
   std::map<std::pair<std::string, Flavour>, Command> commands_;      // By backend.
   std::map<std::string, std::filesystem::file_time_type> built_at_;  // By file.
   std::map<Job, std::uint64_t> checksums_;

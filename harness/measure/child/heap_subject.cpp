@@ -42,7 +42,7 @@ class HeapSubject : HeapListener {
 
   void Report(Measurement& measured) {
     const HeapStats stats = heap_.Stats();
-    measured.collections = {stats.minor_collections, stats.full_collections};
+    measured.collections = {stats.minor_collections, stats.full_collections, stats.minor_ns, stats.full_ns};
     measured.contention = ContentionOf(stats.allocation);
     measured.pause_ns = PercentilesOf(pauses_ns_);
     measured.fragmentation = {.allocated_bytes = stats.eden_bytes,

@@ -1,5 +1,6 @@
 heaphammer_test(measure_test
   SOURCES
+    hotspot_test.cpp
     trial_runner_test.cpp
     trial_test.cpp
   LIBRARIES heaphammer_passes
