@@ -2,6 +2,7 @@ find_package(CLI11 REQUIRED)
 
 add_executable(heaphammer
   check_command.cpp
+  layout_command.cpp
   list_command.cpp
   main.cpp
   scenario_command.cpp

@@ -14,6 +14,7 @@ void AddTraceCommand(CLI::App& app, ExitStatus& status);
 void AddCheckCommand(CLI::App& app, ExitStatus& status);
 void AddStressCommand(CLI::App& app, ExitStatus& status);
 void AddScenarioCommand(CLI::App& app, ExitStatus& status);
+void AddLayoutCommand(CLI::App& app, ExitStatus& status);
 void AddListCommand(CLI::App& app, ExitStatus& status);
 
 }  // namespace heaphammer

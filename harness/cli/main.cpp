@@ -21,6 +21,7 @@ ExitStatus Dispatch(int argc, char** argv) {
   AddCheckCommand(app, status);
   AddStressCommand(app, status);
   AddScenarioCommand(app, status);
+  AddLayoutCommand(app, status);
   AddListCommand(app, status);
   try {
     app.parse(argc, argv);

@@ -2,6 +2,7 @@ heaphammer_library(heaphammer_scenario_output
   SOURCES
     collection_story.cpp
     json_report.cpp
+    layout_report.cpp
     scenario_report.cpp
   PUBLIC heaphammer_scenario
   PRIVATE heaphammer_report fmt::fmt nlohmann_json::nlohmann_json)

@@ -24,7 +24,8 @@ void PrintArray(std::string_view key, const Entries& entries, Convert convert) {
 
 }  // namespace
 
-void PrintScenarioJson(const scenario::Transcript& transcript, const scenario::Outcome& outcome) {
+void PrintScenarioJson(const std::vector<scenario::Site>& sites, const scenario::Transcript& transcript,
+                       const scenario::Outcome& outcome) {
   fmt::print("{{\n");
   PrintArray("collections", transcript.collections, [](const auto& entry) {
     return OrderedJson{{"line", entry.line}, {"kind", scenario::WordFor(entry.kind)}};
@@ -37,6 +38,15 @@ void PrintScenarioJson(const scenario::Transcript& transcript, const scenario::O
   if (!transcript.remarks.empty()) {
     PrintArray("output", transcript.remarks, [](const auto& entry) {
       return OrderedJson{{"line", entry.line}, {"statement", NameOf(entry.kind)}, {"text", entry.text}};
+    });
+  }
+  if (!sites.empty()) {
+    PrintArray("sites", sites, [](const scenario::Site& site) {
+      return OrderedJson{{"line", site.line},
+                         {"method", site.method},
+                         {"type", site.type},
+                         {"placement", NameOf(site.placement)},
+                         {"reason", site.reason}};
     });
   }
   if (outcome.counting) {

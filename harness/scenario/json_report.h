@@ -1,11 +1,13 @@
 #pragma once
 
+#include "workloads/scenario/placement.h"
 #include "workloads/scenario/run.h"
 #include "workloads/scenario/transcript.h"
 
 namespace heaphammer {
 
 // Prints one object, with a line for each entry.
-void PrintScenarioJson(const scenario::Transcript& transcript, const scenario::Outcome& outcome);
+void PrintScenarioJson(const std::vector<scenario::Site>& sites, const scenario::Transcript& transcript,
+                       const scenario::Outcome& outcome);
 
 }  // namespace heaphammer

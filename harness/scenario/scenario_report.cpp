@@ -49,6 +49,15 @@ void PrintHeading(const HeapOptions& options, scenario::Regime regime) {
              options.policy == Policy::kHotSpot ? "hotspot" : "textbook");
 }
 
+void PrintSites(const std::vector<scenario::Site>& sites) {
+  constexpr std::array kVerdicts = {"on the heap", "in the frame", "replaced by its fields"};
+  for (const scenario::Site& site : sites) {
+    fmt::print("line {}: new {} in {}: {}: {}\n", site.line, site.type, site.method,
+               kVerdicts[static_cast<std::size_t>(site.placement)], site.reason);
+  }
+  if (!sites.empty()) fmt::print("\n");
+}
+
 void PrintSummary(const scenario::TracingSummary& summary) {
   const HeapStats& stats = summary.stats;
   fmt::print("\nCollections: {} minor and {} full", stats.minor_collections, stats.full_collections);
@@ -77,15 +86,17 @@ void PrintSummary(const scenario::CountingSummary& summary) {
 }  // namespace
 
 void ReportScenario(const ScenarioRequest& request) {
-  const scenario::Program program = scenario::Load(request.file);
+  scenario::Program program = scenario::Load(request.file);
   HeapOptions options = scenario::OptionsFor(program, request.flags, request.options);
+  const std::vector sites = scenario::PlaceObjects(program, {options.escape_analysis, options.eliminate_allocations});
   if (request.json) {
     options.diagnostics.log = &std::cerr;
     scenario::Transcript transcript;
     const scenario::Outcome outcome = scenario::Run(program, options, request.regime, transcript);
-    return PrintScenarioJson(transcript, outcome);
+    return PrintScenarioJson(sites, transcript, outcome);
   }
   PrintHeading(options, request.regime);
+  PrintSites(sites);
   Narrator narrator(options);
   const scenario::Outcome outcome = scenario::Run(program, options, request.regime, narrator);
   if (outcome.out_of_memory) {

@@ -88,10 +88,10 @@ std::vector<Job> JobsOf(const Sweep& sweep) {
       jobs.push_back({name, {}, lanes, (script->summary().operations + lanes - 1) / lanes});
       continue;
     }
-    if (scenario::NamesScenario(name) && !scenario::Load(name).flags.empty()) {
+    Job job = JobFor(name, sweep, settable);
+    if (scenario::NamesScenario(name) && !scenario::Workload::TakeFlags(job, sweep.flags)) {
       fmt::print(stderr, "heaphammer: {}: as a workload it gets the heap of --heap and -X, not of its flags\n", name);
     }
-    Job job = JobFor(name, sweep, settable);
     for (const int threads : OrElse(sweep.threads, {1})) {
       job.threads = threads;
       jobs.push_back(job);

@@ -1,16 +1,22 @@
 find_package(fmt REQUIRED)
 
-set(language_sources
-  checker.cpp
-  declarations.cpp
-  expressions.cpp
-  lexer.cpp
-  method_builder.cpp
-  names.cpp
-  program.cpp
-  statements.cpp
-  value.cpp)
-heaphammer_library(heaphammer_language SOURCES ${language_sources} PUBLIC heaphammer_objects heaphammer_platform PRIVATE fmt::fmt)
+# From a file's text to the instructions that the interpreter runs.
+heaphammer_library(heaphammer_language
+  SOURCES
+    checker.cpp
+    declarations.cpp
+    escape_analysis.cpp
+    expressions.cpp
+    lexer.cpp
+    method_builder.cpp
+    names.cpp
+    placement.cpp
+    points_to.cpp
+    program.cpp
+    statements.cpp
+    value.cpp
+  PUBLIC heaphammer_objects heaphammer_platform
+  PRIVATE fmt::fmt)
 
 heaphammer_library(heaphammer_scenario
   SOURCES

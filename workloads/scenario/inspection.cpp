@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "allocators/heap/diagnostics/retention.h"
+#include "allocators/objects/mark_word_decoding.h"
 
 namespace heaphammer::scenario {
 namespace {
@@ -53,6 +54,14 @@ MarkWord DisplacedHeaderOf(Heap& heap, const void* root) {
   return MarkWord(bits);
 }
 
-std::string DescribeHeader(MarkWord mark) { return fmt::format("0x{:016x}", mark.bits()); }
+std::string DescribeHeader(MarkWord mark) {
+  const DecodedMarkWord decoded = DecodeMarkWord(mark.bits(), MarkWordForm::kClassic64);
+  std::string text = fmt::format("0x{:016x} {}", mark.bits(), decoded.state);
+  for (const char* const name : {"age", "hash", "thread", "epoch"}) {
+    const std::optional value = decoded.Find(name);
+    if (value && (*value != 0 || name == std::string_view("age"))) text += fmt::format(", {} {}", name, *value);
+  }
+  return text;
+}
 
 }  // namespace heaphammer::scenario

@@ -20,7 +20,7 @@ class Machine final : public StoreClient {
         store_(store),
         observer_(observer),
         slots_(store),
-        objects_(program, store),
+        objects_(program, store, slots_),
         natives_(program.natives.size()) {
     for (const Method& method : program.methods) caches_.emplace_back(method.code.size());
     store.set_client(*this);
@@ -174,6 +174,16 @@ class Machine final : public StoreClient {
         case Op::kNewArray:
           slots_.Set(to, Held::Of(objects_.NewArray(static_cast<FieldType>(in.index), get(in.a))));
           break;
+        case Op::kNewInFrame:
+          slots_.Set(to, {objects_.NewInFrame(in.index, base + in.list)});
+          break;
+        case Op::kNewArrayInFrame:
+          slots_.Set(
+              to, {objects_.NewArrayInFrame(static_cast<FieldType>(in.index), get(in.a).value.bits(), base + in.list)});
+          break;
+        case Op::kConvert:
+          slots_.Set(to, objects_.Convert(program_.types[in.index], get(in.a)));
+          break;
         case Op::kGetField:
           slots_.Set(to, objects_.GetField(in, caches[&in - code], get(in.a)));
           break;
@@ -253,12 +263,13 @@ class Machine final : public StoreClient {
 
   void Tell(const Instruction& in, Slot base, Held subject) {
     if (in.op == Op::kHistogram) return Say(in, Remark::kHistogram, [&] { return store_.Histogram(); });
-    if (subject.value != Value()) objects_.Subject(in, subject);
+    Probe probe = {subject.value.in_frame() ? Probe::State::kFrame : Probe::State::kNull};
+    if (subject.value != Value() && !subject.value.in_frame()) objects_.Subject(in, subject);
     if (in.op == Op::kWhy) {
       Say(in, Remark::kWhy, [&] { return subject.object ? store_.Why(base + in.a) : "it is null"; });
     } else if (observer_ != nullptr) {
-      observer_->OnProbe(in.line, program_.texts[in.subject],
-                         subject.object ? store_.ProbeOf(subject.object) : Probe{});
+      if (subject.object) probe = store_.ProbeOf(subject.object);
+      observer_->OnProbe(in.line, program_.texts[in.subject], probe);
     }
   }
 

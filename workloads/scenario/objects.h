@@ -4,6 +4,7 @@
 
 #include <string>
 
+#include "allocators/platform/assert.h"
 #include "workloads/scenario/class_map.h"
 #include "workloads/scenario/slots.h"
 
@@ -22,8 +23,8 @@ class Objects {
   using Ref = typename Store::Ref;
   using Held = scenario::Held<Store>;
 
-  Objects(const Program& program, Store& store)
-      : program_(program), store_(store), classes_(program), lasting_(program.classes.size()) {}
+  Objects(const Program& program, Store& store, Slots<Store>& slots)
+      : program_(program), store_(store), slots_(slots), classes_(program), lasting_(program.classes.size()) {}
 
   // `loader` is null for that of the running code.
   const ClassInfo& Load(ClassIndex index, Ref loader) {
@@ -57,12 +58,34 @@ class Objects {
     return store_.NewArray(element, length.value.bits());
   }
 
+  // It does not initialise the class.
+  Value NewInFrame(ClassIndex index, Slot first) {
+    Load(index, {});
+    for (const FieldPlace& place : classes_.InstanceFields(index).places) {
+      slots_.Set(first + place.position, {ZeroOf(place.declared->type.storage)});
+    }
+    return Value::FrameInstance(first, index);
+  }
+
+  Value NewArrayInFrame(FieldType element, std::size_t length, Slot first) {
+    for (Slot slot = first; slot < first + length; ++slot) slots_.Set(slot, {ZeroOf(element)});
+    return Value::FrameArray(first, element, length);
+  }
+
+  // What a field of that type would hold after `held` is stored in it.
+  Held Convert(const Type& type, Held held) {
+    CheckStore(type, held);
+    if (type.is_reference()) return held;
+    return {WithPrimitive(type.storage, [&]<class V>(V) { return Value::Of(held.value.template As<V>()); })};
+  }
+
   Held GetField(const Instruction& access, FieldCache& cache, Held holder) {
     const Fields* const fields = FieldsOf(holder);
     if (fields == nullptr && ElementTypeOf(holder) && program_.texts[access.index] == kLengthField) {
       return {Value::Of(LengthOf(holder))};
     }
     const FieldPlace& place = Find(access, cache, holder, fields);
+    if (holder.value.in_frame()) return slots_.Get(holder.value.first_slot() + place.position);
     return Read(holder.object, place.offset, place.declared->type.storage);
   }
 
@@ -71,19 +94,18 @@ class Objects {
     if (place.declared->constant && access.op != Op::kInitField) {
       throw Fault(fmt::format("'{}' is a constant, and cannot be assigned to", program_.texts[access.index]));
     }
-    CheckStore(place.declared->type, value);
-    Write(holder.object, place.offset, place.declared->type.storage, value);
+    Write(holder, place.position, place.offset, place.declared->type, value);
   }
 
   Held GetElement(const Instruction& access, Held array, Held index) {
     const FieldType type = CheckElement(access, array, index);
+    if (array.value.in_frame()) return slots_.Get(array.value.first_slot() + index.value.bits());
     return Read(array.object, OffsetOfElement(type, index), type);
   }
 
   void SetElement(const Instruction& access, Held array, Held index, Held value) {
     const FieldType type = CheckElement(access, array, index);
-    CheckStore({.storage = type}, value);
-    Write(array.object, OffsetOfElement(type, index), type, value);
+    Write(array, index.value.bits(), OffsetOfElement(type, index), {.storage = type}, value);
   }
 
   // The object that `instruction` is about.
@@ -93,8 +115,9 @@ class Objects {
   }
 
   std::string Describe(Held held) {
-    if (!held.value.is_object()) return Spell(program_, held.value);
-    return store_.ClassOf(held.object).name;
+    if (held.value.is_object()) return store_.ClassOf(held.object).name;
+    if (const std::optional element = ElementTypeOf(held)) return fmt::format("{}[]", NameOf(*element));
+    return held.value.in_frame() ? program_.classes[held.value.frame_class()].name : Spell(program_, held.value);
   }
 
   [[noreturn]] void Refuse(std::string_view expected, Held found) {
@@ -110,20 +133,24 @@ class Objects {
  private:
   std::string DescribeForError(Held held) {
     if (held.value.kind() == Value::Kind::kText) return "text";
-    return (held.value.is_object() ? "an object of class " : "") + Describe(held);
+    return (held.value.is_any_object() ? "an object of class " : "") + Describe(held);
   }
 
   const Fields* FieldsOf(Held held) {
+    if (held.value.kind() == Value::Kind::kFrameInstance) return &classes_.InstanceFields(held.value.frame_class());
     return held.value.is_object() ? classes_.FieldsOf(store_.ClassOf(held.object)) : nullptr;
   }
 
   std::optional<FieldType> ElementTypeOf(Held held) {
+    if (held.value.kind() == Value::Kind::kFrameArray) return held.value.frame_element();
     if (!held.value.is_object()) return std::nullopt;
     const ClassInfo& info = store_.ClassOf(held.object);
     return info.is_array() ? std::optional(info.element_type) : std::nullopt;
   }
 
-  std::uint32_t LengthOf(Held array) { return store_.Length(array.object); }
+  std::uint32_t LengthOf(Held array) {
+    return array.value.in_frame() ? array.value.frame_length() : store_.Length(array.object);
+  }
 
   const FieldPlace& Find(const Instruction& access, FieldCache& cache, Held holder, const Fields* fields) {
     if (fields == nullptr || fields != cache.fields) [[unlikely]] {
@@ -135,7 +162,7 @@ class Objects {
   [[gnu::noinline]] FieldPlace Search(const Instruction& access, Held holder, const Fields* fields) {
     if (fields != nullptr && fields->by_name.contains(access.index)) return fields->by_name.at(access.index);
     const std::string& name = program_.texts[access.index];
-    if (!holder.value.is_object()) RefuseSubject(access, holder, "an object");
+    if (!holder.value.is_any_object()) RefuseSubject(access, holder, "an object");
     if (name == kLengthField && ElementTypeOf(holder)) throw Fault("an array's length cannot be assigned to");
     if (fields != nullptr && fields->statics) {
       throw Fault(fmt::format("class {} declares no static field '{}'", program_.classes[fields->owner].name, name));
@@ -163,9 +190,9 @@ class Objects {
   }
 
   void CheckStore(const Type& type, Held held) {
-    const bool fits = !type.is_reference()     ? held.value.is_number()
-                      : held.value.is_object() ? classes_.Accepts(type, FieldsOf(held), ElementTypeOf(held))
-                                               : held.value == Value();
+    const bool fits = type.is_reference() && held.value.is_any_object()
+                          ? classes_.Accepts(type, FieldsOf(held), ElementTypeOf(held))
+                          : (type.is_reference() ? held.value == Value() : held.value.is_number());
     if (!fits) RefuseStore(type, held);
   }
 
@@ -179,13 +206,17 @@ class Objects {
     return {WithPrimitive(type, [&]<class V>(V) { return Value::Of(store_.template Get<V>(holder, offset)); })};
   }
 
-  void Write(Ref holder, std::size_t offset, FieldType type, Held held) {
-    if (type == FieldType::kReference) return store_.SetReference(holder, offset, held.object);
-    WithPrimitive(type, [&]<class V>(V) { store_.Set(holder, offset, held.value.template As<V>()); });
+  void Write(Held holder, std::size_t position, std::size_t offset, const Type& type, Held held) {
+    if (holder.value.in_frame()) return slots_.Set(holder.value.first_slot() + position, Convert(type, held));
+    CheckStore(type, held);
+    Assert(!held.value.in_frame(), "an object in a frame escaped to the heap");
+    if (type.is_reference()) return store_.SetReference(holder.object, offset, held.object);
+    WithPrimitive(type.storage, [&]<class V>(V) { store_.Set(holder.object, offset, held.value.template As<V>()); });
   }
 
   const Program& program_;
   Store& store_;
+  Slots<Store>& slots_;
   ClassMap classes_;
   std::vector<const ClassInfo*> lasting_;  // Those that have been loaded and will never be unloaded.
 };

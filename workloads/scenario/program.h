@@ -88,6 +88,11 @@ enum class Op : std::uint8_t {
   kHeader,        // header a
   kHistogram,     // histogram
   kPrint,         // print list
+
+  // Only PlaceObjects writes these. A frame object's fields or elements are the registers from `list` on.
+  kNewInFrame,       // to = new classes[index]
+  kNewArrayInFrame,  // to = new FieldType(index)[a]
+  kConvert,          // to = a, as a field of types[index] would hold it
 };
 
 enum class MonitorAction : std::uint8_t { kLock, kUnlock, kWait, kNotify, kNotifyAll };
@@ -135,6 +140,7 @@ struct Program {
   std::vector<std::string> natives{};
   std::vector<Method> methods{};
   std::vector<Value> constants{};
+  std::vector<Type> types{};
   std::vector<std::string> texts{};  // All different.
 };
 

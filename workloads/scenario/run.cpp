@@ -78,7 +78,7 @@ Outcome RunCounted(const Program& program, const HeapOptions& options, Observer&
 
 }  // namespace
 
-HeapOptions OptionsFor(const Program& program, std::span<const std::string> flags, HeapOptions base) {
+HeapOptions ApplyFlags(const Program& program, std::span<const std::string> flags, HeapOptions base) {
   for (const FlagUse& flag : program.flags) {
     try {
       ApplyFlag(base, flag.text);
@@ -87,13 +87,18 @@ HeapOptions OptionsFor(const Program& program, std::span<const std::string> flag
     }
   }
   for (const std::string& flag : flags) ApplyFlag(base, flag);
+  return base;
+}
+
+HeapOptions OptionsFor(const Program& program, std::span<const std::string> flags, HeapOptions base) {
+  HeapOptions options = ApplyFlags(program, flags, std::move(base));
   try {
-    Validate(base);
+    Validate(options);
   } catch (const std::invalid_argument& error) {
     if (program.flags.empty() || !flags.empty()) throw;
     throw ScenarioError(program.file, program.flags.back().line, error.what());
   }
-  return base;
+  return options;
 }
 
 Outcome Run(const Program& program, const HeapOptions& options, Regime regime, Observer& observer,

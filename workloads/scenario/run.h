@@ -12,6 +12,9 @@
 namespace heaphammer::scenario {
 
 // Lays the file's flags and then `flags` over `base`. Throws std::invalid_argument.
+HeapOptions ApplyFlags(const Program& program, std::span<const std::string> flags, HeapOptions base = {});
+
+// The same, and checks that a heap can be made with the result.
 HeapOptions OptionsFor(const Program& program, std::span<const std::string> flags, HeapOptions base = {});
 
 struct OutOfMemory {

@@ -15,10 +15,12 @@ class Value {
  public:
   enum class Kind : std::uint8_t {
     kNull,
-    kObject,  // The reference itself is in the root that goes with the variable.
+    kObject,  // In the heap. The reference itself is in the root that goes with the variable.
     kInteger,
     kReal,
     kText,  // An index into Program::texts.
+    kFrameInstance,
+    kFrameArray,
   };
 
   constexpr Value() = default;
@@ -33,12 +35,28 @@ class Value {
     }
   }
 
+  // An object whose fields or elements are the slots from `first` on.
+  static constexpr Value FrameInstance(std::size_t first, std::uint32_t class_index) {
+    return Value(Kind::kFrameInstance, static_cast<std::int64_t>(first | std::size_t{class_index} << 32));
+  }
+  static constexpr Value FrameArray(std::size_t first, FieldType element, std::size_t length) {
+    const std::size_t bits = first | static_cast<std::size_t>(element) << 32 | length << 40;
+    return Value(Kind::kFrameArray, static_cast<std::int64_t>(bits));
+  }
+
   constexpr Kind kind() const { return kind_; }
   constexpr bool is_object() const { return kind_ == Kind::kObject; }
+  constexpr bool is_any_object() const { return is_object() || in_frame(); }
   constexpr bool is_integer() const { return kind_ == Kind::kInteger; }
   constexpr bool is_number() const { return is_integer() || kind_ == Kind::kReal; }
   constexpr std::int64_t bits() const { return bits_; }
   constexpr double real() const { return is_integer() ? static_cast<double>(bits_) : std::bit_cast<double>(bits_); }
+
+  constexpr bool in_frame() const { return kind_ >= Kind::kFrameInstance; }
+  constexpr std::size_t first_slot() const { return static_cast<std::uint32_t>(bits_); }
+  constexpr std::uint32_t frame_class() const { return static_cast<std::uint32_t>(bits_ >> 32); }
+  constexpr FieldType frame_element() const { return static_cast<FieldType>((bits_ >> 32) & 0xFF); }
+  constexpr std::uint32_t frame_length() const { return static_cast<std::uint32_t>(bits_ >> 40); }
 
   // Converts a number as a cast does in Java.
   template <class Number>
@@ -85,6 +103,12 @@ auto WithPrimitive(FieldType type, Visitor visit) {
     default:
       return visit(std::int64_t{});
   }
+}
+
+// What a new field or element holds.
+constexpr Value ZeroOf(FieldType type) {
+  if (type == FieldType::kReference) return {};
+  return type == FieldType::kFloat || type == FieldType::kDouble ? Value::Of(0.0) : Value::Of(0);
 }
 
 enum class Operator : std::uint8_t { kAdd, kSubtract, kMultiply, kDivide, kRemainder, kLess, kAtMost };

@@ -4,8 +4,16 @@
 #include "workloads/scenario/heap_store.h"
 #include "workloads/scenario/lexer.h"
 #include "workloads/scenario/machine.h"
+#include "workloads/scenario/placement.h"
+#include "workloads/scenario/run.h"
 
 namespace heaphammer::scenario {
+namespace {
+
+constexpr const char* kAnalysisParameter = "escape_analysis";
+constexpr const char* kEliminationParameter = "eliminate_allocations";
+
+}  // namespace
 
 bool NamesScenario(std::string_view workload) {
   constexpr std::string_view kSuffix = ".heap";
@@ -18,15 +26,28 @@ const WorkloadInfo& Workload::Info() {
                                      "run a scenario from its first line to its last",
                                      "whatever it does; on the generational heap, or under --reclaim count",
                                      30,
-                                     {},
+                                     {{kAnalysisParameter, "0 as with -XX:-DoEscapeAnalysis", 1, 0, 1},
+                                      {kEliminationParameter, "0 as with -XX:-EliminateAllocations", 1, 0, 1}},
                                      Needs::kAutomaticReclamation};
   return kInfo;
+}
+
+bool Workload::TakeFlags(Job& job, std::span<const std::string> flags) {
+  const Program program = Load(job.workload);
+  const HeapOptions options = ApplyFlags(program, flags);
+  if (!options.escape_analysis) job.parameters[kAnalysisParameter] = 0;
+  if (!options.eliminate_allocations) job.parameters[kEliminationParameter] = 0;
+  return std::ranges::all_of(program.flags, [](const FlagUse& flag) {
+    return flag.text.ends_with("DoEscapeAnalysis") || flag.text.ends_with("EliminateAllocations");
+  });
 }
 
 Workload::Workload(const Job& job)
     : program_(Load(job.workload)),
       ops_(job.ops),
-      repeatable_(program_.Find({Op::kReferent, Op::kPoll, Op::kHash}) == nullptr) {}
+      repeatable_(program_.Find({Op::kReferent, Op::kPoll, Op::kHash}) == nullptr) {
+  PlaceObjects(program_, {job.parameters.at(kAnalysisParameter) != 0, job.parameters.at(kEliminationParameter) != 0});
+}
 
 template <class Store>
 std::uint64_t Workload::Repeat(Store& store, std::uint64_t ops) const {

@@ -17,6 +17,10 @@ class Workload {
  public:
   static const WorkloadInfo& Info();
 
+  // Puts what the file's flags, and then `flags`, say of escapes into the job, where it holds under any regime.
+  // False if the file has other flags: they have no effect, since the trial sets the heap up.
+  static bool TakeFlags(Job& job, std::span<const std::string> flags);
+
   // Reads the file that the job names. Throws std::invalid_argument.
   explicit Workload(const Job& job);
 
@@ -52,7 +56,7 @@ class Workload {
   template <class Store>
   std::uint64_t Repeat(Store& store, std::uint64_t ops) const;
 
-  const Program program_;
+  Program program_;
   const std::uint64_t ops_;
   const bool repeatable_;  // Whether its numbers are the same however the heap behaves.
   mutable std::optional<std::uint64_t> expected_;

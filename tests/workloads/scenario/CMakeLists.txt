@@ -4,9 +4,11 @@ find_package(nlohmann_json REQUIRED)
 heaphammer_test(scenario_test
   SOURCES
     counting_test.cpp
+    escape_test.cpp
     examples_test.cpp
     hotspot_test.cpp
     language_test.cpp
+    life_test.cpp
     mistakes_test.cpp
     workload_test.cpp
   LIBRARIES heaphammer_scenario fmt::fmt nlohmann_json::nlohmann_json)

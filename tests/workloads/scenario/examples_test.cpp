@@ -57,5 +57,29 @@ TEST(ExamplesTest, CycleLeaksOnlyUnderCounting) {
   EXPECT_EQ(counted.outcome.counting->leaked_objects, 3U);
 }
 
+TEST(ExamplesTest, AHundredMillionObjectsCauseNoCollectionUnlessEscapeAnalysisIsOff) {
+  if (kChecked) GTEST_SKIP() << "too slow under a sanitizer";
+  const Played with = PlayExample("escape");
+  const Played without = PlayExample("escape", {.escape_analysis = false});
+  EXPECT_THAT(with.collections, IsEmpty());
+  EXPECT_GT(without.collections.size(), 50U);
+  EXPECT_THAT(with.output, ElementsAre("5000000050000000 144"));
+  EXPECT_EQ(without.output, with.output);
+}
+
+TEST(ExamplesTest, Locks) {
+  EXPECT_THAT(PlayExample("locks").output,
+              ElementsAre("a: 0x0000000000000005 biasable, age 0", HasSubstr("biased, age 0, thread"),
+                          HasSubstr("unlocked, age 0, hash"), HasSubstr("thin"), HasSubstr("inflated"),
+                          HasSubstr("unlocked, age 1, hash"), "1"));
+}
+
+TEST(ExamplesTest, Unloading) {
+  const Played played = PlayExample("unloading");
+  EXPECT_THAT(played.output, ElementsAre("initialising Service", "initialising Plugin",
+                                         HasSubstr("the variable plugin (Plugin) -> its class's loader")));
+  EXPECT_THAT(played.probes, ElementsAre("cleared"));
+}
+
 }  // namespace
 }  // namespace heaphammer::scenario

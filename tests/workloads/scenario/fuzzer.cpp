@@ -3,13 +3,15 @@
 #include <cstdint>
 #include <stdexcept>
 
+#include "workloads/scenario/placement.h"
 #include "workloads/scenario/run.h"
 
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
   namespace scenario = heaphammer::scenario;
   constexpr std::uint64_t kSteps = 200;
   try {
-    const scenario::Program program = scenario::Compile("input", {reinterpret_cast<const char*>(data), size});
+    scenario::Program program = scenario::Compile("input", {reinterpret_cast<const char*>(data), size});
+    scenario::PlaceObjects(program, {});
     // A wait would only slow the fuzzer. The flags are read but not obeyed, since they could ask for dumps.
     if (program.Find({scenario::Op::kMonitor}) != nullptr && size % 64 != 0) return 0;
     scenario::OptionsFor(program, {});

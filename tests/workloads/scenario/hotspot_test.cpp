@@ -1,4 +1,4 @@
-// The scenarios that were measured on real JVMs.
+// The scenarios and layouts that were measured on real JVMs.
 #include <fmt/core.h>
 
 #include <filesystem>
@@ -7,6 +7,7 @@
 #include <set>
 
 #include "tests/workloads/scenario/play.h"
+#include "workloads/scenario/heap_store.h"
 
 namespace heaphammer::scenario {
 namespace {
@@ -63,6 +64,44 @@ TEST(HotSpotComparisonTest, NoticesAnotherPolicy) {
   const std::filesystem::path path = HEAPHAMMER_SOURCE_DIR "/tests/hotspot/scenarios/tenuring_3.heap";
   EXPECT_THAT(Disagreement(path, {"-XX:MaxTenuringThreshold=2"}), HasSubstr("probes"));
   EXPECT_THAT(Disagreement(path, {"-Xmn1m", "-XX:PretenureSizeThreshold=0"}), testing::Not(IsEmpty()));
+}
+
+// Makes an instance of each class as a scenario would, and asks the heap for its size and offsets.
+nlohmann::json MeasureLiveClasses(const Program& program, const HeapOptions& options) {
+  Heap heap(options);
+  GeneralMutator mutator(heap);
+  HeapStore store(program, mutator, Company::kAlone);
+  nlohmann::json classes;
+  for (ClassIndex index = 1; index < program.classes.size(); ++index) {
+    const Ref<Object> object = store.New(store.Load(index, nullptr));
+    nlohmann::json offsets = nlohmann::json::object();
+    const ClassInfo& info = mutator.ClassOf(object);
+    for (const ClassInfo* owner = &info; owner != nullptr; owner = owner->super) {
+      for (std::size_t field = owner->super ? owner->super->fields.size() : 0; field < owner->fields.size(); ++field) {
+        offsets[owner->name + "." + info.fields[field].name] = info.field_offsets[field];
+      }
+    }
+    classes[info.name] = {{"size", mutator.SizeOf(object)}, {"offsets", offsets}};
+  }
+  return classes;
+}
+
+TEST(HotSpotLayoutTest, LiveObjectsHaveTheMeasuredSizesAndOffsets) {
+  int compared = 0;
+  for (const auto& entry : std::filesystem::directory_iterator(HEAPHAMMER_SOURCE_DIR "/tests/hotspot/layout")) {
+    std::filesystem::path path = entry.path();
+    if (path.extension() != ".json") continue;
+    const nlohmann::json configs = nlohmann::json::parse(std::ifstream(path))["configs"];
+    const Program program = Load(path.replace_extension(".heap"));
+    for (const nlohmann::json& measured : configs) {
+      HeapOptions options = {.heap_bytes = 16 * kMiB, .jdk = measured["jdk"], .force_general_model = true};
+      options = ApplyFlags(program, measured["flags"].get<std::vector<std::string>>(), options);
+      if (options.compact_headers) continue;
+      EXPECT_EQ(MeasureLiveClasses(program, options), measured["classes"]) << path << measured["flags"];
+      ++compared;
+    }
+  }
+  EXPECT_EQ(compared, 12 * 7);
 }
 
 }  // namespace

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "workloads/scenario/placement.h"
 #include "workloads/scenario/run.h"
 #include "workloads/scenario/transcript.h"
 
@@ -12,17 +13,20 @@ namespace heaphammer::scenario {
 
 // What a scenario told, as strings.
 struct Played {
-  std::vector<std::string> collections;  // "7 minor"
-  std::vector<std::string> probes;       // "young 1", "cleared"
-  std::vector<std::string> output;
+  std::vector<Site> sites;
   Outcome outcome;
+  std::vector<std::string> collections{};  // "7 minor"
+  std::vector<std::string> probes{};       // "young 1", "cleared"
+  std::vector<std::string> output{};
 };
 
-inline Played Play(const Program& program, const std::vector<std::string>& flags = {}, Regime regime = Regime::kTracing,
+inline Played Play(Program program, const std::vector<std::string>& flags = {}, Regime regime = Regime::kTracing,
                    HeapOptions base = {.heap_bytes = 16 * kMiB}) {
   if (regime == Regime::kCounting) base.backend = "lab-freelist";
+  const HeapOptions options = OptionsFor(program, flags, base);
   Transcript transcript;
-  Played played = {{}, {}, {}, Run(program, OptionsFor(program, flags, base), regime, transcript)};
+  Played played = {.sites = PlaceObjects(program, {options.escape_analysis, options.eliminate_allocations}),
+                   .outcome = Run(program, options, regime, transcript)};
   for (const auto& entry : transcript.collections) {
     played.collections.push_back(std::to_string(entry.line) + " " + std::string(WordFor(entry.kind)));
   }

@@ -15,7 +15,7 @@ class ScenarioWorkloadTest : public testing::Test {
   Job JobOf(const std::string& source, std::uint64_t ops) const {
     const std::string path = scratch_.path() / "load.heap";
     std::ofstream(path) << source;
-    return {.workload = path, .parameters = {}, .ops = ops};
+    return {.workload = path, .parameters = {{"escape_analysis", 1}, {"eliminate_allocations", 1}}, .ops = ops};
   }
 
   // Each of four threads must give `checksum`, through many collections.
