@@ -205,12 +205,12 @@ class Jdk8Log final : public HeapListener {
            Addresses({reserved.begin, reserved.end, reserved.end}, ", ");
   }
 
-  std::string SpaceLine(std::string_view name, const Space& space) const {
+  std::string SpaceLine(const std::string& name, const Space& space) const {
     const std::size_t percent = 100 * space.used_bytes() / std::max<std::size_t>(space.capacity_bytes(), 1);
     const Range extent = space.extent();
     const std::byte* const end = space.wilderness().end;
     // Tenured also gives how far its offset table reaches.
-    return Printed("  %s space %zuK, %*zu%% used ", name.data(), space.capacity_bytes() / kKiB,
+    return Printed("  %s space %zuK, %*zu%% used ", name.c_str(), space.capacity_bytes() / kKiB,
                    dialect_.parallel ? 1 : 3, percent) +
            (name == " the" ? Addresses({extent.begin, extent.end, extent.end, end}, ", ")
                            : Addresses({extent.begin, extent.end, end}, dialect_.parallel ? "," : ", "));
