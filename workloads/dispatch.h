@@ -7,8 +7,16 @@
 #include "workloads/cache.h"
 #include "workloads/catalog.h"
 #include "workloads/churn.h"
+#include "workloads/forkjoin.h"
+#include "workloads/gcbench.h"
+#include "workloads/graph.h"
+#include "workloads/handoff.h"
 #include "workloads/mixed.h"
+#include "workloads/phases.h"
 #include "workloads/scenario/workload.h"
+#include "workloads/scratch.h"
+#include "workloads/server.h"
+#include "workloads/sync.h"
 #include "workloads/trace/replay.h"
 #include "workloads/trees.h"
 
@@ -21,6 +29,14 @@ void ForEachWorkload(Visitor visit) {
   visit(std::type_identity<Mixed>{});
   visit(std::type_identity<Trees>{});
   visit(std::type_identity<Cache>{});
+  visit(std::type_identity<Handoff>{});
+  visit(std::type_identity<Server>{});
+  visit(std::type_identity<ForkJoin>{});
+  visit(std::type_identity<Scratch>{});
+  visit(std::type_identity<Phases>{});
+  visit(std::type_identity<GcBench>{});
+  visit(std::type_identity<Graph>{});
+  visit(std::type_identity<Sync>{});
 }
 
 // Builds the job's workload, which is not a trace, and calls `visit` with it.

@@ -5,6 +5,9 @@
 
 namespace heaphammer {
 
+template <class M>
+concept HeapModel = std::derived_from<M, MutatorCore>;
+
 // Base is Mutator or GeneralMutator.
 template <class Base>
 class HeapMemory : public Base {

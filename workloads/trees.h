@@ -2,7 +2,7 @@
 
 #include <cstdint>
 
-#include "workloads/memory.h"
+#include "workloads/binary_tree.h"
 #include "workloads/workload.h"
 
 namespace heaphammer {
@@ -22,81 +22,32 @@ class Trees {
 
   template <Memory M>
   std::uint64_t Run(M& memory, int /*thread*/) const {
-    const auto lasting = memory.Root(Build(memory, depth_));
+    const auto lasting = memory.Root(Tree::Build(memory, depth_));
     std::uint64_t sum = 0;
     for (int stage = 1; stage <= kStages; ++stage) {
       const int depth = DepthOf(stage);
-      for (std::uint64_t left = TreesIn(stage); left > 0; --left) sum += Consume(memory, Build(memory, depth), depth);
+      for (std::uint64_t left = TreesIn(stage); left > 0; --left)
+        sum += Tree::Consume(memory, Tree::Build(memory, depth), depth);
     }
-    return sum + Consume(memory, lasting.get(), depth_);
+    return sum + Tree::Consume(memory, lasting.get(), depth_);
   }
 
   std::uint64_t Expected(int /*thread*/) const { return Operations(); }
 
   // Only whole trees are built, and the lasting one comes on top of the ops.
   std::uint64_t Operations() const {
-    std::uint64_t nodes = NodesOf(depth_);
-    for (int stage = 1; stage <= kStages; ++stage) nodes += TreesIn(stage) * NodesOf(DepthOf(stage));
+    std::uint64_t nodes = Tree::NodesOf(depth_);
+    for (int stage = 1; stage <= kStages; ++stage) nodes += TreesIn(stage) * Tree::NodesOf(DepthOf(stage));
     return nodes;
   }
 
  private:
-  struct Node {
-    static constexpr Field<Node, "left"> kLeft{};
-    static constexpr Field<Node, "right"> kRight{};
-    static constexpr Class kClass{"Node", kLeft, kRight};
-  };
+  using Tree = BinaryTree<BareNode>;
 
   static constexpr int kStages = 5;
-  // A tree this deep is counted in a few microseconds, which is as long as a collection should wait for a thread.
-  static constexpr int kDepthBetweenPolls = 10;
 
-  static std::uint64_t NodesOf(int depth) { return (std::uint64_t{2} << depth) - 1; }
   int DepthOf(int stage) const { return depth_ * stage / kStages; }
-  std::uint64_t TreesIn(int stage) const { return ops_ / kStages / NodesOf(DepthOf(stage)); }
-
-  // Parents come before their children, so an old node may get a young child. Here and below a leaf, which every second
-  // node is, costs no call: a JVM's compiler sees to that by itself.
-  template <Memory M>
-  [[gnu::always_inline]] static RefIn<M, Node> Build(M& memory, int depth) {
-    const auto node = memory.template New<Node>();
-    return depth == 0 ? node : AddChildren(memory, node, depth);
-  }
-
-  template <Memory M>
-  [[gnu::noinline]] static RefIn<M, Node> AddChildren(M& memory, RefIn<M, Node> node, int depth) {
-    const auto parent = memory.Root(node);
-    const auto left = Build(memory, depth - 1);
-    memory.Set(parent, Node::kLeft, left);
-    const auto right = Build(memory, depth - 1);
-    memory.Set(parent, Node::kRight, right);
-    return parent.get();
-  }
-
-  // Counts and drops a tree, polling on the way.
-  template <Memory M>
-  static std::uint64_t Consume(M& memory, RefIn<M, Node> node, int depth) {
-    if (depth <= kDepthBetweenPolls) return ConsumeAtOnce(memory, node);
-    const auto parent = memory.Root(node);
-    memory.Poll();
-    std::uint64_t count = 1 + Consume(memory, memory.Get(parent, Node::kLeft), depth - 1);
-    count += Consume(memory, memory.Get(parent, Node::kRight), depth - 1);
-    memory.Drop(parent);
-    return count;
-  }
-
-  template <Memory M>
-  [[gnu::always_inline]] static std::uint64_t ConsumeAtOnce(M& memory, RefIn<M, Node> node) {
-    const std::uint64_t count = memory.Get(node, Node::kLeft) ? 1 + ConsumeChildren(memory, node) : 1;
-    memory.Drop(node);
-    return count;
-  }
-
-  template <Memory M>
-  [[gnu::noinline]] static std::uint64_t ConsumeChildren(M& memory, RefIn<M, Node> node) {
-    const std::uint64_t count = ConsumeAtOnce(memory, memory.Get(node, Node::kLeft));
-    return count + ConsumeAtOnce(memory, memory.Get(node, Node::kRight));
-  }
+  std::uint64_t TreesIn(int stage) const { return ops_ / kStages / Tree::NodesOf(DepthOf(stage)); }
 
   std::uint64_t ops_;
   int depth_;

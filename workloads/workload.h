@@ -3,9 +3,9 @@
 // A workload is a class, built once for each pass and shared by the pass's threads:
 //
 //   static WorkloadInfo Info();
-//   explicit W(const Job& job);
+//   explicit W(const Job& job);  // Throws std::invalid_argument for parameters that do not go together.
 //   template <Memory M> std::uint64_t Run(M& memory, int thread) const;  // That thread's part of the checksum.
-//   std::uint64_t Expected(int thread) const;  // The same number, worked out with no allocator under test.
+//   std::uint64_t Expected(int thread) const;  // Over all threads the same sum, with no allocator under test.
 //   std::uint64_t Operations() const;          // What each thread really does; about job.ops.
 #pragma once
 

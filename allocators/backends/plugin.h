@@ -16,6 +16,9 @@ struct Plugin {
   static Plugin Load(const std::string& file);
   static Plugin From(void* dlopen_handle);
 
+  // A thread's handle, or null if the plugin refuses another thread.
+  void* Attach(void* allocator) const { return attach != nullptr ? attach(allocator) : allocator; }
+
   void* (*create)(void* base, std::size_t bytes) = nullptr;
   void* (*allocate)(void* thread, std::size_t bytes) = nullptr;
   void* (*attach)(void* allocator) = nullptr;

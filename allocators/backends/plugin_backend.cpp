@@ -1,7 +1,6 @@
 #include "allocators/backends/plugin_backend.h"
 
 #include <algorithm>
-#include <optional>
 
 #include "allocators/platform/poison.h"
 
@@ -20,12 +19,12 @@ class PluginBackend::Client final : public Backend::Client {
   void* Allocate(std::size_t bytes) override {
     const Plugin& plugin = backend_.plugin_;
     // Attaching waits until now so that it happens on the thread that allocates, as a plugin's thread_local expects.
-    if (!handle_) [[unlikely]] {
-      if (backend_.allocator_ == nullptr) return nullptr;
-      handle_ = plugin.attach != nullptr ? plugin.attach(backend_.allocator_) : backend_.allocator_;
+    if (handle_ == nullptr) [[unlikely]] {
+      if (backend_.allocator_ != nullptr) handle_ = plugin.Attach(backend_.allocator_);
+      if (handle_ == nullptr) return nullptr;
     }
     const std::size_t padded_bytes = bytes + backend_.alignment_bytes_ - kWordBytes;
-    auto* const block = static_cast<std::byte*>(plugin.allocate(*handle_, padded_bytes));
+    auto* const block = static_cast<std::byte*>(plugin.allocate(handle_, padded_bytes));
     if (!IsSoundBlock(block, padded_bytes, backend_.lent_)) [[unlikely]] {
       if (block == nullptr) return nullptr;
       throw BadBlockError(block, padded_bytes);
@@ -35,10 +34,10 @@ class PluginBackend::Client final : public Backend::Client {
   }
 
   void Retire() override {
-    if (!handle_) return;
-    if (backend_.plugin_.detach != nullptr) backend_.plugin_.detach(*handle_);
+    if (handle_ == nullptr) return;
+    if (backend_.plugin_.detach != nullptr) backend_.plugin_.detach(handle_);
     backend_.used_end_ = std::max(backend_.used_end_, used_end_);
-    handle_.reset();
+    handle_ = nullptr;
     used_end_ = nullptr;
   }
 
@@ -46,7 +45,7 @@ class PluginBackend::Client final : public Backend::Client {
 
  private:
   PluginBackend& backend_;
-  std::optional<void*> handle_;
+  void* handle_ = nullptr;
   std::byte* used_end_ = nullptr;
 };
 

@@ -1,14 +1,18 @@
 #include "allocators/platform/tbb_boundary.h"
 
+#include <oneapi/tbb/concurrent_queue.h>
 #include <oneapi/tbb/global_control.h>
 #include <oneapi/tbb/parallel_for.h>
+#include <oneapi/tbb/parallel_invoke.h>
 #include <oneapi/tbb/task_arena.h>
 #include <oneapi/tbb/task_group.h>
 #include <sched.h>
 
+#include <array>
 #include <atomic>
 #include <chrono>
 #include <optional>
+#include <vector>
 
 // Null unless the program runs under ThreadSanitizer.
 extern "C" [[gnu::weak]] void __tsan_acquire(void* address);
@@ -23,6 +27,13 @@ void AnnounceRelease(void* edge) {
 
 void AnnounceAcquire(void* edge) {
   if (__tsan_acquire != nullptr) __tsan_acquire(edge);
+}
+
+// At exit oneTBB's last worker frees its tables, which ThreadSanitizer takes for a race. A handle that is never given
+// up keeps the scheduler from ending.
+void KeepSchedulerIfSanitized() {
+  [[maybe_unused]] static const auto* const kHandle =
+      __tsan_acquire != nullptr ? new tbb::task_scheduler_handle(tbb::attach{}) : nullptr;
 }
 
 // Lets all threads through together or, past a deadline, none.
@@ -55,6 +66,7 @@ void LimitThreads(int threads) {
 }
 
 bool RunTogether(int threads, Callback callback) {
+  KeepSchedulerIfSanitized();
   char fork = 0;
   char join = 0;
   StartBarrier barrier(threads);
@@ -78,7 +90,10 @@ struct Arena {
 };
 
 // One slot is kept for the thread that closes the arena.
-Arena* OpenArena(int workers) { return new Arena{tbb::task_arena(workers + 1)}; }
+Arena* OpenArena(int workers) {
+  KeepSchedulerIfSanitized();
+  return new Arena{tbb::task_arena(workers + 1)};
+}
 
 void Enqueue(Arena* arena, Callback callback) {
   AnnounceRelease(&arena->fork);
@@ -94,5 +109,73 @@ void CloseArena(Arena* arena) {
   AnnounceAcquire(&arena->join);
   delete arena;
 }
+
+// Every slot is kept for the crew's own threads, so oneTBB adds no workers. A helper steals while it waits for a group
+// whose only task is never run, and is let go when that task's handle is destroyed.
+struct Crew {
+  explicit Crew(int threads) : arena(threads, threads), groups(threads - 1) {
+    for (tbb::task_group& group : groups) holds.push_back(group.defer([] {}));
+  }
+
+  tbb::task_arena arena;
+  std::vector<tbb::task_group> groups;
+  std::vector<tbb::task_handle> holds;
+};
+
+Crew* OpenCrew(int threads) { return new Crew(threads); }
+
+void Lead(Crew* crew, Callback callback) {
+  crew->arena.execute([&] { callback.function(callback.context, 0); });
+  crew->holds.clear();
+}
+
+void Help(Crew* crew, int helper) {
+  crew->arena.execute([&] { crew->groups[helper].wait(); });
+}
+
+void CloseCrew(Crew* crew) { delete crew; }
+
+void Fork(Callback callback) {
+  char fork = 0;
+  char join = 0;
+  const auto run_one = [&](int index) {
+    AnnounceAcquire(&fork);
+    callback.function(callback.context, index);
+    AnnounceRelease(&join);
+  };
+  AnnounceRelease(&fork);
+  tbb::parallel_invoke([&] { run_one(1); }, [&] { run_one(0); });
+  AnnounceAcquire(&join);
+}
+
+// Values seldom share an edge, so a pop is ordered after its own push, and hides no race with another.
+struct Queue {
+  char* EdgeOf(int value) { return &edges[static_cast<unsigned>(value) % edges.size()]; }
+
+  tbb::concurrent_bounded_queue<int> values;
+  std::array<char, 1024> edges{};
+};
+
+Queue* OpenQueue() { return new Queue; }
+
+void Push(Queue* queue, int value) {
+  AnnounceRelease(queue->EdgeOf(value));
+  queue->values.push(value);
+}
+
+int Pop(Queue* queue) {
+  // A pop that finds nothing sleeps at once, and most waits are shorter than a wake-up.
+  const auto deadline = std::chrono::steady_clock::now() + std::chrono::microseconds(50);
+  int value = 0;
+  while (!queue->values.try_pop(value)) {
+    if (std::chrono::steady_clock::now() < deadline) continue;
+    queue->values.pop(value);
+    break;
+  }
+  AnnounceAcquire(queue->EdgeOf(value));
+  return value;
+}
+
+void CloseQueue(Queue* queue) { delete queue; }
 
 }  // namespace heaphammer::tbb_boundary

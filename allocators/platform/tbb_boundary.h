@@ -22,4 +22,17 @@ Arena* OpenArena(int workers);
 void Enqueue(Arena* arena, Callback callback);
 void CloseArena(Arena* arena);  // Returns when every callback has run.
 
+struct Crew;
+Crew* OpenCrew(int threads);
+void Lead(Crew* crew, Callback callback);  // Calls back once, and then dismisses the helpers.
+void Help(Crew* crew, int helper);
+void CloseCrew(Crew* crew);
+void Fork(Callback callback);  // Calls back with 0 and with 1, as two tasks.
+
+struct Queue;
+Queue* OpenQueue();
+void Push(Queue* queue, int value);
+int Pop(Queue* queue);  // Waits for a value.
+void CloseQueue(Queue* queue);
+
 }  // namespace heaphammer::tbb_boundary

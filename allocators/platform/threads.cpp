@@ -14,6 +14,36 @@
 namespace heaphammer {
 namespace {
 
+// Stays in a closed queue, since whoever pops it puts it back.
+constexpr int kClosedMark = -1;
+
+// Takes a function across the boundary, which no exception may cross.
+class Guarded {
+ public:
+  explicit Guarded(const std::function<void(int)>& body) : body_(body) {}
+
+  tbb_boundary::Callback callback() { return {Call, this}; }
+
+  void RethrowFirst() const {
+    if (first_error_) std::rethrow_exception(first_error_);
+  }
+
+ private:
+  static void Call(void* context, int index) noexcept {
+    Guarded& self = *static_cast<Guarded*>(context);
+    try {
+      self.body_(index);
+    } catch (...) {
+      const std::lock_guard lock(self.mutex_);
+      if (!self.first_error_) self.first_error_ = std::current_exception();
+    }
+  }
+
+  const std::function<void(int)>& body_;
+  std::mutex mutex_;
+  std::exception_ptr first_error_;
+};
+
 class TbbExecutor final : public Executor {
  public:
   explicit TbbExecutor(int workers) : workers_(workers) {}
@@ -54,25 +84,42 @@ int UsableCores() {
 void ReserveThreads(int threads) { tbb_boundary::LimitThreads(threads + UsableCores()); }
 
 void RunOnThreads(int threads, const std::function<void(int)>& body) {
-  struct Shared {
-    const std::function<void(int)>& body;
-    std::mutex mutex{};
-    std::exception_ptr first_error{};
-  } shared{body};
-  const auto run = [](void* context, int index) noexcept {
-    Shared& state = *static_cast<Shared*>(context);
-    try {
-      state.body(index);
-    } catch (...) {
-      const std::lock_guard lock(state.mutex);
-      if (!state.first_error) state.first_error = std::current_exception();
-    }
-  };
-  if (!tbb_boundary::RunTogether(threads, {run, &shared})) {
+  Guarded guarded(body);
+  if (!tbb_boundary::RunTogether(threads, guarded.callback())) {
     throw std::runtime_error("oneTBB did not supply " + std::to_string(threads) + " threads at once");
   }
-  if (shared.first_error) std::rethrow_exception(shared.first_error);
+  guarded.RethrowFirst();
 }
+
+TaskCrew::TaskCrew(int threads) : crew_(tbb_boundary::OpenCrew(threads), tbb_boundary::CloseCrew) {}
+
+void TaskCrew::Lead(const std::function<void()>& work) {
+  const std::function<void(int)> body = [&](int /*index*/) { work(); };
+  Guarded guarded(body);
+  tbb_boundary::Lead(crew_.get(), guarded.callback());
+  guarded.RethrowFirst();
+}
+
+void TaskCrew::Help(int thread) { tbb_boundary::Help(crew_.get(), thread - 1); }
+
+void TaskCrew::Fork(const std::function<void(int)>& task) {
+  Guarded guarded(task);
+  tbb_boundary::Fork(guarded.callback());
+  guarded.RethrowFirst();
+}
+
+TokenQueue::TokenQueue() : queue_(tbb_boundary::OpenQueue(), tbb_boundary::CloseQueue) {}
+
+void TokenQueue::Push(int token) { tbb_boundary::Push(queue_.get(), token); }
+
+std::optional<int> TokenQueue::Pop() {
+  const int token = tbb_boundary::Pop(queue_.get());
+  if (token != kClosedMark) return token;
+  Close();
+  return std::nullopt;
+}
+
+void TokenQueue::Close() { Push(kClosedMark); }
 
 std::unique_ptr<Executor> MakeTbbExecutor(int workers) { return std::make_unique<TbbExecutor>(workers); }
 

@@ -3,8 +3,14 @@
 
 #include <functional>
 #include <memory>
+#include <optional>
 
 namespace heaphammer {
+
+namespace tbb_boundary {
+struct Crew;
+struct Queue;
+}  // namespace tbb_boundary
 
 // The cores that this process may use: its affinity mask, capped by its control group's quota.
 int UsableCores();
@@ -16,6 +22,41 @@ void ReserveThreads(int threads);
 // Runs body(0) to body(threads - 1) on as many threads, the caller among them. None starts until all are there.
 // Rethrows the first exception of a body, and throws std::runtime_error if oneTBB supplies too few threads.
 void RunOnThreads(int threads, const std::function<void(int)>& body);
+
+// Makes threads that are already running, such as those of RunOnThreads, steal one another's tasks. It is good for one
+// use, in which thread 0 leads and each of the others helps.
+class TaskCrew {
+ public:
+  explicit TaskCrew(int threads);
+
+  // Runs `work`, which may Fork, and rethrows its exception.
+  void Lead(const std::function<void()>& work);
+
+  // Runs tasks until the leader's work is done. `thread` is from 1.
+  void Help(int thread);
+
+  // Runs task(0) and task(1), perhaps at once, and rethrows the first exception when both have ended.
+  // The calling thread may run any of the crew's tasks meanwhile.
+  static void Fork(const std::function<void(int)>& task);
+
+ private:
+  std::unique_ptr<tbb_boundary::Crew, void (*)(tbb_boundary::Crew*)> crew_;
+};
+
+// Passes numbers from 0 up between any threads, in order. Whoever pops one sees all that its pusher did before.
+class TokenQueue {
+ public:
+  TokenQueue();
+
+  void Push(int token);
+
+  // Waits for a token. Once those pushed before Close are gone, it need not return one.
+  std::optional<int> Pop();
+  void Close();
+
+ private:
+  std::unique_ptr<tbb_boundary::Queue, void (*)(tbb_boundary::Queue*)> queue_;
+};
 
 // Where the heap gets collector threads. A task may start late: no collection waits for one that has not begun.
 class Executor {

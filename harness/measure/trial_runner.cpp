@@ -5,6 +5,7 @@
 #include <csignal>
 #include <cstring>
 #include <filesystem>
+#include <set>
 #include <stdexcept>
 
 #include "allocators/platform/units.h"
@@ -44,6 +45,7 @@ std::string DescribeDeath(const ProcessResult& child) {
 TrialRunner::TrialRunner(std::span<const TrialSpec> plan, std::chrono::milliseconds timeout)
     : timeout_(timeout), conditions_(DescribeMachine()) {
   std::map<std::pair<std::string, Flavour>, Command> programs;
+  std::set<Job> jobs;
   for (const TrialSpec& spec : plan) {
     if (const trace::Script* script = ScriptOf(spec.test.job.workload)) {
       const std::string digest = fmt::format("{:016x}", script->summary().digest);
@@ -54,6 +56,7 @@ TrialRunner::TrialRunner(std::span<const TrialSpec> plan, std::chrono::milliseco
         scenario::NamesScenario(file) && !conditions_.contains(file)) {
       conditions_[file] = Fingerprint(ReadWholeFile(file));
     }
+    if (jobs.insert(spec.test.job).second) CountOperations(spec.test.job);  // The workload may refuse its parameters.
     const std::string& backend = spec.contender.backend;
     const Flavour flavour = spec.test.flavour;
     if (commands_.contains({backend, flavour}) || WhyUnsupported(spec)) continue;

@@ -2,6 +2,7 @@ add_subdirectory(scenario)
 
 heaphammer_test(workloads_test
   SOURCES
+    counted_memory_test.cpp
     workloads_test.cpp
   LIBRARIES heaphammer_workloads)
 

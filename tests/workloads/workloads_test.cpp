@@ -1,8 +1,9 @@
 #include <gmock/gmock.h>
 #include <rapidcheck/gtest.h>
 
-#include <map>
-
+#include "tests/workloads/ledger.h"
+#include "tests/workloads/small_jobs.h"
+#include "workloads/counted_memory.h"
 #include "workloads/dispatch.h"
 #include "workloads/heap_memory.h"
 #include "workloads/native_memory.h"
@@ -10,47 +11,35 @@
 namespace heaphammer {
 namespace {
 
-struct Ledger {
-  std::map<void*, std::size_t> live;
-  std::vector<std::size_t> requests;
-  int bad_releases = 0;
-};
-
-// Hands out dirty blocks, and books each.
-class BookedAllocator {
- public:
-  static constexpr bool kFrees = true;
-  explicit BookedAllocator(Ledger& ledger) : ledger_(ledger) {}
-
-  void* Allocate(std::size_t bytes, Contents /*contents*/) {
-    void* block = std::memset(std::malloc(bytes), 0xAB, bytes);
-    ledger_.live[block] = bytes;
-    ledger_.requests.push_back(bytes);
-    return block;
-  }
-  void Release(void* block, std::size_t bytes) {
-    const auto entry = ledger_.live.extract(block);
-    if (entry.empty() || entry.mapped() != bytes) ++ledger_.bad_releases;
-    std::free(block);
-  }
-
- private:
-  Ledger& ledger_;
-};
-
 template <Memory M>
-std::uint64_t RunInTurn(const Job& job, M& memory) {
+std::uint64_t RunOn(const Job& job, auto&& source) {
   std::uint64_t sum = 0;
-  WithWorkload(job, [&](const auto& workload) {
-    for (int thread = 0; thread < job.threads; ++thread) sum += workload.Run(memory, thread);
+  WithBuiltInWorkload(job, [&](const auto& workload) {
+    sum = SumOverThreads(job, [&](int thread) {
+      M memory(source);
+      return RunIfSuited(workload, memory, thread);
+    });
   });
   return sum;
 }
 
-Job JobOf(std::string_view workload, std::uint64_t ops, int threads = 1) {
-  Job job = DefaultJob(FindWorkload(workload));
-  job.ops = ops;
-  job.threads = threads;
+std::uint64_t RunFreeing(const Job& job, Ledger& ledger) {
+  return RunOn<NativeMemory<BookedAllocator>>(job, BookedAllocator{ledger});
+}
+
+std::uint64_t RunCounting(const Job& job, Ledger& ledger) {
+  return RunOn<CountedMemory<BookedAllocator>>(job, BookedAllocator{ledger});
+}
+
+// Each parameter is anywhere from its least value to a small one.
+Job AnyJobOf(const WorkloadInfo& workload) {
+  Job job = SmallJob(workload.name, *rc::gen::inRange(0, 600), *rc::gen::inRange(1, 5));
+  job.seed = *rc::gen::arbitrary<std::uint64_t>();
+  for (const Parameter& parameter : workload.parameters) {
+    std::uint64_t& value = job.parameters.at(std::string(parameter.name));
+    const std::uint64_t least = parameter.name == "max_bytes" ? job.parameters.at("min_bytes") : parameter.min;
+    value = *rc::gen::resize(100, rc::gen::inRange(least, (parameter.name == "depth" ? 9 : value) + 1));
+  }
   return job;
 }
 
@@ -65,48 +54,99 @@ TEST(Workloads, ExpectTheChecksumsThatHotSpotGives) {
   EXPECT_EQ(ExpectedChecksum(JobOf("cache", 2'000'000, 2)), 2440295294189U);
 }
 
-RC_GTEST_PROP(Workloads, GiveTheExpectedChecksumAndDropEveryBlockOnceWithItsSize, (std::uint64_t seed)) {
-  const WorkloadInfo& workload = Workloads()[*rc::gen::inRange<std::size_t>(0, Workloads().size())];
-  Job job = JobOf(workload.name, *rc::gen::inRange(0, 1000), *rc::gen::inRange(1, 3));
-  job.seed = seed;
-  for (auto& [name, value] : job.parameters) {
-    value = name == "depth" ? *rc::gen::inRange(0, 12) : *rc::gen::inRange(1, 300);
+RC_GTEST_PROP(Workloads, GiveTheExpectedChecksumAndDropEveryBlockOnceWithItsSize, ()) {
+  const WorkloadInfo& workload =
+      Workloads()[*rc::gen::resize(100, rc::gen::inRange<std::size_t>(0, Workloads().size()))];
+  RC_PRE(workload.needs == Needs::kNothing);
+  const Job job = AnyJobOf(workload);
+  for (const auto run : {RunFreeing, RunCounting}) {
+    Ledger ledger;
+    RC_ASSERT(run(job, ledger) == ExpectedChecksum(job));
+    RC_ASSERT(ledger.live.empty());
+    RC_ASSERT(ledger.bad_releases == 0);
   }
-  Ledger ledger;
-  NativeMemory<BookedAllocator> memory(ledger);
-  RC_ASSERT(RunInTurn(job, memory) == ExpectedChecksum(job));
-  RC_ASSERT(ledger.live.empty());
-  RC_ASSERT(ledger.bad_releases == 0);
 }
 
 template <class Base>
-void ExpectChecksumsThroughManyCollections(HeapOptions options) {
-  options.heap_bytes = 4 * kMiB;
+void ExpectChecksumsThroughManyCollections(HeapOptions options, int threads) {
+  options.heap_bytes = 8 * kMiB;
   options.young_bytes = 192 * kKiB;
   options.collector_threads = 1;
   for (const WorkloadInfo& workload : Workloads()) {
-    Job job = JobOf(workload.name, 20'000);
-    for (auto& [name, value] : job.parameters) value = name == "depth" ? 12 : 1000;
+    const Job job = SmallJob(workload.name, 21'000 / threads, threads);
     Heap heap(options);
-    HeapMemory<Base> memory(heap);
-    EXPECT_EQ(RunInTurn(job, memory), ExpectedChecksum(job)) << workload.name;
+    EXPECT_EQ(RunOn<HeapMemory<Base>>(job, heap), ExpectedChecksum(job)) << workload.name;
     EXPECT_GE(heap.Stats().minor_collections, 3U) << workload.name;
   }
 }
 
 // A checked build also stops here at any reference that a workload holds unrooted across a safepoint.
 TEST(Workloads, KeepTheirObjectsWhileTheHeapMovesThem) {
-  ExpectChecksumsThroughManyCollections<Mutator>({});
-  ExpectChecksumsThroughManyCollections<GeneralMutator>({.compressed_references = false});
+  ExpectChecksumsThroughManyCollections<Mutator>({}, 1);
+  ExpectChecksumsThroughManyCollections<Mutator>({}, 4);
+  ExpectChecksumsThroughManyCollections<GeneralMutator>({.access = Access::kHandle, .biased_locking = true}, 3);
 }
 
-TEST(Workloads, TreesCountsTheNodesItReallyAllocatesEachTheSizeOfACStruct) {
-  Job job = JobOf("trees", 1000);
-  job.parameters["depth"] = 11;
+TEST(Workloads, EndOnEveryThreadWhenOneRunsOutOfMemory) {
+  for (const WorkloadInfo& workload : Workloads()) {
+    for (const std::size_t requests : {0, 2, 40, 900}) {
+      if (workload.needs == Needs::kGenerationalHeap) continue;
+      Ledger ledger;
+      ledger.most_requests = requests;
+      const auto run = workload.needs == Needs::kNothing ? RunFreeing : RunCounting;
+      EXPECT_THROW(run(SmallJob(workload.name, 2000, 4), ledger), std::bad_alloc) << workload.name;
+    }
+  }
+  // The accounts fit, but not with their receipts.
+  Heap heap({.heap_bytes = 2 * kMiB, .collector_threads = 1});
+  EXPECT_THROW(RunOn<HeapMemory<Mutator>>(JobOf("sync", 1'000'000, 3, {{"slots", 25'000}}), heap), OutOfMemoryError);
+}
+
+TEST(Workloads, TreesCountTheNodesThatTheyReallyAllocateEachTheSizeOfACStruct) {
+  for (const char* name : {"trees", "forkjoin"}) {
+    const Job job = SmallJob(name, 1000, 2);
+    Ledger ledger;
+    RunFreeing(job, ledger);
+    EXPECT_EQ(ledger.requests, std::vector<std::size_t>(CountOperations(job), 2 * sizeof(void*)));
+  }
+}
+
+TEST(Workloads, GcBenchBuildsTheOriginalsTreesByDefault) {
+  std::uint64_t nodes = (1 << 17) - 1;
+  int depth = 4;
+  for (const std::uint64_t trees : {33'824, 8256, 2052, 512, 128, 32, 8}) {
+    nodes += 2 * trees * ((2 << depth) - 1);
+    depth += 2;
+  }
+  EXPECT_EQ(CountOperations(DefaultJob(FindWorkload("gcbench"))), nodes);
+}
+
+TEST(Workloads, HandoffDropsEveryObjectOnAnotherThread) {
   Ledger ledger;
-  NativeMemory<BookedAllocator> memory(ledger);
-  RunInTurn(job, memory);
-  EXPECT_EQ(ledger.requests, std::vector<std::size_t>(CountOperations(job), 2 * sizeof(void*)));
+  RunFreeing(SmallJob("handoff", 1000, 4), ledger);
+  EXPECT_EQ(ledger.remote_releases, ledger.requests.size() - 1);  // All but the table of batches.
+}
+
+TEST(Workloads, ServerDropsTheGivenShareOnAnotherThread) {
+  for (const std::uint64_t percent : {10, 50, 100}) {
+    Ledger ledger;
+    RunFreeing(JobOf("server", 1000, 3, {{"slots", 20}, {"remote", percent}}), ledger);
+    EXPECT_NEAR(ledger.remote_releases, 3 * 10 * percent, 3);  // The three tables may go either way.
+  }
+  EXPECT_THROW(CountOperations(JobOf("server", 1, 1, {{"min_bytes", 2000}})), std::invalid_argument);
+}
+
+TEST(Workloads, CountingLeaksTheCyclesOfGraphAndLittleElse) {
+  const auto leaked_blocks = [](std::uint64_t cycles) {
+    const Job job = JobOf("graph", 2000, 3, {{"slots", 10}, {"cycles", cycles}});
+    Ledger ledger;
+    EXPECT_EQ(RunCounting(job, ledger), ExpectedChecksum(job));
+    EXPECT_EQ(ledger.bad_releases, 0);
+    return ledger.live.size();
+  };
+  // The graph that is left at the end has cycles too: at most a node, a link and two former nodes for each slot.
+  EXPECT_LE(leaked_blocks(0), 3 * 10 * 4U);
+  EXPECT_GE(leaked_blocks(100), 3 * 2000 * 2U);
 }
 
 TEST(Workloads, ASeedShiftsTheThreadsGenerators) {
@@ -130,7 +170,7 @@ struct OverlappingAllocator {
 
 TEST(Workloads, TheChecksumCatchesOverlappingBlocks) {
   NativeMemory<OverlappingAllocator> memory;
-  EXPECT_NE(RunInTurn(JobOf("churn", 5000), memory), ExpectedChecksum(JobOf("churn", 5000)));
+  EXPECT_NE(Churn(JobOf("churn", 5000)).Run(memory, 0), ExpectedChecksum(JobOf("churn", 5000)));
 }
 
 }  // namespace

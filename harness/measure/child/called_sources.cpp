@@ -52,17 +52,21 @@ class PluginSource final : public CalledSource {
   }
 
   std::uint64_t WithAllocator(const Use& use) override {
-    const struct Attachment {
-      ~Attachment() {
-        if (detach != nullptr) detach(handle);
-      }
-      void* handle;
-      void (*detach)(void*);
-    } attachment = {plugin_.attach != nullptr ? plugin_.attach(allocator_) : allocator_, plugin_.detach};
-    return use({plugin_.allocate, plugin_.release, attachment.handle, region_.range()});
+    const auto detach = [this](void* thread) {
+      if (plugin_.detach != nullptr) plugin_.detach(thread);
+    };
+    const std::unique_ptr<void, decltype(detach)> handle(plugin_.Attach(allocator_), detach);
+    if (handle != nullptr) return use({plugin_.allocate, plugin_.release, handle.get(), region_.range()});
+    // Other threads may be waiting for this one, so it takes part until it fails in a way that they hear of.
+    use({Unattached, [](void* /*thread*/, void* /*block*/, std::size_t /*bytes*/) {}, nullptr, {}});
+    Unattached(nullptr, 0);
   }
 
  private:
+  [[noreturn]] static void* Unattached(void* /*thread*/, std::size_t /*bytes*/) {
+    throw UnsupportedError("hh_attach refuses one of the threads");
+  }
+
   const Plugin plugin_;
   const Reservation region_;
   void* const allocator_;

@@ -3,6 +3,7 @@ heaphammer_test(measure_test
     hotspot_test.cpp
     trial_runner_test.cpp
     trial_test.cpp
+    user_allocator_test.cpp
   LIBRARIES heaphammer_passes
   DEPENDS trial)
 if(NOT HEAPHAMMER_SANITIZE)

@@ -4,7 +4,8 @@
 
 #include "allocators/backends/catalog.h"
 #include "harness/measure/contenders.h"
-#include "workloads/catalog.h"
+#include "harness/measure/heap_setup.h"
+#include "tests/workloads/small_jobs.h"
 
 namespace heaphammer {
 namespace {
@@ -17,17 +18,14 @@ Trial RunAlone(const TrialSpec& spec, std::chrono::milliseconds timeout = 120'00
 }
 
 TrialSpec SmallTrial(std::string_view workload, const Contender& contender) {
-  Job job = DefaultJob(FindWorkload(workload));
-  job.threads = 3;
-  job.ops = 9'000;
+  Job job = SmallJob(workload, 9'000, 3);
   job.seed = 7;
-  for (auto& [name, value] : job.parameters) value = name == "depth" ? 11 : 300;
   return {{job, 8 * kMiB, {"-Xmn256k"}}, contender};
 }
 
 Trial JudgeShell(const std::string& script) { return JudgeChild({}, RunProcess({{"sh", "-c", script}}), ""); }
 
-TEST(TrialRunner, EveryBuiltInBackendRunsEveryWorkloadInEachOfItsRegimes) {
+TEST(TrialRunner, EveryBuiltInBackendRunsTheReferenceWorkloadsInEachOfItsRegimes) {
   for (const BackendInfo& backend : BuiltInBackends()) {
     for (const Reclaim reclaim : RegimesOf(backend.name)) {
       for (const std::string_view workload : {"churn", "mixed", "trees", "cache"}) {
@@ -36,6 +34,31 @@ TEST(TrialRunner, EveryBuiltInBackendRunsEveryWorkloadInEachOfItsRegimes) {
         EXPECT_EQ(trial.measured->collections.minor > 0, reclaim == Reclaim::kGc) << FormatTrial(trial);
       }
     }
+  }
+}
+
+TEST(TrialRunner, EveryWorkloadRunsInEachRegimeThatItSuits) {
+  for (const WorkloadInfo& workload : Workloads()) {
+    for (const Reclaim reclaim : RegimesOf("lab-freelist")) {
+      const Trial trial = RunAlone(SmallTrial(workload.name, {"lab-freelist", reclaim}));
+      const bool suits =
+          workload.name == "sync" ? reclaim == Reclaim::kGc : workload.name != "graph" || reclaim != Reclaim::kFree;
+      ASSERT_EQ(NameOf(trial.status), suits ? "ok" : "unsupported") << FormatTrial(trial);
+      if (suits && reclaim == Reclaim::kCount) EXPECT_EQ(*trial.measured->leaked_bytes > 0, workload.name == "graph");
+    }
+  }
+}
+
+TEST(TrialRunner, VariantsReachTheChildAndComeBackRecorded) {
+  const Contender handles = {
+      .backend = "tlab", .access = Access::kHandle, .general_model = true, .policy = Policy::kTextbook};
+  const HeapOptions options = HeapOptionsFor({.job = {}, .heap_bytes = 8 * kMiB}, handles);
+  EXPECT_TRUE(options.access == Access::kHandle && options.policy == Policy::kTextbook && options.force_general_model);
+  for (const Contender& contender :
+       {handles, {.backend = "lab-freelist", .reclaim = Reclaim::kFree, .calls = Calls::kPointer}}) {
+    const Trial trial = RunAlone(SmallTrial("cache", contender));
+    EXPECT_TRUE(trial.ok()) << FormatTrial(trial);
+    EXPECT_EQ(trial.spec.contender, contender);
   }
 }
 

@@ -34,6 +34,30 @@ TEST(SweepFile, EachKeyReachesTheTrial) {
   EXPECT_EQ(plan, (std::vector<TrialSpec>{{test, {"free-list", Reclaim::kFree}}}));
 }
 
+TEST(SweepFile, AVariantMultipliesOnlyTheContendersThatItAppliesTo) {
+  const auto plan = PlanOf(R"(
+    workloads = "gcbench"
+    backends = ["lab-freelist"]
+    reclaim = ["gc", "free", "count"]
+    access = ["direct", "handle"]
+    policy = "textbook"
+    calls = ["inline", "pointer"]
+    repeats = 1
+    set = { holes = true })");
+  const auto is = [](Reclaim reclaim, Access access, bool general_model, Policy policy, Calls calls) {
+    return testing::Field(&TrialSpec::contender,
+                          Contender{"lab-freelist", reclaim, access, general_model, policy, calls});
+  };
+  EXPECT_THAT(plan,
+              testing::ElementsAre(is(Reclaim::kGc, Access::kDirect, true, Policy::kTextbook, Calls::kInline),
+                                   is(Reclaim::kGc, Access::kHandle, true, Policy::kTextbook, Calls::kInline),
+                                   is(Reclaim::kFree, Access::kDirect, false, Policy::kHotSpot, Calls::kInline),
+                                   is(Reclaim::kFree, Access::kDirect, false, Policy::kHotSpot, Calls::kPointer),
+                                   is(Reclaim::kCount, Access::kDirect, false, Policy::kHotSpot, Calls::kInline)));
+  EXPECT_EQ(plan[0].test.job.parameters.at("holes"), 1U);
+  EXPECT_FALSE(PlanOf("access = 'direct'")[0].contender.general_model);
+}
+
 TEST(SweepFile, ReadsTheSameHoweverItWasTyped) {
   EXPECT_EQ(PlanOf("\xEF\xBB\xBF\r\nBackend = \" TLAB, jemalloc,tlab \"\r\n\r\n\tHEAP=\"1G\"\r\nthreads=[\"2\"]"),
             PlanOf("backends = ['tlab', 'jemalloc']\nheap = 1073741824\nthreads = 2\n"));
