@@ -57,7 +57,14 @@ class ReleasingLabFreeList final : public PoolBackend<LockFreePool> {
       return cache.fresh.empty() ? nullptr : cache.fresh.Cut(kSizeClasses[size_class].block_bytes);
     }
 
-    std::ptrdiff_t ListLimit(std::size_t size_class) const;
+    // Off the fast path, so apart from the caches.
+    struct Limit {
+      std::int32_t blocks = 0;
+      bool overflowed = false;  // Since the last refill.
+    };
+
+    std::int32_t BlocksIn(std::size_t bytes, std::size_t size_class) const;
+    void Widen(std::size_t size_class);
     void* Refill(std::size_t size_class);
     void Flush(std::size_t size_class);
     void* AllocatePages(std::size_t bytes);
@@ -65,6 +72,7 @@ class ReleasingLabFreeList final : public PoolBackend<LockFreePool> {
 
     ReleasingLabFreeList& backend_;
     std::array<Cache, kSizeClasses.size()> caches_;
+    std::array<Limit, kSizeClasses.size()> limits_;
   };
 
   // `region` is page-aligned.
