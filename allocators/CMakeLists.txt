@@ -26,9 +26,14 @@ heaphammer_library(heaphammer_backends
     backends/lab_freelist_releasing.cpp
     backends/lock_free_pool.cpp
     backends/locked_pool.cpp
+    backends/tlab.cpp
+  PUBLIC heaphammer_platform)
+
+# Apart from the built-in backends, whose sources `check` compiles as it does a plugin's.
+heaphammer_library(heaphammer_plugin
+  SOURCES
     backends/plugin.cpp
     backends/plugin_backend.cpp
-    backends/tlab.cpp
   PUBLIC heaphammer_platform ${CMAKE_DL_LIBS})
 
 heaphammer_library(heaphammer_objects

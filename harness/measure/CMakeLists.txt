@@ -12,7 +12,7 @@ heaphammer_library(heaphammer_launch
     baselines.cpp
     flavour.cpp
     user_allocator.cpp
-  PUBLIC heaphammer_support ${CMAKE_DL_LIBS})
+  PUBLIC heaphammer_plugin heaphammer_support ${CMAKE_DL_LIBS})
 
 heaphammer_library(heaphammer_measure
   SOURCES
