@@ -8,6 +8,7 @@
 
 #include "allocators/platform/units.h"
 #include "harness/measure/contenders.h"
+#include "harness/measure/metric_keys.h"
 
 namespace heaphammer {
 namespace {
@@ -33,31 +34,6 @@ void Keys(Collections& collections, auto&& key) {
   key("full_ns", collections.full_ns);
 }
 
-void Keys(Contention& contention, auto&& key) {
-  key("cas_attempts", contention.cas_attempts);
-  key("cas_failures", contention.cas_failures);
-  key("other_atomics", contention.other_atomics);
-  key("locks", contention.locks);
-  key("lock_waits", contention.lock_waits);
-  key("refills", contention.refills);
-}
-
-void Keys(Fragmentation& fragmentation, auto&& key) {
-  key("allocated_bytes", fragmentation.allocated_bytes);
-  key("promoted_bytes", fragmentation.promoted_bytes);
-  key("buffer_waste_bytes", fragmentation.buffer_waste_bytes);
-  key("free_bytes", fragmentation.free_bytes);
-  key("largest_free_bytes", fragmentation.largest_free_bytes);
-}
-
-void Keys(Percentiles& percentiles, auto&& key) {
-  key("p50", percentiles.p50);
-  key("p99", percentiles.p99);
-  key("p999", percentiles.p999);
-  key("max", percentiles.max);
-  key("total", percentiles.total);
-}
-
 void Keys(Measurement& measured, auto&& key) {
   key("seconds", measured.seconds);
   key("cpu_seconds", measured.cpu_seconds);
@@ -70,6 +46,14 @@ void Keys(Measurement& measured, auto&& key) {
   key("pause_ns", measured.pause_ns);
   key("leaked_bytes", measured.leaked_bytes);
   key("malloc_library", measured.malloc_library);
+  key("safepoint_ns", measured.safepoint_ns);
+  key("scheduling", measured.scheduling);
+  key("frequent_full_cause", measured.frequent_full_cause);
+  key("utilisation", measured.utilisation);
+  key("allocations", measured.allocations);
+  key("latency_ns", measured.latency_ns);
+  key("latency", measured.latency);
+  key("memory", measured.memory);
 }
 
 struct KeyWriter {
@@ -84,6 +68,12 @@ struct KeyWriter {
   template <class T>
   void operator()(const char* name, std::optional<T>& value) const {
     if (value) (*this)(name, *value);
+  }
+  void operator()(const char* name, std::vector<std::uint64_t>& series) const {
+    if (!series.empty()) object[name] = series;
+  }
+  void operator()(const char* name, std::vector<ContendedSite>& sites) const {
+    for (ContendedSite& site : sites) KeyWriter{object[name]}(site.name.c_str(), site);
   }
 
   Json& object;
@@ -101,6 +91,15 @@ struct KeyReader {
   template <class T>
   void operator()(const char* name, std::optional<T>& value) const {
     if (object.contains(name)) (*this)(name, value.emplace());
+  }
+  void operator()(const char* name, std::vector<std::uint64_t>& series) const {
+    if (object.contains(name)) object.at(name).get_to(series);
+  }
+  void operator()(const char* name, std::vector<ContendedSite>& sites) const {
+    if (!object.contains(name)) return;
+    for (const auto& site : object.at(name).items()) {
+      Keys(sites.emplace_back(ContendedSite{site.key()}), KeyReader{site.value()});
+    }
   }
 
   const Json& object;
@@ -148,6 +147,7 @@ Trial ReadTrial(const Json& object) {
   read("repeat", spec.repeat);
   read("heap_bytes", spec.test.heap_bytes);
   read("flags", spec.test.flags);
+  if (object.contains("measure")) read("measure", spec.test.measures);
   spec.test.flavour = ParseFlavour(object.at("sanitize").get<std::string>());
   trial.status = ReadName<TrialStatus>(object, "status", kTrialStatusNames);
   trial.detail = object.value("detail", "");
@@ -170,6 +170,7 @@ std::string FormatTrial(const Trial& trial) {
   write("repeat", spec.repeat);
   write("heap_bytes", spec.test.heap_bytes);
   write("flags", spec.test.flags);
+  if (spec.test.measures.any()) write("measure", spec.test.measures);
   object["sanitize"] = FlavourName(spec.test.flavour);
   object["status"] = NameOf(trial.status);
   if (!trial.detail.empty()) object["detail"] = trial.detail;

@@ -10,6 +10,7 @@
 
 #include "allocators/heap/options.h"
 #include "harness/measure/flavour.h"
+#include "harness/measure/metrics.h"
 #include "workloads/workload.h"
 
 namespace heaphammer {
@@ -42,6 +43,7 @@ struct Case {
   std::uint64_t heap_bytes = 0;
   std::vector<std::string> flags{};  // -X and -XX: options of the generational heap.
   Flavour flavour = Flavour::kPlain;
+  Measures measures{};
 
   auto operator<=>(const Case&) const = default;
 };
@@ -73,33 +75,6 @@ struct Collections {
   std::optional<std::uint64_t> full_ns{};
 };
 
-// Summed over the workload's threads.
-struct Contention {
-  std::uint64_t cas_attempts = 0;
-  std::uint64_t cas_failures = 0;
-  std::uint64_t other_atomics = 0;
-  std::uint64_t locks = 0;
-  std::uint64_t lock_waits = 0;
-  std::uint64_t refills = 0;
-};
-
-// What an allocator cannot report is absent, not zero.
-struct Fragmentation {
-  std::optional<std::uint64_t> allocated_bytes{};
-  std::optional<std::uint64_t> promoted_bytes{};
-  std::optional<std::uint64_t> buffer_waste_bytes{};
-  std::optional<std::uint64_t> free_bytes{};  // This and the next are of the old generation.
-  std::optional<std::uint64_t> largest_free_bytes{};
-};
-
-struct Percentiles {
-  std::uint64_t p50 = 0;
-  std::uint64_t p99 = 0;
-  std::uint64_t p999 = 0;
-  std::uint64_t max = 0;
-  std::uint64_t total = 0;
-};
-
 // Of the timed pass, except that the peak of resident memory is the whole process's.
 struct Measurement {
   double seconds = 0;
@@ -114,6 +89,16 @@ struct Measurement {
   std::optional<Percentiles> pause_ns{};
   std::optional<std::uint64_t> leaked_bytes{};  // Under count: what the pass never released.
   std::string malloc_library{};                 // The file whose malloc served the process.
+  std::optional<Percentiles> safepoint_ns{};    // The part of each pause before the last thread had stopped.
+  std::optional<Scheduling> scheduling{};
+  std::optional<std::string> frequent_full_cause{};  // One sentence.
+
+  // Only where Case::measures asks. All but the first are of passes of their own.
+  std::optional<Utilisation> utilisation{};
+  std::optional<std::uint64_t> allocations{};
+  std::optional<Percentiles> latency_ns{};
+  std::optional<LatencyDetail> latency{};
+  std::optional<MemoryDetail> memory{};
 };
 
 struct Trial {

@@ -37,9 +37,9 @@ double PauseShare(const Series& series) {
 
 Profile ProfileOf(const Standing& standing) {
   Profile profile;
-  profile.counts_syncs = standing.series.front()->typical().contention.has_value();
+  profile.counts_syncs = CountersOf(*standing.series.front()).cas_attempts.has_value();
   profile.atomics = standing.Mean([](const Series& series) {
-    return Share(CountersOf(series).cas_attempts + CountersOf(series).other_atomics, series.typical().operations);
+    return Share(CountersOf(series).shared_operations() - CountersOf(series).locks, series.typical().operations);
   });
   profile.locks =
       standing.Mean([](const Series& series) { return Share(CountersOf(series).locks, series.typical().operations); });
@@ -47,8 +47,8 @@ Profile ProfileOf(const Standing& standing) {
   for (const Series* series : standing.series) {
     const Contention counters = CountersOf(*series);
     profile.worst_collision_share =
-        std::max(profile.worst_collision_share,
-                 Share(counters.cas_failures + counters.lock_waits, counters.cas_attempts + counters.locks));
+        std::max(profile.worst_collision_share, Share(counters.cas_failures.value_or(0) + counters.lock_waits,
+                                                      counters.cas_attempts.value_or(0) + counters.locks));
   }
   return profile;
 }

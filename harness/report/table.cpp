@@ -21,9 +21,10 @@ struct Column {
   std::string (*cell)(const Series& series, const Series* reference);
 };
 
-std::string ContentionCell(const Series& series, std::uint64_t Contention::* counter) {
-  const std::optional<Contention>& contention = series.typical().contention;
-  return contention ? Tally(*contention.*counter) : kNotMeasured;
+std::string ContentionCell(const Series& series, auto Contention::* counter) {
+  std::optional<std::uint64_t> count;
+  if (const std::optional<Contention>& contention = series.typical().contention) count = *contention.*counter;
+  return count ? Tally(*count) : kNotMeasured;
 }
 
 std::string WasteCell(const Series& series, const Series* /*reference*/) {

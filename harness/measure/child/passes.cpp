@@ -45,8 +45,9 @@ Contention ContentionOf(const AllocationStats& stats) {
 std::optional<Percentiles> PercentilesOf(std::span<std::uint64_t> samples) {
   if (samples.empty()) return std::nullopt;
   std::ranges::sort(samples);
-  const auto at = [&](std::size_t per_mille) { return samples[(samples.size() * per_mille + 999) / 1000 - 1]; };
-  return Percentiles{at(500), at(990), at(999), samples.back(), std::reduce(samples.begin(), samples.end())};
+  const auto at = [&](std::size_t per_myriad) { return samples[(samples.size() * per_myriad + 9999) / 10'000 - 1]; };
+  return Percentiles{at(5000), at(9900), at(9990),      samples.back(), std::reduce(samples.begin(), samples.end()),
+                     at(9000), at(9999), samples.size()};
 }
 
 }  // namespace heaphammer

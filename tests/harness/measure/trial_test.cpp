@@ -51,7 +51,7 @@ TEST(Percentiles, AreByNearestRank) {
   std::vector<std::uint64_t> samples;
   EXPECT_EQ(PercentilesOf(samples), std::nullopt);
   for (std::uint64_t sample = 1000; sample > 0; --sample) samples.push_back(sample);
-  EXPECT_THAT(*PercentilesOf(samples), testing::FieldsAre(500, 990, 999, 1000, 500'500));
+  EXPECT_THAT(*PercentilesOf(samples), testing::FieldsAre(500, 990, 999, 1000, 500'500, 900, 1000, 1000));
 }
 
 }  // namespace

@@ -1,0 +1,113 @@
+// The JSON keys of each record of metrics.h, listed once for reading and writing.
+#pragma once
+
+#include "harness/measure/metrics.h"
+
+namespace heaphammer {
+
+void Keys(Measures& measures, auto&& key) {
+  key("latency", measures.latency);
+  key("contention", measures.contention);
+  key("memory", measures.memory);
+  key("rate", measures.rate);
+}
+
+void Keys(Percentiles& percentiles, auto&& key) {
+  key("p50", percentiles.p50);
+  key("p90", percentiles.p90);
+  key("p99", percentiles.p99);
+  key("p999", percentiles.p999);
+  key("p9999", percentiles.p9999);
+  key("max", percentiles.max);
+  key("total", percentiles.total);
+  key("count", percentiles.count);
+}
+
+void Keys(LatencyDetail& latency, auto&& key) {
+  key("timer_ns", latency.timer_ns);
+  key("fast_ns", latency.fast_ns);
+  key("refill_ns", latency.refill_ns);
+  key("collection_ns", latency.collection_ns);
+  key("release_ns", latency.release_ns);
+  key("service_ns", latency.service_ns);
+  key("achieved_rate", latency.achieved_rate);
+}
+
+void Keys(Utilisation& utilisation, auto&& key) {
+  key("window_us", utilisation.window_us);
+  key("minimum_permille", utilisation.minimum_permille);
+  key("over_time_permille", utilisation.over_time_permille);
+}
+
+void Keys(ContendedSite& site, auto&& key) {
+  key("attempts", site.attempts);
+  key("failures", site.failures);
+  key("wait_ns", site.wait_ns);
+}
+
+void Keys(Contention& contention, auto&& key) {
+  key("cas_attempts", contention.cas_attempts);
+  key("cas_failures", contention.cas_failures);
+  key("other_atomics", contention.other_atomics);
+  key("locks", contention.locks);
+  key("lock_waits", contention.lock_waits);
+  key("refills", contention.refills);
+  key("cas_sites", contention.cas_sites);
+  key("mutexes", contention.mutexes);
+}
+
+void Keys(Scheduling& scheduling, auto&& key) {
+  key("voluntary_switches", scheduling.voluntary_switches);
+  key("involuntary_switches", scheduling.involuntary_switches);
+  key("running_threads", scheduling.running_threads);
+  key("overlap", scheduling.overlap);
+  key("fairness", scheduling.fairness);
+  key("oversubscribed", scheduling.oversubscribed);
+  key("overlapped", scheduling.overlapped);
+}
+
+void Keys(Fragmentation& fragmentation, auto&& key) {
+  key("allocated_bytes", fragmentation.allocated_bytes);
+  key("promoted_bytes", fragmentation.promoted_bytes);
+  key("buffer_waste_bytes", fragmentation.buffer_waste_bytes);
+  key("free_bytes", fragmentation.free_bytes);
+  key("largest_free_bytes", fragmentation.largest_free_bytes);
+  key("peak_live_bytes", fragmentation.peak_live_bytes);
+  key("peak_held_bytes", fragmentation.peak_held_bytes);
+  key("peak_resident_bytes", fragmentation.peak_resident_bytes);
+}
+
+void Keys(Breakdown& breakdown, auto&& key) {
+  key("payload_bytes", breakdown.payload_bytes);
+  key("header_bytes", breakdown.header_bytes);
+  key("padding_bytes", breakdown.padding_bytes);
+  key("dead_bytes", breakdown.dead_bytes);
+  key("idle_bytes", breakdown.idle_bytes);
+  key("unused_bytes", breakdown.unused_bytes);
+}
+
+void Keys(Holes& holes, auto&& key) {
+  key("extent_bytes", holes.extent_bytes);
+  key("hole_bytes", holes.hole_bytes);
+  key("largest_hole_bytes", holes.largest_hole_bytes);
+  key("free_bytes", holes.free_bytes);
+  key("largest_free_bytes", holes.largest_free_bytes);
+  key("count_by_log2", holes.count_by_log2);
+  key("bytes_by_log2", holes.bytes_by_log2);
+  key("map_permille", holes.map_permille);
+}
+
+void Keys(Timeline& timeline, auto&& key) {
+  key("allocations", timeline.allocations);
+  key("live_bytes", timeline.live_bytes);
+  key("held_bytes", timeline.held_bytes);
+  key("resident_bytes", timeline.resident_bytes);
+}
+
+void Keys(MemoryDetail& memory, auto&& key) {
+  key("timeline", memory.timeline);
+  key("breakdown", memory.breakdown);
+  key("holes", memory.holes);
+}
+
+}  // namespace heaphammer
