@@ -42,10 +42,10 @@ const ClassInfo* ClassRegistry::FindOrDefine(LoaderId id, std::string_view name,
     chain.push_back(id);
     if (id == kBootLoader) break;
   }
-  for (auto eldest = chain.rbegin(); eldest != chain.rend(); ++eldest) {
-    const ClassSource& source = loaders_.at(*eldest).source;
+  for (; !chain.empty(); chain.pop_back()) {
+    const ClassSource& source = loaders_.at(chain.back()).source;
     if (std::optional<ClassDefinition> definition = source ? source(name) : std::nullopt) {
-      return &Define(*eldest, name, std::move(*definition), depth);
+      return &Define(chain.back(), name, std::move(*definition), depth);
     }
   }
   return nullptr;

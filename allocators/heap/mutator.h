@@ -258,7 +258,7 @@ class BasicMutator : public MutatorCore {
       const std::size_t word = Allocate(bytes);
       if (word > std::numeric_limits<WordIndex>::max()) __builtin_unreachable();
       const auto instance = static_cast<WordIndex>(word);
-      model_.WriteHeader(model_.AddressOf(word), Model::kConstant ? MarkWord::Fresh() : fresh_mark_, id, length);
+      model_.WriteHeader(base().AddressOf(word), Model::kConstant ? MarkWord::Fresh() : fresh_mark_, id, length);
       if (!model_.has_handles()) return MakeRef<T>(instance);
       if (const WordIndex handle = TakeHandle()) {
         model_.handle(handle) = {instance, id};
@@ -277,7 +277,7 @@ class BasicMutator : public MutatorCore {
   template <class T>
   std::byte* AddressOf(Ref<T> object) const {
     Assert(static_cast<bool>(object), "a null reference was followed");
-    return model_.AddressOf(model_.Instance(WordOf(object)));
+    return base().AddressOf(model_.Instance(WordOf(object)));
   }
 
   template <class T, class Key>

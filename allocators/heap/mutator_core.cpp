@@ -9,11 +9,6 @@
 namespace heaphammer {
 namespace {
 
-// Eden's memory is in a far cache, or another core's. So each allocation prefetches a line well ahead, and the buffer
-// is zeroed in steps shorter than that distance, when its lines have arrived.
-constexpr std::size_t kWindowBytes = 8 * kKiB;
-constexpr std::size_t kPrefetchBytes = 12 * kKiB;
-
 // Addresses only, for 16 million Locals: far more than the frames that hold them can number.
 constexpr std::size_t kRootStackBytes = 64 * kMiB;
 
@@ -25,7 +20,6 @@ std::atomic<std::uint64_t> mutators_made = 0;
 
 MutatorCore::MutatorCore(Heap& heap, Widths widths)
     : base_(heap.generations_.base()),
-      prefetch_base_(base_),
       barrier_start_(heap.options().stress.fault == PlantedFault::kDroppedBarrier ? 0
                                                                                   : heap.generations_.young_start()),
       zero_at_refill_(heap.options().zero_at_refill),
@@ -57,7 +51,7 @@ MutatorCore::~MutatorCore() {
   Assert(locals().empty(), "a Local outlived its mutator");
   if (!lock_records().empty()) {
     const Resumed running(*this);
-    while (!lock_records().empty()) heap_.synchronizer_->Unlock(*this, lock_records().back().object);
+    while (!lock_records().empty()) heap_.synchronizer_->Release(*this, lock_records().back());
   }
   if (running_.load(std::memory_order_relaxed)) Leave();
   heap_.world_.Detach(*this);
@@ -154,13 +148,13 @@ void MutatorCore::SyncBuffer() {
 void MutatorCore::RetireBuffer() {
   SyncBuffer();
   client_->Retire();
-  top_ = limit_ = {};
+  top_ = easy_limit_ = limit_ = {};
 }
 
 void MutatorCore::OpenWindow() {
   const Range buffer = client_->buffer;
   if (buffer.empty()) {
-    top_ = limit_ = {};
+    top_ = easy_limit_ = limit_ = {};
     return;
   }
   const std::size_t begin = base_.WordOf(buffer.begin);
@@ -174,8 +168,7 @@ void MutatorCore::OpenWindow() {
     Poison(dirty);
   }
   unstressed_bytes_ += Excess(end, zero_end) * kWordBytes;
-  // Never into another thread's buffer.
-  prefetch_base_ = HeapBase(base_.base() + std::min(kPrefetchBytes, Excess(buffer.size(), window_bytes_)));
+  easy_limit_ = Position{zero_at_refill_ && buffer.size() >= window_bytes_ + kPrefetchBytes ? end : 0};
   top_ = Position{begin};
   limit_ = Position{end};
 }

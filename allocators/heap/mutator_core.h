@@ -62,19 +62,23 @@ class alignas(kCacheLineBytes) MutatorCore {
   [[gnu::always_inline]] std::size_t Allocate(std::size_t bytes) {
     NextEpoch();
     std::size_t word = top();
-    bool zeroed = zero_at_refill_;
-    if (word + bytes / kWordBytes <= limit()) [[likely]] {
-      top_ = Position{word + bytes / kWordBytes};
-      __builtin_prefetch(prefetch_base_.AddressOf(word), 1);
+    const std::size_t end = word + bytes / kWordBytes;
+    if (end <= static_cast<std::size_t>(easy_limit_)) [[likely]] {
+      top_ = Position{end};
+      __builtin_prefetch(base_.AddressOf(word) + kPrefetchBytes, 0, /*into the second-level cache*/ 2);
+      Unpoison({base_.AddressOf(word), base_.AddressOf(end)});
+      return word;
+    }
+    bool zeroed = false;
+    if (end <= limit()) {
+      top_ = Position{end};
+      zeroed = zero_at_refill_;
     } else {
       word = AllocateSlowly(bytes);
-      zeroed = false;
     }
     std::byte* const object = base_.AddressOf(word);
     Unpoison({object, object + bytes});
-    if (!zeroed) [[unlikely]] {
-      std::memset(object + kWordBytes, 0, bytes - kWordBytes);
-    }
+    if (!zeroed) std::memset(object + kWordBytes, 0, bytes - kWordBytes);
     return word;
   }
 
@@ -89,9 +93,7 @@ class alignas(kCacheLineBytes) MutatorCore {
   // The write barrier, on instances: `holder` has just been made to point to `target`, from the slot at `offset` within
   // it.
   void Remember(WordIndex holder, std::size_t offset, WordIndex target) const {
-    if (holder >= barrier_start_) [[likely]] {
-      return;
-    }
+    if (holder >= barrier_start_) return;
     if (cards_.IsDirty(holder * kWordBytes + offset)) [[likely]] {
       return;
     }
@@ -111,6 +113,7 @@ class alignas(kCacheLineBytes) MutatorCore {
     return ref.word_;
   }
 
+  const HeapBase& base() const { return base_; }
   WordIndex young_start() const { return young_start_; }
 
   void AssertRunning() const {
@@ -130,6 +133,11 @@ class alignas(kCacheLineBytes) MutatorCore {
   friend class Synchronizer;
   friend class Resumed;
   friend class World;
+
+  // A large Eden is in no cache. So each allocation prefetches a line well ahead, and the buffer is zeroed in steps
+  // shorter than that distance, when its lines have arrived.
+  static constexpr std::size_t kPrefetchBytes = 8 * kKiB;
+  static constexpr std::size_t kWindowBytes = 6 * kKiB;
 
   // A type of its own, so that the compiler knows that no store to an object changes one, and need not reload it.
   enum class Position : std::size_t {};
@@ -167,10 +175,10 @@ class alignas(kCacheLineBytes) MutatorCore {
   // The window: the front of the client's buffer, in words. It is zero if zero_at_refill_, and short, so that
   // allocating threads poll often and no object that should be pretenured fits.
   Position top_{};
+  Position easy_limit_{};  // limit_, where the window is zero and prefetching stays within the buffer; else 0.
   Position limit_{};
   WordIndex* locals_top_ = nullptr;
   const HeapBase base_;
-  HeapBase prefetch_base_;         // base_, moved on by as far as allocation prefetches ahead.
   const WordIndex barrier_start_;  // young_start_, unless a fault is planted.
   const bool zero_at_refill_;
   const CardTable::Marker cards_;

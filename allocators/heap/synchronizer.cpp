@@ -87,14 +87,16 @@ bool Synchronizer::TryLock(MutatorCore& mutator, LockRecord& record, MarkWord ma
   }
 }
 
-void Synchronizer::Unlock(MutatorCore& mutator, WordIndex object) {
-  LockRecord& record = HeldRecord(mutator, object);
+void Synchronizer::Unlock(MutatorCore& mutator, WordIndex object) { Release(mutator, HeldRecord(mutator, object)); }
+
+void Synchronizer::Release(MutatorCore& mutator, LockRecord& record) noexcept {
+  const WordIndex object = record.object;
   if (record.role == Role::kOwner) {
     const MarkWord thin = MarkWord::Thin(&record);
     if (LoadMark(object) != thin || !SwapMark(object, thin, record.displaced))
       LoadMark(object).pointer<Monitor>()->Exit();
   }
-  mutator.locks().Remove(record);
+  mutator.locks_->Remove(record);
 }
 
 // While the word is Inflating its owner cannot unlock, so the record stays as it is.

@@ -32,6 +32,8 @@ class Synchronizer {
   bool Wait(MutatorCore& mutator, WordIndex object, std::optional<std::chrono::nanoseconds> timeout);
   Monitor* MonitorToNotify(MutatorCore& mutator, WordIndex object);  // Null if there can be no waiter.
 
+  void Release(MutatorCore& mutator, LockRecord& record) noexcept;  // Unlock, of a record known to be held.
+
   // Puts every displaced header back in its object, and takes them out again when it ends. Meanwhile objects may move.
   class RestoredHeaders {
    public:
