@@ -33,18 +33,20 @@ AdaptiveSizing::AdaptiveSizing(const HeapOptions& options, Generations& generati
       survivor_ratio_(options.survivor_ratio),
       cores_(static_cast<std::size_t>(UsableCores())) {}
 
-void AdaptiveSizing::ObserveScavenge(const ScavengeResult& result, std::size_t young_bytes,
+void AdaptiveSizing::ObserveScavenge(const ScavengeResult& result, const HeapUsage& before,
                                      unsigned tenuring_threshold) {
-  young_bytes_ = young_bytes;
+  young_bytes_ = before.eden.used_bytes + before.from.used_bytes;
   survived_bytes_ = result.survivor_bytes() + result.promoted_bytes() + result.stranded_bytes;
   // What was tenured from a survivor space is gone for good. At threshold 0 it came straight from Eden.
   const std::size_t settled_bytes = tenuring_threshold > 0 ? result.tenured_bytes : 0;
+  if (before.from.used_bytes > 0)
+    tenure_rate_ = static_cast<double>(settled_bytes) / static_cast<double>(before.from.used_bytes);
   work_bytes_ = survived_bytes_ - settled_bytes + result.dirty_cards * kWorkPerDirtyCard;
 }
 
-void AdaptiveSizing::ObserveFull(const MarkResult& live, std::size_t young_bytes) {
+void AdaptiveSizing::ObserveFull(const MarkResult& live, const HeapUsage& before) {
   live_after_full_bytes_ = generations_.old().used_bytes();
-  young_bytes_ = young_bytes;
+  young_bytes_ = before.eden.used_bytes + before.from.used_bytes;
   work_bytes_ = survived_bytes_ = live.young_bytes;
 }
 
@@ -119,9 +121,13 @@ void AdaptiveSizing::Plan(std::size_t mutators, std::size_t pending_bytes) {
 
   const std::size_t needed_bytes =
       survivor_ratio_ ? eden_bytes / *survivor_ratio_ : eden_bytes + kept_bytes + from_bytes;
+  // Either part of the reserve takes what overflows the other, at the price of one more copy or an early promotion.
+  const std::size_t reserve_bytes = room_bytes - eden_bytes;
+  const auto due_bytes = static_cast<std::size_t>(static_cast<double>(from_bytes) * tenure_rate_ * kForecastMargin);
+  const std::size_t promotion_bytes = std::clamp(due_bytes, reserve_bytes / 8, reserve_bytes / 8 * 7);
   eden.SetCapacity(kept_bytes + eden_bytes);
   generations_.from().SetCapacity(0);
-  generations_.to().SetCapacity(AlignDown(std::min(needed_bytes, (room_bytes - eden_bytes) / 4 * 3), kPageBytes));
+  generations_.to().SetCapacity(AlignDown(std::min(needed_bytes, reserve_bytes - promotion_bytes), kPageBytes));
   generations_.old().SetCapacity(
       Excess(heap_bytes_, eden.capacity_bytes() + from_bytes + generations_.to().capacity_bytes()));
 }

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "allocators/collectors/collectors.h"
+#include "allocators/heap/events.h"
 #include "allocators/heap/options.h"
 
 namespace heaphammer {
@@ -17,9 +17,9 @@ class AdaptiveSizing {
 
   AdaptiveSizing(const HeapOptions& options, Generations& generations);
 
-  // `young_bytes` is what Eden and the from-space held before.
-  void ObserveScavenge(const ScavengeResult& result, std::size_t young_bytes, unsigned tenuring_threshold);
-  void ObserveFull(const MarkResult& live, std::size_t young_bytes);
+  // `before` is what the spaces held before the collection.
+  void ObserveScavenge(const ScavengeResult& result, const HeapUsage& before, unsigned tenuring_threshold);
+  void ObserveFull(const MarkResult& live, const HeapUsage& before);
 
   // Sets every capacity. An object of `pending_bytes` is waiting, and gets room in old if Eden will be too small.
   void Plan(std::size_t mutators, std::size_t pending_bytes);
@@ -61,6 +61,7 @@ class AdaptiveSizing {
   std::size_t work_bytes_ = 0;      // The part of the last collection's cost that a larger Eden would spread thinner.
   std::size_t survived_bytes_ = 0;  // Of young_bytes_.
   std::size_t young_bytes_ = 0;
+  double tenure_rate_ = 0;  // The share of the from-space that the latest scavenge with one promoted for its age.
   std::size_t live_after_full_bytes_ = 0;
   std::size_t cached_eden_bytes_ = 0;
   std::size_t forecast_bytes_ = 0;

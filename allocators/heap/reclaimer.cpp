@@ -114,13 +114,12 @@ std::optional<CollectionCause> Reclaimer::TryMinor(Request& request, CollectionC
   }
 
   Collection collection = Begin(request, CollectionKind::kMinor, cause);
-  const std::size_t young_before_bytes = young_bytes();
   const ScavengeResult& result =
       collection.scavenge.emplace(Scavenge(RootsToTrace(request.stop), collection.threshold_used));
   if (request.sampled) tenuring_.SamplePromotion(result.promoted_bytes());
   tight_ = just_swept_ = false;
   if (!promotion_failed_) {
-    if (sizing_) sizing_->ObserveScavenge(result, young_before_bytes, collection.threshold_used);
+    if (sizing_) sizing_->ObserveScavenge(result, collection.before, collection.threshold_used);
     Reopen(request);
     tenuring_.AdjustThreshold(result.ages,
                               sizing_ ? sizing_->nominal_survivor_bytes() : generations.to().capacity_bytes());
@@ -152,7 +151,6 @@ void Reclaimer::CollectFull(Request& request, CollectionCause cause) {
   eden_.Measure(request.stop);
   for (HeapListener* const listener : chronicle_.listeners()) listener->BeforeFullCollection(ViewOf(request.stop));
   Collection collection = Begin(request, CollectionKind::kFull, cause);
-  const std::size_t young_before_bytes = young_bytes();
   const RootSet roots = RootsToTrace(request.stop);
   const TraceOrders orders = {cause == CollectionCause::kLastDitch ? INT64_MAX : soft_.expiry_ms(), stress_};
   const MarkResult live = collection.live.emplace(collectors_->Mark(roots, orders));
@@ -163,7 +161,7 @@ void Reclaimer::CollectFull(Request& request, CollectionCause cause) {
   collection.unloaded_classes = registry.UnloadDead();
   if (options.jdk == 8) synchronizer.DeflateWhenRestored();
 
-  if (sizing_) sizing_->ObserveFull(live, young_before_bytes);
+  if (sizing_) sizing_->ObserveFull(live, collection.before);
   Reopen(request);
   tight_ = !generations.eden().extent().empty() && !TestGuarantee().holds();
   Announce(collection);
