@@ -4,13 +4,13 @@
 #include <fcntl.h>
 #include <fmt/core.h>
 #include <linux/futex.h>
+#include <semaphore.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <csignal>
 #include <filesystem>
-#include <semaphore>
 #include <thread>
 
 #include "harness/check/model/random.h"
@@ -42,6 +42,23 @@ class Visits {
 
  private:
   std::array<std::uint8_t, 1 << 20> counts_{};
+};
+
+// A POSIX semaphore, since libstdc++'s can miss a wake-up.
+class Baton {
+ public:
+  Baton() { sem_init(&semaphore_, 0, 0); }
+
+  void Pass() { sem_post(&semaphore_); }
+  void Await() { TEMP_FAILURE_RETRY(sem_wait(&semaphore_)); }
+  bool AwaitBriefly() {
+    const std::chrono::nanoseconds end = (Clock::now() + 2ms).time_since_epoch();
+    const timespec deadline = {end / 1s, (end % 1s).count()};
+    return sem_clockwait(&semaphore_, CLOCK_MONOTONIC, &deadline) == 0;
+  }
+
+ private:
+  sem_t semaphore_;
 };
 
 struct Stack {
@@ -95,8 +112,8 @@ class Stepper {
   Subject::Caller* leader_caller_ = nullptr;
   Subject::Caller* worker_caller_ = nullptr;
   std::optional<FileDescriptor> worker_syscall_;
-  std::binary_semaphore go_{0};
-  std::binary_semaphore done_{0};
+  Baton go_;
+  Baton done_;
   std::uint64_t extra_calls_ = 0;
 
   const char* evidence_ = nullptr;  // Set once the worker is known to be blocked.
@@ -166,9 +183,9 @@ void Stepper::StopAt(std::uintptr_t code, std::uint64_t extra_calls) {
   ++subject_.stops;
   extra_calls_ = extra_calls;
   const int saved_errno = errno;
-  go_.release();
+  go_.Pass();
   std::uint64_t crossings = 0;
-  for (auto since = Clock::now(); evidence_ == nullptr && !done_.try_acquire_for(2ms);) {
+  for (auto since = Clock::now(); evidence_ == nullptr && !done_.AwaitBriefly();) {
     if (std::exchange(crossings, worker_caller_->crossings) != crossings || crossings % 2 == 0) since = Clock::now();
     const auto stuck = Clock::now() - since;
     if (stuck < 3 * kLoopProof) ++subject_.heartbeat;
@@ -205,8 +222,8 @@ void Stepper::Work() {
   worker_ = gettid();
   worker_syscall_.emplace(open("/proc/thread-self/syscall", O_RDONLY), "/proc/thread-self/syscall");
   for (;; DoBatch(caller, kept)) {
-    done_.release();
-    go_.acquire();
+    done_.Pass();
+    go_.Await();
   }
 }
 
@@ -266,10 +283,10 @@ void Stepper::AddRows(Finding& finding, std::uint8_t thread, const Stack& stack,
 void Stepper::Run() {
   leader_stack_.Capture(0);  // The first backtrace loads a library.
   std::thread(&Stepper::Work, this).detach();
-  done_.acquire();
+  done_.Await();
   Lead();
   if (evidence_ == nullptr) return;
-  done_.acquire();  // If it never gets on, this was a deadlock, and the watchdog says so.
+  done_.Await();  // If it never gets on, this was a deadlock, and the watchdog says so.
   Finding finding = {
       Fault::kBlocking,
       fmt::format("with blocks of {} bytes, thread 2 {} while thread 1 is stopped, and goes on once that resumes",

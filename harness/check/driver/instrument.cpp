@@ -22,7 +22,7 @@ constexpr std::string_view kHarmless =
     "_GLOBAL_OFFSET_TABLE_ __dso_handle __errno_location __gxx_personality_v0 __gcc_personality_v0 _Unwind_Resume "
     "__cxa_allocate_exception __cxa_free_exception __cxa_throw __cxa_rethrow __cxa_begin_catch __cxa_end_catch "
     "__cxa_pure_virtual __cxa_bad_* __cxa_throw_* __cxa_get_exception_ptr __dynamic_cast _ZTI* _ZTV* _ZTT* "
-    "__udivti3 __umodti3 __divti3 __modti3 __muloti4 "
+    "__ctype_* tolower toupper isalnum isalpha isdigit isspace __udivti3 __umodti3 __divti3 __modti3 __muloti4 "
     "memcmp bcmp memchr strlen strnlen strcmp strncmp strchr strrchr strstr strcpy strncpy strerror strto* atoi atol "
     "__isoc23_strto* qsort bsearch rand_r ffs ffsl ffsll abs labs getenv getpagesize "
     "ceil ceilf floor floorf round lround trunc sqrt sqrtf pow powf log logf logl log2 log2f log10 exp exp2 ldexp "
@@ -108,6 +108,7 @@ void ListSites(Instrumented& plugin, const std::string& name) {
   std::istringstream listing(
       RunLlvmTool("llvm-objdump", {"-d", "-j", ".text", "--no-show-raw-insn", image.path}, name));
   bool follows_hook = false;
+  std::string hook;
   for (std::string line; std::getline(listing, line);) {
     std::istringstream fields(line);
     std::uint64_t address = 0;
@@ -115,6 +116,8 @@ void ListSites(Instrumented& plugin, const std::string& name) {
     if (!(fields >> std::hex >> address >> colon >> mnemonic)) continue;
     if (std::exchange(follows_hook, false)) image.sites.push_back(address);
     const auto has = [&](std::string_view text) { return line.find(text) != std::string::npos; };
+    // After the hook for an atomic load LLVM leaves the load itself, unused. Of 16 bytes, it is a locked instruction.
+    if (mnemonic == "lock" && std::exchange(hook, "") == "__tsan_atomic128_load") continue;
     if (unmodelled.Match(mnemonic) || (mnemonic.starts_with("xchg") && has("(")) || has("%fs:")) {
       const Place place = Locate(image.path, {address + 1}).front();
       throw std::invalid_argument(
@@ -125,7 +128,7 @@ void ListSites(Instrumented& plugin, const std::string& name) {
     if (!mnemonic.starts_with("call") || !has(kHook)) continue;
     follows_hook = true;
     const std::size_t begin = line.find(kHook) + kHook.size();
-    const std::string hook = line.substr(begin, line.find('@', begin) - begin);
+    hook = line.substr(begin, line.find('@', begin) - begin);
     if (synchronising.Match(hook)) plugin.synchronising.push_back(static_cast<Site>(kFirstSite + image.sites.size()));
     image.has_fences |= hook == "__tsan_atomic_thread_fence";
   }

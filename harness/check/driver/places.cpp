@@ -63,7 +63,7 @@ std::string DrawInterleaving(const std::filesystem::path& library, const std::ve
   std::map<std::uint8_t, std::size_t> columns;
   for (std::size_t index = 0; index < rows.size(); ++index) {
     if (rows[index].thread < kMaxThreads) columns[rows[index].thread];
-    if (places[index].line != 0) lines.insert(places[index]);
+    if (!places[index].Text().empty()) lines.insert(places[index]);
     if (places[index].is_users()) files.insert(places[index].file);
   }
   const auto label = [&](const Place& place) {

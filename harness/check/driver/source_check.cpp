@@ -116,8 +116,7 @@ class SourceCheck {
 
   std::vector<Answer> RunSearch(Job job, std::uint64_t schedules, steady_clock::time_point deadline) const {
     const FileDescriptor signal(memfd_create("heaphammer-stop", MFD_CLOEXEC), "memfd_create");
-    const StopSignal::value_type none = -1;
-    CheckCall(write(signal.get(), &none, sizeof none), "write");
+    CheckCall(write(signal.get(), &Answer::kNever, sizeof(StopSignal)), "write");
     job.task = Job::Task::kSearch;
     job.signal_path = fmt::format("/proc/{}/fd/{}", getpid(), signal.get());
     job.milliseconds =
@@ -151,9 +150,9 @@ class SourceCheck {
       undecided_ += answer.undecided;
       keeps_memory_back_ |= answer.profile.keeps_memory_back;
     }
-    const auto unsafe = std::ranges::find_if_not(findings, IsOfProgress, &Finding::fault);
-    if (unsafe != findings.end()) {
-      const Site stale_read = Report(job, *unsafe).stale_read;
+    const Answer& earliest = *std::ranges::min_element(answers, {}, &Answer::stopped_at);
+    if (!earliest.findings.empty() && !IsOfProgress(earliest.findings.back().fault)) {
+      const Site stale_read = Report(job, earliest.findings.back()).stale_read;
       job.excused_reads.push_back(stale_read);
       return stale_read != kNoSite && job.excused_reads.size() <= kMostStaleReads;
     }

@@ -19,6 +19,9 @@ using Block = Ledger::Block;
 // caught anywhere in a block.
 constexpr std::uint32_t kUsedBytes = 256;
 
+constexpr std::uint64_t kWorkPerOp = 1 << 20;
+constexpr std::uint64_t kWorkPerDrain = 1 << 22;
+
 // As an address or an index, it leads nowhere.
 std::uint64_t StampOf(const Block& block) { return 0xc11e'c11e'c11e'c11e ^ block.number % 0x1000 << 4; }
 
@@ -42,12 +45,15 @@ void NoteUse(const Block& block) {
   if (block.bytes > kUsedBytes) machine.Access(block.address + block.bytes - 8, 8, true, 0);
 }
 
+bool IsIntact(const Block& block) {
+  std::uint64_t changes = 0;
+  ForEachUsedWord(block, [&, stamp = StampOf(block)](const std::uint64_t& word) { changes |= word ^ stamp; });
+  return changes == 0;
+}
+
 void Verify(const Block& block) {
-  ForEachUsedWord(block, [&, stamp = StampOf(block)](const std::uint64_t& word) {
-    if (word == stamp) return;
-    machine.Fail(Fault::kCorruption, fmt::format("the word at {} changed while a client held the {}",
-                                                 machine.NameOf(AddressOf(&word)), Describe(block)));
-  });
+  if (!IsIntact(block))
+    machine.Fail(Fault::kCorruption, fmt::format("the {} changed while a client held them", Describe(block)));
 }
 
 template <class Visit>
@@ -75,6 +81,17 @@ void VetBlock(Address address, std::uint64_t bytes) {
     machine.Fail(Fault::kOverlap, fmt::format("{} while {} holds {}", got(), ThreadName(owner), Describe(held)));
   });
 }
+
+// Cuts short a long run of calls that are each dear, such as failing scans of a large table.
+class Allowance {
+ public:
+  explicit Allowance(std::uint64_t work) : end_(machine.work() + work) {}
+  bool CoversAnotherCall() { return machine.work() < (end_ += kWorkPerCall); }
+
+ private:
+  static constexpr std::uint64_t kWorkPerCall = 64;
+  std::uint64_t end_;
+};
 
 Ledger::Thread& Self() { return Ledger::Get().threads[machine.self().thread]; }
 
@@ -188,7 +205,8 @@ void Client::Destroy() {
 
 bool Client::Allocate(std::uint64_t bytes) {
   void* const handle = Attach();
-  if (handle == nullptr || Self().held() == Ledger::kMaxHeld) return false;
+  const bool is_full = Self().held() == Ledger::kMaxHeld;
+  if (handle == nullptr || (is_full && can_release())) return false;
   Pause();
   void* result = nullptr;
   machine.self().must_progress = true;
@@ -196,6 +214,7 @@ bool Client::Allocate(std::uint64_t bytes) {
   if (result == nullptr) return false;
 
   VetBlock(AddressOf(result), bytes);
+  if (is_full) return false;  // The call has been made and its block vetted, but there is no room to keep it.
   Ledger& ledger = Ledger::Get();
   const Block block = {AddressOf(result), static_cast<std::uint32_t>(bytes), ledger.served++};
   Ledger::Toggle(block);
@@ -225,6 +244,12 @@ bool Client::Release(unsigned owner, Op::Pick pick) {
   machine.self().must_progress = true;
   Call("release", [&] { plugin_.release(handle, At(block.address), block.bytes); }, block.bytes, block.address);
   return true;
+}
+
+bool Client::HeldBlocksAreIntact() {
+  bool intact = true;
+  ForEachHeldBlock([&](unsigned /*owner*/, const Block& block) { intact &= IsIntact(block); });
+  return intact;
 }
 
 void Client::CheckHeldBlocks() {
@@ -267,7 +292,8 @@ bool Client::PerformOnce(const Op& op) {
 }
 
 void Client::Perform(const Op& op) {
-  for (std::uint32_t done = 0; done < op.count && Ledger::Get().created; ++done) {
+  Allowance allowance(kWorkPerOp);
+  for (std::uint32_t done = 0; done < op.count && Ledger::Get().created && allowance.CoversAnotherCall(); ++done) {
     if (observer_) observer_(op);
     if (!PerformOnce(op)) return;
   }
@@ -288,8 +314,10 @@ void Client::PerformOwn(std::span<const Op> ops) {
 
 std::uint32_t Client::End(const Program& program) {
   PerformAll(program.after);
-  CheckHeldBlocks();
-  if (program.ending == Program::Ending::kNothing || !Ledger::Get().created) return 0;
+  if (program.ending == Program::Ending::kNothing || !Ledger::Get().created) {
+    CheckHeldBlocks();
+    return 0;
+  }
   std::uint32_t drained = 0;
   if (program.ending == Program::Ending::kDrain) {
     AsEachThread([&] {
@@ -299,7 +327,9 @@ std::uint32_t Client::End(const Program& program) {
     AsEachThread([&] { Exit(); });
     machine.Trace({.kind = Event::Kind::kRemark, .name = "all is released; a new thread allocates until it gets null"});
     machine.self().thread = 0;
-    while (Allocate(program.drain_bytes)) ++drained;
+    for (Allowance allowance(kWorkPerDrain); Allocate(program.drain_bytes); ++drained) {
+      if (!allowance.CoversAnotherCall()) return kUndrained;
+    }
   }
   AsEachThread([&] { Exit(); });
   Destroy();

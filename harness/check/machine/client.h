@@ -23,8 +23,12 @@ class Client {
   void PerformAll(std::span<const Op> ops);
   // Does those of the running fiber's thread.
   void PerformOwn(std::span<const Op> ops);
-  // Does the last operations and the ending. Returns how many blocks a drain got.
+  // Does the last operations and the ending. Returns how many blocks a drain got, or kUndrained if it took too long.
+  static constexpr std::uint32_t kUndrained = ~std::uint32_t{0};
   std::uint32_t End(const Program& program);
+
+  // May be called off a fiber.
+  static bool HeldBlocksAreIntact();
 
   // While it exists, `observer` is told of each repeat of an operation as it begins.
   class Observation {
@@ -52,7 +56,7 @@ class Client {
   void Destroy();
   bool Allocate(std::uint64_t bytes);
   bool Release(unsigned owner, Op::Pick pick);
-  void CheckHeldBlocks();
+  static void CheckHeldBlocks();
 
   Plugin plugin_;
   std::function<void(const Op&)> observer_;

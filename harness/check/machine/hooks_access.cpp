@@ -31,7 +31,11 @@ template <class T>
   machine.Did(event);
   if (!machine.races.enabled()) return;
   using enum RaceDetector::Atomic;
-  machine.CheckAtomic(event, kind == Event::Kind::kStore ? kStore : event.writes() ? kModify : kLoad);
+  machine.CheckAtomic(event.address, sizeof(T),
+                      kind == Event::Kind::kStore ? kStore
+                      : event.writes()            ? kModify
+                                                  : kLoad,
+                      order);
 }
 
 template <class T>
@@ -65,10 +69,12 @@ T CompareAndSwap(const void* code, T* word, T expected, T desired, Order success
 }
 
 void Read(const void* code, const void* address, std::size_t bytes) {
+  machine.accesses += 1 + bytes / kCacheLineBytes;
   if (bytes != 0) machine.Access(AddressOf(address), bytes, false, AddressOf(code));
 }
 
 void Write(const void* code, const void* address, std::size_t bytes) {
+  machine.accesses += 1 + bytes / kCacheLineBytes;
   if (bytes != 0) machine.Access(AddressOf(address), bytes, true, AddressOf(code));
 }
 

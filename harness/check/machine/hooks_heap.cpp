@@ -99,6 +99,7 @@ HEAPHAMMER_HOOK(mmap)(void* /*hint*/, std::size_t bytes, int /*protection*/, int
   return pages != nullptr ? pages : MAP_FAILED;
 }
 HEAPHAMMER_HOOK(munmap)() { return 0; }
+HEAPHAMMER_HOOK(mprotect)() { machine.Fail(Fault::kUnmodelled, "mprotect"); }
 HEAPHAMMER_HOOK(madvise)(void* pages, std::size_t bytes, int advice) {
   if (AddressOf(pages) % kPageBytes != 0) return (errno = EINVAL, -1);
   if (bytes != 0 && (advice == MADV_DONTNEED || advice == MADV_FREE)) {

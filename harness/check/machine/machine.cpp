@@ -35,6 +35,7 @@ void Machine::Start(const Image& image) {
     mprotect(At(AlignUp(StackTop(fiber), kPageBytes) - kStackBytes), kStackBytes, PROT_READ | PROT_WRITE);
   }
   last_visit.resize(kFirstSite + image.sites.size());
+  visits.resize(last_visit.size());
   if (!image.sites.empty()) {
     first_code_ = image.sites.front();
     site_by_code_.resize(image.sites.back() - first_code_ + 1, kIndirectSite);
@@ -89,6 +90,7 @@ void Machine::Suspend(Stop stop) {
 }
 
 void Machine::Watch(Address address, std::size_t bytes) {
+  if (!IsInSpace(address)) bytes = 0;
   watched_ = bytes == 0 ? 0 : address;
   watched_value_ = 0;
   if (bytes != 0) std::memcpy(&watched_value_, At(address), bytes);
@@ -102,7 +104,9 @@ std::uint64_t Machine::HashStack(unsigned index) const {
 
 void Machine::Discover(bool& seen) {
   if (!std::exchange(seen, true)) ++features;
-  if (std::exchange(last_visit[self_->site], visit) != visit) visited.push_back(self_->site);
+  if (std::exchange(last_visit[self_->site], visit) == visit) return;
+  visited.push_back(self_->site);
+  ++visits[self_->site];
 }
 
 bool Machine::IsExcused(Address code) const {
@@ -110,7 +114,6 @@ bool Machine::IsExcused(Address code) const {
 }
 
 void Machine::Access(Address address, std::size_t bytes, bool is_write, Address code) {
-  ++accesses;
   if (code != 0) Vet(address, bytes, is_write, code);
   if (!races.enabled() || !IsInSpace(address) || (!is_write && IsExcused(code))) return;
   const Event::Kind kind = code == 0 ? Event::Kind::kClientUse : is_write ? Event::Kind::kWrite : Event::Kind::kRead;
@@ -119,11 +122,11 @@ void Machine::Access(Address address, std::size_t bytes, bool is_write, Address 
   if (races.raced()) FailRace(address, is_write);
 }
 
-void Machine::CheckAtomic(const Event& event, RaceDetector::Atomic kind) {
-  if (!IsInSpace(event.address)) return;
-  const bool checked = kind != RaceDetector::Atomic::kLoad || !IsExcused(self_->code);
-  races.AccessAtomically(event.address, event.bytes, kind, event.order, checked);
-  if (races.raced()) FailRace(event.address, event.writes());
+void Machine::CheckAtomic(Address address, std::size_t bytes, RaceDetector::Atomic kind, std::memory_order order) {
+  if (!IsInSpace(address)) return;
+  const bool is_write = kind != RaceDetector::Atomic::kLoad;
+  races.AccessAtomically(address, bytes, kind, order, is_write || !IsExcused(self_->code));
+  if (races.raced()) FailRace(address, is_write);
 }
 
 void Machine::Block(Address on) {

@@ -104,7 +104,7 @@ class Machine {
 
   // A plain access by the plugin or, with no `code`, by the client.
   void Access(Address address, std::size_t bytes, bool is_write, Address code);
-  void CheckAtomic(const Event& event, RaceDetector::Atomic kind);
+  void CheckAtomic(Address address, std::size_t bytes, RaceDetector::Atomic kind, std::memory_order order);
 
   void Acquire(Address address) {
     if (races.enabled()) races.Acquire(address);
@@ -143,7 +143,8 @@ class Machine {
   Failure failure;
 
   std::uint64_t steps = 0;
-  std::uint64_t accesses = 0;  // Plain ones.
+  std::uint64_t accesses = 0;  // Plain ones, by the plugin.
+  std::uint64_t work() const { return steps + accesses / 4; }
   std::vector<Site> excused_reads;
 
   bool tracing = false;
@@ -152,6 +153,7 @@ class Machine {
   // Coverage. A feature is a site with its outcome and the same thread's site before it.
   std::uint64_t features = 0;
   std::vector<std::uint32_t> last_visit;  // By site: the value of `visit` when it was last reached, or 0.
+  std::vector<std::uint32_t> visits;      // By site.
   std::uint32_t visit = 1;
   std::vector<Site> visited;  // Those first reached since `visit` was raised.
   void StartVisit() {

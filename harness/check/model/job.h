@@ -67,8 +67,9 @@ struct Job {
   Finding finding{};  // To shrink or replay.
 };
 
-// Lanes from this number up may stop, since a fault has been found.
-using StopSignal = std::atomic<std::uint32_t>;
+// The earliest point in any lane's search at which a fault was found. Lanes stop once they are past it, so with a limit
+// on schedules the earliest fault is the same whatever their speeds.
+using StopSignal = std::atomic<std::uint64_t>;
 
 struct Effort {
   auto Fields() { return std::tie(schedules, clients, cpu_ns); }
@@ -85,15 +86,18 @@ struct Effort {
 };
 
 struct Answer {
-  auto Fields() { return std::tie(profile, findings, reached, total, exhaustive, three_by_two, undecided); }
+  static constexpr std::uint64_t kNever = ~std::uint64_t{0};
+
+  auto Fields() { return std::tie(profile, findings, reached, total, exhaustive, three_by_two, undecided, stopped_at); }
 
   Profile profile;
   std::vector<Finding> findings;
   std::vector<Site> reached;
   Effort total;
-  Effort exhaustive;            // Its clients are those whose enumeration was completed.
-  Effort three_by_two;          // Three threads of two operations: the yardstick of speed.
-  std::uint64_t undecided = 0;  // Executions that neither ended nor repeated themselves.
+  Effort exhaustive;                  // Its clients are those whose enumeration was completed.
+  Effort three_by_two;                // Three threads of two operations: the yardstick of speed.
+  std::uint64_t undecided = 0;        // Executions that neither ended nor repeated themselves.
+  std::uint64_t stopped_at = kNever;  // What it gave the StopSignal.
 };
 
 // The preemptions up to which small clients are enumerated.

@@ -20,10 +20,11 @@ std::uint32_t Examiner::Drain(const Program& program) {
 std::uint32_t Examiner::Capacity(std::uint64_t region_bytes, unsigned skew_pages, std::uint64_t bytes) {
   const std::tuple key(region_bytes, skew_pages, bytes);
   if (const auto known = capacities_.find(key); known != capacities_.end()) return known->second;
-  return capacities_[key] = Drain({.region_bytes = region_bytes,
-                                   .skew_pages = static_cast<std::uint8_t>(skew_pages),
-                                   .ending = Program::Ending::kDrain,
-                                   .drain_bytes = bytes});
+  const std::uint32_t drained = Drain({.region_bytes = region_bytes,
+                                       .skew_pages = static_cast<std::uint8_t>(skew_pages),
+                                       .ending = Program::Ending::kDrain,
+                                       .drain_bytes = bytes});
+  return capacities_[key] = drained == Client::kUndrained ? 0 : drained;
 }
 
 void Examiner::Open(const Program& program) {

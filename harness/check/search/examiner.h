@@ -12,7 +12,8 @@ class Examiner : public Execution {
  public:
   using Execution::Execution;
 
-  // How many blocks a fresh allocator gives one thread before its first null. Runs a program of its own.
+  // How many blocks a fresh allocator gives one thread before its first null; 0 if that takes too long to find.
+  // Runs a program of its own.
   std::uint32_t Capacity(std::uint64_t region_bytes, unsigned skew_pages, std::uint64_t bytes);
 
   // Take the place of Prepare and Finish.

@@ -32,9 +32,7 @@ Execution::Execution(const Image& image) : longest_wait_(kFirstSite + image.site
   Client::KeepLoadedState();
 }
 
-std::uint64_t Execution::cost() const {
-  return machine.steps + machine.accesses / 4 + machine.space.faults() * 400 + overhead_;
-}
+std::uint64_t Execution::cost() const { return machine.work() + machine.space.faults() * 400 + overhead_; }
 
 unsigned Execution::ThreadsThatAre(Fiber::State state) const {
   unsigned threads = 0;
@@ -222,7 +220,9 @@ std::uint32_t Execution::Finish() {
   }
   if (std::popcount(threads_) > 1) machine.Trace({.kind = Event::Kind::kRemark, .name = "one call at a time"});
   std::uint32_t drained = 0;
-  RunSerially([&] { drained = client.End(program()); });
+  if (!program().after.empty() || program().ending != Program::Ending::kNothing || !Client::HeldBlocksAreIntact()) {
+    RunSerially([&] { drained = client.End(program()); });
+  }
   machine.visited.clear();
   return drained;
 }

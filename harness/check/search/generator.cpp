@@ -76,6 +76,19 @@ Program Generator::Start() {
   return Start(size, random_.OneIn(2));
 }
 
+Program Generator::StartWithRoomFor(std::uint32_t blocks) {
+  const Profile::Size size = random_.OneIn(3) ? PickSize() : profile_.sizes.front();
+  Program program = Start(size, /*one_size=*/!random_.OneIn(4));
+  program.region_bytes =
+      std::clamp(std::bit_ceil((size.bytes + 16) * blocks * 3), size.region_bytes, profile_.largest_region_bytes);
+  return program;
+}
+
+// Under ThreadSanitizer the longest would take seconds.
+std::uint32_t Generator::FarthestCount() {
+  return !machine.races.enabled() && random_.OneIn(3) ? kLongestMarathon : 1U << 16;
+}
+
 Op Generator::MakeOp(std::uint8_t thread) {
   Op op = {.thread = thread, .bytes = PickBytes(), .owner = random_.OneIn(2) ? thread : PickThread()};
   op.pick = random_.Among({Op::Pick::kNewest, Op::Pick::kOldest, Op::Pick::kScattered});
@@ -184,11 +197,13 @@ Program Generator::Small() {
   return program;
 }
 
-Program Generator::AtTheBrink() {
-  Program program = Start();
+Program Generator::AtTheBrink(bool far) {
+  const std::uint32_t longest = far ? PickCount(kLongestCount, FarthestCount()) : PickCount(4, kLongestCount);
+  Program program = random_.OneIn(2) ? Start() : StartWithRoomFor(longest);
   AddHistory(program);
-  for (std::uint64_t count = random_.Between(1, 4); count > 0; --count) {
-    program.before.push_back(MakeLongOp(PickThread(), PickCount(4, random_.OneIn(16) ? 1U << 16 : kLongestCount)));
+  program.before.push_back(MakeLongOp(PickThread(), longest));
+  for (std::uint64_t count = random_.Below(4); count > 0; --count) {
+    program.before.push_back(MakeLongOp(PickThread(), PickCount(4, std::min(longest, kLongestCount))));
   }
 
   // Run the history, and note which repeat of which operation first reaches each site.
@@ -217,7 +232,14 @@ Program Generator::AtTheBrink() {
     op.thread = thread;
     if (thread == decisive.thread || random_.OneIn(2)) program.concurrent.push_back(op);
   }
-  AddThreads(program, 2);
+  // If the path comes round periodically, this takes another thread there while the first is still on it.
+  if (far || random_.OneIn(3)) {
+    decisive.thread = static_cast<std::uint8_t>((decisive.thread + 1) % threads_);
+    decisive.count = repeats + repeats / 8 + 8;
+    program.concurrent.push_back(decisive);
+  } else {
+    AddThreads(program, 2);
+  }
   if (profile_.can_release && palette_.size() == 1 && program.region_bytes / palette_.front() < 512 &&
       random_.OneIn(2)) {
     std::erase_if(program.before, [](const Op& op) { return op.kind == kRecreate; });
@@ -262,12 +284,7 @@ Program Generator::Serial() {
 
 Program Generator::WithLongThreads(std::uint32_t least, std::uint32_t most) {
   const std::uint32_t count = PickCount(least, most);
-  const Profile::Size size = random_.OneIn(2) ? profile_.sizes.front() : PickSize();
-  Program program = Start(size, /*one_size=*/!random_.OneIn(4));
-  if (random_.OneIn(profile_.can_release ? 4 : 2)) {  // Room for all of it.
-    program.region_bytes =
-        std::clamp(std::bit_ceil((size.bytes + 16) * count * 2), size.region_bytes, profile_.largest_region_bytes);
-  }
+  Program program = random_.OneIn(profile_.can_release ? 3 : 2) ? StartWithRoomFor(count) : Start();
   threads_ = random_.Among({2U, 2U, 2U, 3U});
   AddHistory(program);
   AddThreads(program, 4);
@@ -281,7 +298,57 @@ Program Generator::WithLongThreads(std::uint32_t least, std::uint32_t most) {
 
 Program Generator::Long() { return WithLongThreads(16, random_.OneIn(3) ? kLongestCount : 600); }
 
-Program Generator::Marathon() { return WithLongThreads(kLongestCount, random_.OneIn(4) ? kLongestMarathon : 1U << 16); }
+Program Generator::Marathon() { return WithLongThreads(kLongestCount, FarthestCount()); }
+
+Program Generator::Rivals(bool far) {
+  const std::uint32_t count = 8 + (far ? PickCount(kLongestCount, FarthestCount()) : PickCount(256, kLongestCount));
+  Program program = random_.OneIn(4) ? Start() : StartWithRoomFor(count);
+  const bool releases = profile_.can_release && !random_.OneIn(3);
+  const bool churns = releases && random_.OneIn(2);
+  for (const std::uint8_t thread : {0, 1}) {
+    program.concurrent.push_back({churns ? kChurn : kAllocate, thread, palette_.front(), count, thread});
+    if (releases && !churns) program.concurrent.push_back({kRelease, thread, 0, count, thread});
+  }
+  return program;
+}
+
+Program Generator::BeforeWrapping() {
+  const Profile::Size size = random_.OneIn(2) ? profile_.sizes.front() : PickSize();
+  Program program = Start(size, /*one_size=*/true);
+  threads_ = 2;
+  const auto blocks = static_cast<std::uint32_t>(random_.OneIn(4) ? 4 + random_.Scaled(8) : random_.Between(4, 8));
+  program.region_bytes =
+      std::max(program.region_bytes, std::min(std::bit_ceil(size.bytes * blocks * 4), profile_.largest_region_bytes));
+  program.before = {{kAllocate, 0, size.bytes},
+                    {kAllocate, 1, size.bytes, blocks},
+                    {kRelease, 1, 0, blocks - static_cast<std::uint32_t>(random_.Between(1, 2)), 1}};
+  if (random_.OneIn(3)) program.before.push_back({kExit, 1});
+  program.after = {{kFill, 0, size.bytes, blocks + 4}, {kFill, 1, size.bytes, blocks}};
+  return program;
+}
+
+std::vector<Op> Generator::Wrapping(std::uint32_t calls) {
+  const std::uint64_t bytes = palette_.front();
+  // A burst gets through a thread's cache to whatever is shared.
+  const auto burst = static_cast<std::uint32_t>(random_.OneIn(5) ? random_.Scaled(7) : 1);
+  std::vector<Op> ops = {{random_.OneIn(5) ? kRelease : kAllocate, 0, bytes}};
+  for (std::uint64_t rounds = random_.Between(1, 2); rounds > 0; --rounds) {
+    const auto taken = static_cast<std::uint32_t>(random_.Between(1, 3));
+    ops.push_back({kAllocate, 1, bytes, taken * burst});
+    for (std::uint64_t given = random_.Between(1, taken); given > 0; --given) {
+      ops.push_back(
+          {kRelease, 1, 0, burst, 1, random_.Among({Op::Pick::kNewest, Op::Pick::kOldest, Op::Pick::kScattered})});
+    }
+  }
+  if (burst == 1) {
+    ops.push_back({kChurn, 1, bytes, calls + 4, 1, random_.OneIn(3) ? Op::Pick::kScattered : Op::Pick::kNewest});
+    return ops;
+  }
+  for (std::uint32_t round = 0; round < std::min(calls + 4, 300U); ++round) {
+    ops.insert(ops.end(), {{kAllocate, 1, bytes, burst}, {kRelease, 1, 0, burst, 1}});
+  }
+  return ops;
+}
 
 Program Generator::Mutate(Program program) {
   const bool one_size = program.ending == Program::Ending::kDrain;

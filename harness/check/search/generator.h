@@ -16,7 +16,7 @@ class Generator {
   // Two to four threads with a few operations each.
   Program Small();
   // The threads start just where a long history first takes some path: a refill, a flush, running out.
-  Program AtTheBrink();
+  Program AtTheBrink(bool far);
   // One size, and the leak rule at the end.
   Program Draining();
   // One call at a time, with many sizes.
@@ -24,11 +24,20 @@ class Generator {
   // Some threads do a little while others do hundreds of operations; or, in a marathon, up to millions.
   Program Long();
   Program Marathon();
+  // Threads 0 and 1 do the same, often enough to reach what happens only now and then.
+  Program Rivals(bool far);
   Program Mutate(Program program);
+
+  // For tags that wrap: a history that leaves some blocks free, and then, as often as wanted, concurrent operations in
+  // which thread 0 makes one call while thread 1 shuffles those blocks and makes over `calls` more.
+  Program BeforeWrapping();
+  std::vector<Op> Wrapping(std::uint32_t calls);
 
  private:
   Program Start(Profile::Size size, bool one_size);
   Program Start();
+  Program StartWithRoomFor(std::uint32_t blocks);
+  std::uint32_t FarthestCount();
   Profile::Size PickSize();
   std::uint64_t PickBytes();
   std::uint32_t PickCount(std::uint32_t least, std::uint32_t most);

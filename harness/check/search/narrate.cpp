@@ -71,13 +71,14 @@ std::string Words(const Event& event) {
 }
 
 // What happens inside a call that overlaps no other is shown only if it is the last, where the fault showed.
-std::vector<Line> Select(const std::vector<Event>& events) {
-  const auto last_call =
-      std::find_if(events.rbegin(), events.rend(), [](const Event& e) { return e.kind == Kind::kCall; });
+std::vector<Line> Select(const std::vector<Event>& events, Fault fault) {
+  const auto last_call = std::ranges::find(events.rbegin(), events.rend(), Kind::kCall, &Event::kind);
+  const bool is_leak = fault == Fault::kLeak;
   std::vector<Line> lines;
   for (const Event& event : events) {
     const bool is_inner = event.kind != Kind::kCall && event.kind != Kind::kReturn && event.kind != Kind::kRemark;
-    const bool is_history = event.fiber == kSerialFiber && last_call != events.rend() && &event < &*last_call;
+    const bool is_history =
+        event.fiber == kSerialFiber && last_call != events.rend() && (is_leak || &event < &*last_call);
     if (!event.blamed && (event.is_plain() || (is_inner && is_history))) continue;
     if (event.kind == Kind::kReturn && !lines.empty() && lines.back().event->kind == Kind::kCall &&
         lines.back().event->fiber == event.fiber && lines.back().result == nullptr) {
@@ -127,8 +128,8 @@ Row RowOf(const Line& line) {
 
 }  // namespace
 
-std::vector<Row> Narrate(const std::vector<Event>& events) {
-  const std::vector<Line> lines = Fold(Select(events));
+std::vector<Row> Narrate(const std::vector<Event>& events, Fault fault) {
+  const std::vector<Line> lines = Fold(Select(events, fault));
   std::vector<Row> rows;
   std::size_t skipped = 0;
   for (std::size_t at = 0; at < lines.size(); ++at) {

@@ -17,7 +17,9 @@ using Clock = std::chrono::steady_clock;
 
 // What one program may cost. Most faults need the right program more than a rare schedule.
 constexpr std::uint64_t kProgramCost = 12'000;
-constexpr std::uint64_t kEnumerationCost = 400'000;
+constexpr std::uint64_t kEnumerationCost = 300'000;
+// The dearest families wait until the others have had a chance.
+constexpr std::uint64_t kLateStart = 500'000;
 
 StopSignal& MapSignal(const std::string& path) {
   const FileDescriptor file(open(path.c_str(), O_RDWR), path);
@@ -31,7 +33,7 @@ class Searcher {
   Searcher(Examiner& examiner, const Job& job)
       : examiner_(examiner),
         job_(job),
-        stop_from_(MapSignal(job.signal_path)),
+        stop_at_(MapSignal(job.signal_path)),
         random_(Mix(job.seed) + job.lane),
         generator_(examiner, job.image, job.profile, random_) {
     // The lanes without ThreadSanitizer are several times faster at proving a loop endless.
@@ -40,11 +42,18 @@ class Searcher {
 
   Answer Run() {
     // Each family gets its share of the work, however dear its programs are.
-    std::array families = {Family{&Searcher::Enumerate, 12},  Family{&Searcher::MeasureSpeed, 3},
-                           Family{&Searcher::TrySmall, 20},   Family{&Searcher::TryBrink, 16},
-                           Family{&Searcher::TryMutant, 12},  Family{&Searcher::TryLong, 16},
-                           Family{&Searcher::TrySerial, 7},   Family{&Searcher::TryDraining, 12},
-                           Family{&Searcher::TryPeriodic, 6}, Family{&Searcher::TryMarathon, 10, /*spent=*/500'000}};
+    std::vector<Family> families = {{&Searcher::Enumerate, 10},
+                                    {&Searcher::MeasureSpeed, 2},
+                                    {&Searcher::TrySmall, 20},
+                                    {&Searcher::TryBrink, 16},
+                                    {&Searcher::TryMutant, 10},
+                                    {&Searcher::TryLong, 8},
+                                    {&Searcher::TrySerial, 7},
+                                    {&Searcher::TryDraining, 12},
+                                    {&Searcher::TryPeriodic, 5},
+                                    {&Searcher::TryWrapping, 7},
+                                    {&Searcher::TryRivals, 4}, {&Searcher::TryRivalsFar, 8, kLateStart}, {&Searcher::TryMarathon, 5, kLateStart},
+                                    {&Searcher::TryWrappingFar, 7, kLateStart}};
     while (MayGoOn()) {
       Family& family = *std::ranges::min_element(families, {}, [](const Family& f) { return f.spent / f.share; });
       const std::uint64_t first_cost = examiner_.cost();
@@ -67,9 +76,16 @@ class Searcher {
     std::uint64_t spent = 0;
   };
 
+  // How far through its schedules this lane is, in millionths. A timed search stops at once.
+  std::uint64_t Position() const {
+    return job_.schedules == 0 ? 0 : examiner_.schedules() * 1'000'000 / job_.schedules;
+  }
+
   bool MayGoOn() {
     if (job_.schedules != 0 && examiner_.schedules() >= job_.schedules) return false;
-    if (stop_from_.load(std::memory_order_relaxed) <= job_.lane) return false;
+    if (const std::uint64_t stop_at = stop_at_; stop_at != Answer::kNever) {
+      if (job_.schedules == 0 || answer_.stopped_at != Answer::kNever || Position() > stop_at) return false;
+    }
     if (job_.schedules != 0 || examiner_.cost() < next_look_) return true;
     if (Clock::now() >= deadline_) return false;
     next_look_ = examiner_.cost() + kProgramCost;
@@ -80,9 +96,8 @@ class Searcher {
     if (finding.fault == Fault::kBlocking) examiner_.judges_blocking = false;
     if (finding.fault == Fault::kLivelock) has_livelock_ = true;
     if (!IsOfProgress(finding.fault)) {
-      // Counted lanes below this one go on, so that which fault is reported does not depend on their speeds.
-      const std::uint32_t first = job_.schedules != 0 ? job_.lane : 0;
-      for (std::uint32_t seen = stop_from_; seen > first && !stop_from_.compare_exchange_weak(seen, first);) {
+      answer_.stopped_at = Position();
+      for (std::uint64_t seen = stop_at_; seen > Position() && !stop_at_.compare_exchange_weak(seen, Position());) {
       }
     }
     answer_.findings.push_back(std::move(finding));
@@ -124,10 +139,47 @@ class Searcher {
                              .cpu_ns = static_cast<std::uint64_t>((CpuTime() - start).count())};
   }
 
+  void Wrap(std::uint32_t calls) {
+    if (!job_.profile.can_release) return;
+    examiner_.Open(generator_.BeforeWrapping());
+    for (int tries = 0; tries < 4 && MayGoOn(); ++tries) {
+      ++answer_.total.clients;
+      examiner_.Continue(generator_.Wrapping(calls));
+      RunUntilWordReturns(examiner_, random_);
+    }
+  }
+
+  // Stops one thread at each of the rarest places that it reaches, and has its rival go the same way.
+  void Contend(bool far) {
+    examiner_.Open(generator_.Rivals(far));
+    ++answer_.total.clients;
+    examiner_.Begin();
+    examiner_.Conclude();
+    std::vector<Site> sites = examiner_.sites();
+    std::ranges::stable_sort(sites, {}, [](Site site) { return machine.visits[site]; });
+    const std::uint32_t common = sites.empty() ? 0 : machine.visits[sites.back()] / 4;
+    for (std::size_t index = 0; index < std::min<std::size_t>(sites.size(), 4) && MayGoOn(); ++index) {
+      const Site site = index < 2 ? sites[index] : sites[random_.Below(random_.Between(1, sites.size()))];
+      if (machine.visits[site] > common) continue;
+      examiner_.Begin();
+      examiner_.Advance({0, 1, site});
+      examiner_.Advance({1});
+      examiner_.Conclude();
+    }
+  }
+
+  void TryRivals() { Contend(/*far=*/false); }
+  void TryRivalsFar() { Contend(/*far=*/true); }
+  void TryWrapping() { Wrap(random_.Among({1U << 4, 1U << 6, 1U << 8, 1U << 8, 1U << 8, 1U << 10})); }
+  void TryWrappingFar() {
+    if (!machine.races.enabled()) Wrap(random_.Among({1U << 12, 1U << 12, 1U << 14, 1U << 16, 1U << 16}));
+  }
   void TrySmall() { Explore(generator_.Small(), RunSomehow); }
-  void TryBrink() { Explore(generator_.AtTheBrink(), RunSomehow); }
+  void TryBrink() { Explore(generator_.AtTheBrink(/*far=*/false), RunSomehow, 12); }
   void TryLong() { Explore(generator_.Long(), RunWithStall, 12); }
-  void TryMarathon() { Explore(generator_.Marathon(), RunWithStall, 8); }
+  void TryMarathon() {
+    Explore(random_.OneIn(3) ? generator_.Marathon() : generator_.AtTheBrink(/*far=*/true), RunWithStall, 8);
+  }
   void TrySerial() { Explore(generator_.Serial(), RunRandomly); }
   void TryMutant() { Explore(AnyProgram(), RunSomehow); }
   void TryDraining() {
@@ -142,7 +194,7 @@ class Searcher {
 
   Examiner& examiner_;
   const Job& job_;
-  StopSignal& stop_from_;
+  StopSignal& stop_at_;
   const Clock::time_point deadline_ = Clock::now() + std::chrono::milliseconds(job_.milliseconds);
   std::uint64_t next_look_ = 0;
   Random random_;

@@ -14,6 +14,13 @@ constexpr std::uint64_t kSanitizerSlowdown = 5;
 // Only a plugin that hangs makes the work take this long.
 constexpr std::chrono::seconds kShrinkTime{3};
 
+void UseOneWordBlocks(Program& program) {
+  program.drain_bytes = std::min(program.drain_bytes, kWordBytes);
+  for (std::vector<Op>* ops : {&program.before, &program.concurrent, &program.after}) {
+    for (Op& op : *ops) op.bytes = std::min(op.bytes, kWordBytes);
+  }
+}
+
 class Shrinker {
  public:
   Shrinker(Examiner& examiner, Finding finding) : examiner_(examiner), best_(std::move(finding)) {
@@ -31,6 +38,7 @@ class Shrinker {
       TryEdit([](Program& p) { p.skew_pages = 0; });
       for (const auto part : {&Program::after, &Program::concurrent, &Program::before}) DropOps(part);
       for (const auto part : {&Program::after, &Program::concurrent, &Program::before}) SimplifyOps(part);
+      TryEdit(UseOneWordBlocks);
       for (std::uint8_t from = 1; from < kMaxThreads; ++from) MergeThread(from);
       while (program().region_bytes > kPageBytes &&
              TryEdit([](Program& p) { p.region_bytes = AlignUp(p.region_bytes / 2, kPageBytes); })) {
@@ -38,6 +46,7 @@ class Shrinker {
     }
     last_cost_ = examiner_.cost() + 20 * kCandidateCost;
     ReducePreemptions();
+    if (best_.witness.cycle.size() == 1) DropSpinning();
     return best_;
   }
 
@@ -76,8 +85,10 @@ class Shrinker {
         examiner_.cost() + std::max(kCandidateCost / slowdown_, 8 * (examiner_.cost() - first_cost));
     const auto search = [&] {
       examiner_.Open(candidate.program);
-      while (examiner_.cost() < last_cost)
-        (best_.fault == Fault::kLivelock ? RunPeriodically : RunSomehow)(examiner_, random_);
+      while (examiner_.cost() < last_cost) {
+        const auto strategy = random_.OneIn(4) ? RunUntilWordReturns : RunSomehow;
+        (best_.fault == Fault::kLivelock ? RunPeriodically : strategy)(examiner_, random_);
+      }
     };
     while (examiner_.cost() < last_cost && HasTime()) {
       if (Attempt(search, is_edited)) return true;
@@ -152,6 +163,16 @@ class Shrinker {
         candidate.schedule.erase(first, first + static_cast<std::ptrdiff_t>(run));
         if (!Attempt([&] { examiner_.Replay(candidate); }, is_shorter)) at += run;
       }
+    }
+  }
+
+  // The search let the waiting thread spin for a while before it ran it alone. That need not be shown twice.
+  void DropSpinning() {
+    Case candidate = best_.witness;
+    if (candidate.schedule.empty() || candidate.schedule.back().thread != candidate.cycle.front().thread) return;
+    for (std::uint64_t& count = candidate.schedule.back().count = 1; count < best_.witness.schedule.back().count;
+         count *= 2) {
+      if (Attempt([&] { examiner_.Replay(candidate); }, [&](const Case& found) { return found == candidate; })) return;
     }
   }
 

@@ -11,15 +11,19 @@ void TakeRandomLegs(Examiner& examiner, Random& random, std::uint64_t legs, std:
     const unsigned ready = examiner.AwaitReady();
     if (ready == 0) return;
     // A thread with no company has nothing to be preempted by.
-    examiner.Advance({random.BitOf(ready),
-                      std::has_single_bit(ready) && random.OneIn(2) ? longest * 4 : random.Between(1, longest)});
+    examiner.Advance(
+        {random.BitOf(ready), examiner.Unfinished() == (ready & -ready) ? Leg::kEndless : random.Between(1, longest)});
   }
 }
 
-// Choosing among sites, not steps, gives a path that is rarely taken the same chance as a common one.
+// Choosing among sites, not steps, and leaning to those that few programs reach, finds the paths that are rarely taken.
 Leg LegToSomewhere(const Examiner& examiner, Random& random, std::uint8_t thread) {
   if (examiner.sites().empty() || random.OneIn(3)) return {thread, random.Scaled(5)};
-  return {thread, random.OneIn(3) ? random.Scaled(4) : 1, random.Among(examiner.sites())};
+  Site site = random.Among(examiner.sites());
+  for (std::uint64_t more = random.Below(4); more > 0; --more) {
+    if (const Site other = random.Among(examiner.sites()); machine.visits[other] < machine.visits[site]) site = other;
+  }
+  return {thread, random.OneIn(3) ? random.Scaled(4) : 1, site};
 }
 
 // A choice in the tree of schedules: which thread runs next, and for how long.
@@ -115,7 +119,7 @@ void RunWithStall(Examiner& examiner, Random& random) {
   }
 
   const Fiber& fiber = machine.fibers[sleeper];
-  const bool watches = fiber.state == Fiber::State::kRunnable && IsInSpace(fiber.target) && !random.OneIn(3);
+  const bool watches = fiber.state == Fiber::State::kRunnable && fiber.target_bytes != 0 && !random.OneIn(3);
   if (watches) machine.Watch(fiber.target, fiber.target_bytes);
   std::uint64_t returns = random.Scaled(3);
   for (std::uint64_t legs = random.Between(1, 6); legs > 0 && (examiner.Ready() & ~asleep) != 0; --legs) {
@@ -133,6 +137,23 @@ void RunWithStall(Examiner& examiner, Random& random) {
     examiner.Advance(random.OneIn(2) ? Leg{sleeper, 1, kCallSite} : Leg{sleeper, random.Scaled(3)});
   }
   TakeRandomLegs(examiner, random, random.Below(5), 8);
+  examiner.Conclude();
+}
+
+void RunUntilWordReturns(Examiner& examiner, Random& random) {
+  examiner.Begin();
+  const Fiber& sleeper = machine.fibers[0];
+  const auto is_ready = [&](unsigned thread) { return (examiner.Ready() >> thread & 1) != 0; };
+  std::vector<Address> used;
+  do {
+    used.push_back(sleeper.target);
+    if (!is_ready(0) || used.size() > 64) return;  // There was no such place, or it was passed over.
+    examiner.Advance({0, 1});
+  } while (!is_ready(0) || sleeper.target_bytes == 0 || std::ranges::count(used, sleeper.target) == 0 ||
+           random.OneIn(4));
+
+  machine.Watch(sleeper.target, sleeper.target_bytes);
+  for (std::uint64_t returns = random.Scaled(1); returns > 0 && is_ready(1); --returns) examiner.Advance({1});
   examiner.Conclude();
 }
 

@@ -17,6 +17,10 @@ void RunByPriority(Examiner& examiner, Random& random);
 // the word that it is about to use has changed and come back, however long that takes.
 void RunWithStall(Examiner& examiner, Random& random);
 
+// One execution in which thread 0 sleeps just before it goes back to a word that it has used, as a CAS does after a
+// load, and wakes when thread 1 has changed that word and changed it back.
+void RunUntilWordReturns(Examiner& examiner, Random& random);
+
 // One execution that tries a random periodic schedule, in the hope that no call ever returns under it.
 void RunPeriodically(Examiner& examiner, Random& random);
 

@@ -45,8 +45,9 @@ Answer Work(const Job& job) {
   try {
     Perform(examiner.emplace(job.image), job, answer);
   } catch (Finding& finding) {
-    finding.rows = Narrate(machine.events);
+    finding.rows = Narrate(machine.events, finding.fault);
     answer.findings = {std::move(finding)};
+    answer.stopped_at = 0;
   } catch (const Abandoned&) {  // NOLINT(bugprone-empty-catch): it shows in the count below.
   }
   answer.undecided = examiner ? examiner->undecided() : 1;
