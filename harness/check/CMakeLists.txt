@@ -1,3 +1,5 @@
+# Static, since a switch of fibers is too short to go through the PLT.
+set(Boost_USE_STATIC_LIBS ON)
 find_package(Boost CONFIG REQUIRED COMPONENTS context)
 
 # The workers are one set of objects, linked with and without ThreadSanitizer. Plugins call their exported hooks.
@@ -24,7 +26,7 @@ add_library(heaphammer_check_worker OBJECT
   search/worker_main.cpp)
 heaphammer_target(heaphammer_check_worker)
 set_target_properties(heaphammer_check_worker PROPERTIES UNITY_BUILD_BATCH_SIZE 0)
-target_link_libraries(heaphammer_check_worker PUBLIC Boost::context fmt::fmt ${CMAKE_DL_LIBS})
+target_link_libraries(heaphammer_check_worker PUBLIC Boost::context fmt::fmt heaphammer_backends ${CMAKE_DL_LIBS})
 foreach(worker check-plain check-sanitized)
   heaphammer_child(${worker} LIBRARIES heaphammer_check_worker)
   target_link_options(${worker} PRIVATE "LINKER:--export-dynamic-symbol=__wrap_*")
@@ -36,7 +38,7 @@ heaphammer_child(check-binary
     binary/binary_main.cpp
     binary/stepper.cpp
     binary/subject.cpp
-  LIBRARIES heaphammer_launch)
+  LIBRARIES heaphammer_backends heaphammer_launch)
 target_compile_options(check-binary PRIVATE -O1)
 target_link_options(check-binary PRIVATE "LINKER:--export-dynamic-symbol=pthread_mutex_unlock")
 
@@ -47,6 +49,7 @@ list(TRANSFORM shipped PREPEND "-include${PROJECT_SOURCE_DIR}/allocators/")
 set(flags ${HEAPHAMMER_SHARE_DIR}/check/instrument.flags)
 set(backends ${HEAPHAMMER_SHARE_DIR}/check/backends.ll)
 configure_file(instrument.flags ${flags} COPYONLY)
+configure_file(exports.map ${HEAPHAMMER_SHARE_DIR}/check/exports.map COPYONLY)
 add_custom_command(OUTPUT ${backends}
   COMMAND ${CMAKE_CXX_COMPILER} -std=c++20 @${flags} -gline-tables-only -S -emit-llvm -Xclang -disable-llvm-passes
     -I${PROJECT_SOURCE_DIR} ${shipped} ${CMAKE_CURRENT_SOURCE_DIR}/machine/builtin_adapter.cpp

@@ -1,6 +1,7 @@
 add_subdirectory(measure)
 add_subdirectory(stress)
 if(NOT HEAPHAMMER_SANITIZE)
+  add_subdirectory(check)
   add_subdirectory(cli)
   add_subdirectory(record)
   add_subdirectory(report)

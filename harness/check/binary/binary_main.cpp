@@ -15,7 +15,10 @@ namespace heaphammer::check {
 namespace {
 
 constexpr unsigned kStressCalls = 40'000;
-constexpr int kStillSeconds = 5;
+constexpr std::chrono::seconds kStressTime{1};
+constexpr std::chrono::seconds kSteppingTime{10};
+constexpr std::chrono::seconds kStillTime{5};
+constexpr std::chrono::milliseconds kLook{100};
 
 // Blocks pass between threads through shared slots, and threads attach and detach meanwhile.
 void Stress(Subject& subject, const BinaryCase& trial) {
@@ -57,12 +60,15 @@ bool is_malloc_sound = false;
     job.trial.method == BinaryCase::Method::kStress ? Stress(subject, job.trial) : StepThrough(subject, job.trial);
     subject.Finish();
   }).detach();
-  for (int still = 0; still < kStillSeconds;) {
+  // A slow trial is cut short, but only while it is getting somewhere.
+  const auto limit = job.trial.method == BinaryCase::Method::kStress ? kStressTime : kSteppingTime;
+  for (std::chrono::milliseconds elapsed{0}, still{0}; still < kStillTime; elapsed += kLook) {
     const std::uint64_t heartbeat = subject.heartbeat;
-    sleep(1);
-    still = subject.heartbeat == heartbeat ? still + 1 : 0;
+    std::this_thread::sleep_for(kLook);
+    still = subject.heartbeat == heartbeat ? still + kLook : 0 * kLook;
+    if (still < kLook && elapsed >= limit) subject.Finish();
   }
-  subject.Finish(Finding{Fault::kDeadlock, "no call has returned for " + std::to_string(kStillSeconds) + " seconds"});
+  subject.Finish(Finding{Fault::kDeadlock, "no call has returned for " + std::to_string(kStillTime.count()) + " seconds"});
 }
 
 // The checker's own memory must not come from the malloc on trial, which may be stopped or broken.

@@ -1,5 +1,6 @@
 #include "harness/check/binary/stepper.h"
 
+#include <dlfcn.h>
 #include <execinfo.h>
 #include <fcntl.h>
 #include <fmt/core.h>

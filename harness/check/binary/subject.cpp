@@ -47,9 +47,7 @@ Subject::Subject(const BinaryJob& job)
     if (std::filesystem::equivalent(ServingMalloc(), library)) return;
     throw std::invalid_argument("exports neither hh_create nor a malloc that can be preloaded");
   }
-  void* const loaded = dlopen(library.c_str(), RTLD_NOW);
-  if (loaded == nullptr) throw std::invalid_argument(fmt::format("cannot be loaded: {}", dlerror()));
-  plugin_ = Plugin::From(loaded);
+  plugin_ = Plugin::Load(library);
   void* const region = Reserve(region_bytes_);
   region_ = reinterpret_cast<std::uintptr_t>(region);
   allocator_ = plugin_->create(region, region_bytes_);

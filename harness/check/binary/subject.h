@@ -3,8 +3,8 @@
 
 #include <atomic>
 
+#include "allocators/backends/plugin.h"
 #include "harness/check/model/binary_job.h"
-#include "harness/check/model/plugin.h"
 
 namespace heaphammer::check {
 

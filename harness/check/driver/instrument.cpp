@@ -90,7 +90,9 @@ std::filesystem::path Link(const std::string& ir, const std::string& name) {
                                           "-o",
                                           output,
                                           "-lm",
-                                          "-Wl,-z,norelro,-z,now,-Bsymbolic",
+                                          "-Wl,-z,norelro,-z,now,--gc-sections",
+                                          "-Xlinker",
+                                          "--version-script=" + SharePath("check/exports.map").string(),
                                           fmt::format("-Wl,-Ttext-segment={:#x}", kImageBase)};
     const Patterns harmless(kHarmless);
     std::istringstream imports(RunLlvmTool("llvm-nm", {"--undefined-only", "--just-symbol-name", object}, name));

@@ -41,7 +41,7 @@ struct Inconclusive : std::runtime_error {
 // Throws what a child that failed has to say.
 [[noreturn]] inline void ThrowChildError(const ProcessResult& result, const std::string& subject) {
   if (result.exit_code == static_cast<int>(ExitStatus::kBadInput)) {
-    throw std::invalid_argument(fmt::format("{} {}", subject, result.errors));
+    throw std::invalid_argument(fmt::format("{}: {}", subject, result.errors));
   }
   if (result.timed_out) throw Inconclusive("a worker process did not end in time");
   throw Inconclusive(fmt::format("a worker process ended with {} {} {}", result.signal != 0 ? "signal" : "status",

@@ -1,6 +1,7 @@
 #include "harness/check/machine/client.h"
 
 #include <cxxabi.h>
+#include <dlfcn.h>
 #include <elf.h>
 #include <fmt/core.h>
 

@@ -4,8 +4,8 @@
 #include <functional>
 #include <span>
 
+#include "allocators/backends/plugin.h"
 #include "harness/check/machine/machine.h"
-#include "harness/check/model/plugin.h"
 
 namespace heaphammer::check {
 

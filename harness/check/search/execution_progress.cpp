@@ -2,6 +2,7 @@
 #include <fmt/core.h>
 #include <fmt/ranges.h>
 
+#include <algorithm>
 #include <bit>
 #include <unordered_set>
 
@@ -26,16 +27,22 @@ class RepeatFinder {
 
   bool HasRepeated() {
     if (std::has_single_bit(++rounds_) && rounds_ >= 8) {
-      anchor_ = {Places(), Stacks(), machine.space.Hash()};
-      tries_left_ = 8;
+      anchor_ = {Places(), Stacks()};
+      memories_.clear();
       return false;
     }
-    if (tries_left_ == 0 || Places() != anchor_[0] || Stacks() != anchor_[1]) return false;
-    --tries_left_;
-    return machine.space.Hash() == anchor_[2];
+    if (memories_.size() == kMostMemories || Places() != anchor_[0] || Stacks() != anchor_[1]) return false;
+    if (machine.space.changed_pages() > kMostHashedPages) return false;
+    const std::uint64_t memory = machine.space.Hash();
+    if (std::ranges::count(memories_, memory) > 0) return true;
+    memories_.push_back(memory);
+    return false;
   }
 
  private:
+  static constexpr std::size_t kMostMemories = 4;
+  static constexpr std::size_t kMostHashedPages = 256;
+
   std::uint64_t Places() const {
     std::uint64_t hash = 0;
     for (const Leg& leg : cycle_)
@@ -50,8 +57,8 @@ class RepeatFinder {
 
   std::span<const Leg> cycle_;
   std::uint64_t rounds_ = 0;
-  std::array<std::uint64_t, 3> anchor_{};
-  unsigned tries_left_ = 0;
+  std::array<std::uint64_t, 2> anchor_{};
+  std::vector<std::uint64_t> memories_;  // As they were each time that the anchor came round.
 };
 
 // Turns tracing off, for the rest of a scope.

@@ -52,7 +52,9 @@ class Searcher {
                                     {&Searcher::TryDraining, 12},
                                     {&Searcher::TryPeriodic, 5},
                                     {&Searcher::TryWrapping, 7},
-                                    {&Searcher::TryRivals, 4}, {&Searcher::TryRivalsFar, 8, kLateStart}, {&Searcher::TryMarathon, 5, kLateStart},
+                                    {&Searcher::TryRivals, 4},
+                                    {&Searcher::TryRivalsFar, 8, kLateStart},
+                                    {&Searcher::TryMarathon, 5, kLateStart},
                                     {&Searcher::TryWrappingFar, 7, kLateStart}};
     while (MayGoOn()) {
       Family& family = *std::ranges::min_element(families, {}, [](const Family& f) { return f.spent / f.share; });

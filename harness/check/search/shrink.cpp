@@ -35,6 +35,13 @@ class Shrinker {
       former = program();
       TryEdit(
           [](Program& p) { p.ending = p.ending == Program::Ending::kDestroy ? Program::Ending::kNothing : p.ending; });
+      if (best_.fault != Fault::kLeak && program().ending == Program::Ending::kDrain) {
+        // Plain operations can be shrunk, and a drain cannot.
+        TryEdit([](Program& p) {
+          p.ending = Program::Ending::kNothing;
+          p.after.push_back({Op::Kind::kFill, 0, p.drain_bytes, 16});
+        });
+      }
       TryEdit([](Program& p) { p.skew_pages = 0; });
       for (const auto part : {&Program::after, &Program::concurrent, &Program::before}) DropOps(part);
       for (const auto part : {&Program::after, &Program::concurrent, &Program::before}) SimplifyOps(part);
