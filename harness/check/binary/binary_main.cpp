@@ -68,7 +68,8 @@ bool is_malloc_sound = false;
     still = subject.heartbeat == heartbeat ? still + kLook : 0 * kLook;
     if (still < kLook && elapsed >= limit) subject.Finish();
   }
-  subject.Finish(Finding{Fault::kDeadlock, "no call has returned for " + std::to_string(kStillTime.count()) + " seconds"});
+  subject.Finish(
+      Finding{Fault::kDeadlock, "no call has returned for " + std::to_string(kStillTime.count()) + " seconds"});
 }
 
 // The checker's own memory must not come from the malloc on trial, which may be stopped or broken.

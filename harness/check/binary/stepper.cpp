@@ -27,6 +27,7 @@ constexpr std::uint64_t kMostSteps = 30'000;
 constexpr std::uint64_t kSteppedCalls = 2'000;
 constexpr std::uint64_t kUnsteppedCalls = 300'000;
 constexpr std::uint64_t kSupplyBytes = std::uint64_t{64} << 20;
+constexpr std::uint64_t kBatchesInSupply = 16;
 constexpr unsigned kStopsAtEachPlace = 2;
 
 // A sleep with no time limit is proof as soon as it is seen to last. A loop must last far longer than any scan.
@@ -74,15 +75,19 @@ struct Stack {
   int depth = 0;
 };
 
+HeldBlock TakeLast(std::vector<HeldBlock>& blocks) {
+  const HeldBlock block = blocks.back();
+  blocks.pop_back();
+  return block;
+}
+
 class Stepper {
  public:
   Stepper(Subject& subject, const BinaryCase& trial)
       : subject_(subject),
         trial_(trial),
-        batch_(std::clamp<std::uint64_t>(kSupplyBytes / trial.bytes / 16, 4, 256)),
-        random_(trial.seed) {
-    supply_.reserve(16 * batch_);
-  }
+        batch_(std::clamp<std::uint64_t>(kSupplyBytes / trial.bytes / kBatchesInSupply, 4, 256)),
+        random_(trial.seed) {}
 
   void Run();
 
@@ -209,10 +214,9 @@ void Stepper::DoBatch(Subject::Caller& caller, std::vector<HeldBlock>& kept) {
     for (std::uint64_t index = 0; index < count; ++index) kept.push_back(caller.Allocate(trial_.bytes));
     // Keeping some, and not the latest, leaves free lists changed under the stopped thread.
     std::swap(kept[random_.Below(kept.size())], kept.back());
-    for (const std::uint64_t keep = random_.Below(3); kept.size() > keep; kept.pop_back()) caller.Release(kept.back());
+    for (const std::uint64_t keep = random_.Below(3); kept.size() > keep;) caller.Release(TakeLast(kept));
   }
-  for (std::uint64_t index = 0; index < count && !supply_.empty(); ++index, supply_.pop_back())
-    caller.Release(supply_.back());
+  for (std::uint64_t index = 0; index < count && !supply_.empty(); ++index) caller.Release(TakeLast(supply_));
   while (returns_.size() < batch_) returns_.push_back(caller.Allocate(trial_.bytes));
 }
 
@@ -228,6 +232,7 @@ void Stepper::Work() {
   }
 }
 
+// A run of allocations, then a run of releases, and so on. Between them it tops up the worker's supply, unstepped.
 void Stepper::Lead() {
   Subject::Caller caller(subject_);
   leader_caller_ = &caller;
@@ -235,32 +240,22 @@ void Stepper::Lead() {
   const bool steps = trial_.method == BinaryCase::Method::kStep;
   Random random(~trial_.seed);
   std::vector<HeldBlock> own;
-  const auto take = [](std::vector<HeldBlock>& blocks) {
-    const HeldBlock block = blocks.back();
-    blocks.pop_back();
-    return block;
-  };
-  const auto may_go_on = [&] {
-    return evidence_ == nullptr && subject_.steps < kMostSteps &&
-           caller.crossings / 2 < (steps ? 50 * kSteppedCalls : kUnsteppedCalls);
-  };
-  // A run of allocations, then a run of releases; the first calls are stepped, since they set up the most.
-  for (std::uint64_t calls = 0; may_go_on() && (!steps || calls < kSteppedCalls);) {
-    const bool allocates = own.empty();
-    for (std::uint64_t left = random.OneIn(2) ? random.Between(1, 4) : batch_;
-         may_go_on() && (allocates ? left-- > 0 : !own.empty()); ++calls) {
-      caller.single_steps = steps;
-      if (allocates) {
-        own.push_back(caller.Allocate(trial_.bytes));
-      } else {
-        caller.Release(take(!returns_.empty() && random.OneIn(2) ? returns_ : own));
-      }
-      caller.single_steps = false;
-      while (evidence_ == nullptr && supply_.size() < 16 * batch_) {
-        const HeldBlock block = caller.Allocate(trial_.bytes);
-        if (block.words == nullptr) break;
-        if (evidence_ == nullptr) supply_.push_back(block);
-      }
+  std::uint64_t to_allocate = 0;
+  for (std::uint64_t calls = 0; calls < (steps ? kSteppedCalls : kUnsteppedCalls); ++calls) {
+    if (evidence_ != nullptr || subject_.steps >= kMostSteps) break;
+    if (to_allocate == 0 && own.empty()) to_allocate = random.OneIn(2) ? random.Between(1, 4) : batch_;
+    caller.single_steps = steps;
+    if (to_allocate > 0) {
+      --to_allocate;
+      own.push_back(caller.Allocate(trial_.bytes));
+    } else {
+      caller.Release(TakeLast(!returns_.empty() && random.OneIn(2) ? returns_ : own));
+    }
+    caller.single_steps = false;
+    while (evidence_ == nullptr && supply_.size() < kBatchesInSupply * batch_) {
+      const HeldBlock block = caller.Allocate(trial_.bytes);
+      if (block.words == nullptr || evidence_ != nullptr) break;
+      supply_.push_back(block);
     }
   }
   leader_ = 0;

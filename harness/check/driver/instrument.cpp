@@ -1,11 +1,11 @@
 #include "harness/check/driver/instrument.h"
 
-#include <fmt/core.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <fstream>
+#include <iterator>
 #include <limits>
-#include <set>
 #include <sstream>
 
 #include "harness/check/driver/places.h"
@@ -75,32 +75,36 @@ std::vector<std::string> InstrumentingFlags(std::vector<std::string> more) {
   return more;
 }
 
+// For a tool whose output depends only on its arguments and input.
+std::filesystem::path RunCached(std::string_view tool, std::vector<std::string> arguments, std::string_view suffix,
+                                const std::string& failure, const std::string& input = {}) {
+  return CachedFile(fmt::format("{} {}", fmt::join(arguments, " "), input), suffix, [&](const auto& output) {
+    arguments.push_back("-o" + output.string());
+    RunLlvmTool(tool, arguments, failure, input);
+  });
+}
+
 std::filesystem::path Link(const std::string& ir, const std::string& name) {
   const std::vector<std::string> flags = InstrumentingFlags({"-c", "-x", "ir", "-"});
-  std::string key = ir + std::string(kHarmless);
-  for (const std::string& flag : flags) key += flag;
-  const std::filesystem::path object = CachedFile(key, ".o", [&](const std::filesystem::path& output) {
-    std::vector<std::string> arguments = flags;
-    arguments.push_back("-o" + output.string());
-    RunLlvmTool("clang", arguments, name + " does not compile", ir);
-  });
-  return CachedFile(key, ".so", [&](const std::filesystem::path& output) {
-    std::vector<std::string> arguments = {"-shared",
-                                          object,
-                                          "-o",
-                                          output,
-                                          "-lm",
-                                          "-Wl,-z,norelro,-z,now,--gc-sections",
-                                          "-Xlinker",
-                                          "--version-script=" + SharePath("check/exports.map").string(),
-                                          fmt::format("-Wl,-Ttext-segment={:#x}", kImageBase)};
-    const Patterns harmless(kHarmless);
-    std::istringstream imports(RunLlvmTool("llvm-nm", {"--undefined-only", "--just-symbol-name", object}, name));
-    for (std::string symbol; imports >> symbol;) {
-      if (!harmless.Match(symbol)) arguments.push_back("-Wl,--wrap=" + symbol);
-    }
-    RunLlvmTool("clang++", arguments, name + " does not link");
-  });
+  const std::filesystem::path object = RunCached("clang", flags, ".o", name + " does not compile", ir);
+  // Without the static libgcc, which has a __wrap_pthread_create of its own.
+  std::vector<std::string> arguments = {"-shared",
+                                        object,
+                                        "-nodefaultlibs",
+                                        "-lstdc++",
+                                        "-lm",
+                                        "-lgcc_s",
+                                        "-lc",
+                                        "-Wl,-z,norelro,-z,now,--gc-sections",
+                                        "-Xlinker",
+                                        "--version-script=" + SharePath("check/exports.map").string(),
+                                        fmt::format("-Wl,-Ttext-segment={:#x}", kImageBase)};
+  const Patterns harmless(kHarmless);
+  std::istringstream imports(RunLlvmTool("llvm-nm", {"--undefined-only", "--just-symbol-name", object}, name));
+  for (std::string symbol; imports >> symbol;) {
+    if (!harmless.Match(symbol)) arguments.push_back("-Wl,--wrap=" + symbol);
+  }
+  return RunCached("clang++", arguments, ".so", name + " does not link");
 }
 
 void ListSites(Instrumented& plugin, const std::string& name) {

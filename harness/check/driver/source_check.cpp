@@ -238,6 +238,9 @@ class SourceCheck {
       if (!reached && used_files.contains(place.file))
         verdict_.unreached.push_back(place.Label() + "  " + place.Text());
     }
+    if (!plugin.image.backend.empty() && !verdict_.unreached.empty()) {
+      verdict_.notes.emplace_back("backends share files, so unreached lines may be another's, or a collector's");
+    }
   }
 
   const Request& request_;

@@ -8,7 +8,7 @@ namespace heaphammer::check {
 void HandleSignals();
 
 // How much CPU time a thread may use between two scheduling points before it counts as hung.
-inline constexpr std::chrono::milliseconds kHangLimit{4000};
+inline constexpr std::chrono::milliseconds kHangLimit{2500};
 void SetHangLimit(std::chrono::milliseconds limit);
 
 // The CPU time that this process has used.

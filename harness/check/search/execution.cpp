@@ -64,13 +64,16 @@ void Execution::RunSerially(Body body) {
   if (fiber.state == Fiber::State::kBlocked) FailDeadlocked(1U << kSerialFiber, Course::kEnds);
 }
 
+// Orders all that the threads did before whatever comes next, even if their execution was abandoned.
+void Execution::JoinThreads() {
+  if (!machine.races.enabled()) return;
+  for (; unjoined_ != 0; unjoined_ &= unjoined_ - 1) machine.races.Order(std::countr_zero(unjoined_), kSerialFiber);
+  machine.races.Recover();
+}
+
 void Execution::Prepare(const Program& program) {
   case_ = {.program = program};
-  if (machine.races.enabled()) {
-    // The last execution may have been abandoned with its threads unjoined.
-    for (unsigned thread = 0; thread < kMaxThreads; ++thread) machine.races.Order(thread, kSerialFiber);
-    machine.races.Recover();
-  }
+  JoinThreads();
   machine.fibers = {};
   machine.events.clear();
   machine.Watch(0, 0);
@@ -104,12 +107,8 @@ void Execution::Begin() {
   waiting_ = 0;
   waited_in_call_.fill(~std::uint64_t{0});
   first_step_ = machine.steps;
-  if (machine.races.enabled()) {
-    for (unsigned rest = Unfinished() != 0 ? threads_ : 0; rest != 0; rest &= rest - 1) {
-      machine.races.Order(std::countr_zero(rest), kSerialFiber);
-    }
-    machine.races.Recover();
-  }
+  JoinThreads();
+  unjoined_ = threads_;
   for (unsigned rest = threads_; rest != 0; rest &= rest - 1) {
     const unsigned thread = std::countr_zero(rest);
     if (machine.races.enabled()) machine.races.Order(kSerialFiber, thread);
@@ -214,10 +213,7 @@ std::uint32_t Execution::Finish() {
   while (const unsigned ready = AwaitReady()) Advance({static_cast<std::uint8_t>(std::countr_zero(ready))});
   length_ = machine.steps - first_step_;
   sites_.insert(sites_.end(), machine.visited.begin(), machine.visited.end());
-  if (machine.races.enabled()) {
-    for (unsigned rest = threads_; rest != 0; rest &= rest - 1)
-      machine.races.Order(std::countr_zero(rest), kSerialFiber);
-  }
+  JoinThreads();
   if (std::popcount(threads_) > 1) machine.Trace({.kind = Event::Kind::kRemark, .name = "one call at a time"});
   std::uint32_t drained = 0;
   if (!program().after.empty() || program().ending != Program::Ending::kNothing || !Client::HeldBlocksAreIntact()) {

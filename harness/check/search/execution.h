@@ -74,6 +74,7 @@ class Execution {
 
   template <class Body>
   void RunSerially(Body body);
+  void JoinThreads();
   Stop Step(unsigned thread, Limits& limits);
   Stop Persist(unsigned thread, Limits& limits);
   void Unstick();
@@ -88,6 +89,7 @@ class Execution {
   Case case_;
   bool recording_ = false;
   unsigned threads_ = 0;
+  unsigned unjoined_ = 0;
   unsigned waiting_ = 0;
   std::array<std::uint64_t, kMaxThreads> waited_in_call_{};
 

@@ -312,6 +312,20 @@ Program Generator::Rivals(bool far) {
   return program;
 }
 
+Program Generator::Starving() {
+  const std::uint32_t count = 8 + PickCount(4, random_.OneIn(4) ? 1024 : 128);
+  Program program = StartWithRoomFor(count);
+  AddHistory(program);
+  const bool churns = profile_.can_release && random_.OneIn(2);
+  program.concurrent = {{churns ? kChurn : kAllocate, 0, palette_.front(), count}};
+  for (std::uint8_t thread = 1; thread < threads_; ++thread) {
+    program.before.push_back({kAttach, thread});
+    program.concurrent.push_back(random_.OneIn(2) ? MakeOp(thread) : Op{kAllocate, thread, palette_.front()});
+  }
+  AddAftermath(program);
+  return program;
+}
+
 Program Generator::BeforeWrapping() {
   const Profile::Size size = random_.OneIn(2) ? profile_.sizes.front() : PickSize();
   Program program = Start(size, /*one_size=*/true);

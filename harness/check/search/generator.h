@@ -26,6 +26,8 @@ class Generator {
   Program Marathon();
   // Threads 0 and 1 do the same, often enough to reach what happens only now and then.
   Program Rivals(bool far);
+  // Thread 0 makes many calls, and each of the others one or two.
+  Program Starving();
   Program Mutate(Program program);
 
   // For tags that wrap: a history that leaves some blocks free, and then, as often as wanted, concurrent operations in

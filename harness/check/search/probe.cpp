@@ -74,11 +74,14 @@ class Prober {
   }
 
   void FindRegions() {
+    std::uint64_t least_cost = 0;
     for (std::uint64_t region_bytes = kPageBytes; region_bytes <= kMaxRegionBytes;
          region_bytes *= region_bytes < 16 * kMiB ? 2 : 4) {
       const std::uint64_t first_cost = examiner_.cost();
       Try(region_bytes, served_.empty() ? 8 : served_.begin()->first);
-      const bool is_slow = examiner_.cost() - first_cost > kQuickCost;
+      const std::uint64_t cost = examiner_.cost() - first_cost;
+      if (region_bytes == kPageBytes) least_cost = cost;
+      const bool is_slow = cost > kQuickCost + 2 * least_cost;
       for (const std::uint64_t bytes : candidates_) {
         if (bytes <= region_bytes + 8 && !served_.contains(bytes)) Try(region_bytes, bytes);
       }

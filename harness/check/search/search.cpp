@@ -53,6 +53,7 @@ class Searcher {
                                     {&Searcher::TryPeriodic, 5},
                                     {&Searcher::TryWrapping, 7},
                                     {&Searcher::TryRivals, 4},
+                                    {&Searcher::TryStarving, 4},
                                     {&Searcher::TryRivalsFar, 8, kLateStart},
                                     {&Searcher::TryMarathon, 5, kLateStart},
                                     {&Searcher::TryWrappingFar, 7, kLateStart}};
@@ -182,6 +183,7 @@ class Searcher {
   void TryMarathon() {
     Explore(random_.OneIn(3) ? generator_.Marathon() : generator_.AtTheBrink(/*far=*/true), RunWithStall, 8);
   }
+  void TryStarving() { Explore(generator_.Starving(), RunStarving); }
   void TrySerial() { Explore(generator_.Serial(), RunRandomly); }
   void TryMutant() { Explore(AnyProgram(), RunSomehow); }
   void TryDraining() {

@@ -93,7 +93,7 @@ class Shrinker {
     const auto search = [&] {
       examiner_.Open(candidate.program);
       while (examiner_.cost() < last_cost) {
-        const auto strategy = random_.OneIn(4) ? RunUntilWordReturns : RunSomehow;
+        const auto strategy = random_.Among({RunUntilWordReturns, RunStarving, RunSomehow, RunSomehow, RunSomehow});
         (best_.fault == Fault::kLivelock ? RunPeriodically : strategy)(examiner_, random_);
       }
     };

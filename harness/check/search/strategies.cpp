@@ -6,6 +6,8 @@
 namespace heaphammer::check {
 namespace {
 
+constexpr std::size_t kMostStepsToWord = 64;
+
 void TakeRandomLegs(Examiner& examiner, Random& random, std::uint64_t legs, std::uint64_t longest) {
   for (; legs > 0; --legs) {
     const unsigned ready = examiner.AwaitReady();
@@ -25,6 +27,40 @@ Leg LegToSomewhere(const Examiner& examiner, Random& random, std::uint8_t thread
   }
   return {thread, random.OneIn(3) ? random.Scaled(4) : 1, site};
 }
+
+bool IsReady(const Examiner& examiner, unsigned thread) { return (examiner.Ready() >> thread & 1) != 0; }
+
+// Stops a thread just before it goes back to a word that it has used, as a CAS does after a load. Returns false if
+// there was no such place, or chance passed over them all.
+bool StopBeforeReturnToWord(Examiner& examiner, Random& random, std::uint8_t thread) {
+  const Fiber& fiber = machine.fibers[thread];
+  for (std::vector<Address> used; IsReady(examiner, thread) && used.size() < kMostStepsToWord;) {
+    if (fiber.target_bytes != 0 && std::ranges::count(used, fiber.target) > 0 && !random.OneIn(4)) return true;
+    used.push_back(fiber.target);
+    examiner.Advance({thread, 1});
+  }
+  return false;
+}
+
+// A thread that is made to lose the same race again and again.
+struct Starved {
+  // Takes it once round its loop. Returns false, and leaves it where it is, if it has turned on to another path.
+  bool Retry(Examiner& examiner, bool is_learning) {
+    for (std::size_t steps = 0; steps < kMostStepsToWord && IsReady(examiner, thread); ++steps) {
+      examiner.Advance({thread, 1});
+      const Site now = machine.fibers[thread].site;
+      if (now == site) return true;
+      if (std::ranges::count(loop, now) > 0) continue;
+      if (!is_learning || now == kCallSite) return false;
+      loop.push_back(now);
+    }
+    return false;
+  }
+
+  std::uint8_t thread;
+  Site site;
+  std::vector<Site> loop{};
+};
 
 // A choice in the tree of schedules: which thread runs next, and for how long.
 struct Choice {
@@ -114,7 +150,7 @@ void RunWithStall(Examiner& examiner, Random& random) {
   for (int count = random.OneIn(4) ? 2 : 1; count > 0 && (examiner.Ready() & ~asleep) != 0; --count) {
     sleeper = random.BitOf(examiner.Ready() & ~asleep);
     examiner.Advance(LegToSomewhere(examiner, random, sleeper));
-    if (random.OneIn(4) && (examiner.Ready() >> sleeper & 1) != 0) examiner.Advance({sleeper, 1});
+    if (random.OneIn(4) && IsReady(examiner, sleeper)) examiner.Advance({sleeper, 1});
     asleep |= 1U << sleeper;
   }
 
@@ -133,7 +169,7 @@ void RunWithStall(Examiner& examiner, Random& random) {
   }
   machine.Watch(0, 0);
 
-  if ((examiner.Ready() >> sleeper & 1) != 0) {
+  if (IsReady(examiner, sleeper)) {
     examiner.Advance(random.OneIn(2) ? Leg{sleeper, 1, kCallSite} : Leg{sleeper, random.Scaled(3)});
   }
   TakeRandomLegs(examiner, random, random.Below(5), 8);
@@ -142,18 +178,24 @@ void RunWithStall(Examiner& examiner, Random& random) {
 
 void RunUntilWordReturns(Examiner& examiner, Random& random) {
   examiner.Begin();
-  const Fiber& sleeper = machine.fibers[0];
-  const auto is_ready = [&](unsigned thread) { return (examiner.Ready() >> thread & 1) != 0; };
-  std::vector<Address> used;
-  do {
-    used.push_back(sleeper.target);
-    if (!is_ready(0) || used.size() > 64) return;  // There was no such place, or it was passed over.
-    examiner.Advance({0, 1});
-  } while (!is_ready(0) || sleeper.target_bytes == 0 || std::ranges::count(used, sleeper.target) == 0 ||
-           random.OneIn(4));
+  if (!StopBeforeReturnToWord(examiner, random, 0)) return;
+  machine.Watch(machine.fibers[0].target, machine.fibers[0].target_bytes);
+  for (std::uint64_t returns = random.Scaled(1); returns > 0 && IsReady(examiner, 1); --returns) examiner.Advance({1});
+  examiner.Conclude();
+}
 
-  machine.Watch(sleeper.target, sleeper.target_bytes);
-  for (std::uint64_t returns = random.Scaled(1); returns > 0 && is_ready(1); --returns) examiner.Advance({1});
+void RunStarving(Examiner& examiner, Random& random) {
+  examiner.Begin();
+  std::vector<Starved> victims;
+  for (std::uint8_t thread = 1; thread < kMaxThreads; ++thread) {
+    if (StopBeforeReturnToWord(examiner, random, thread)) victims.push_back({thread, machine.fibers[thread].site});
+  }
+  const std::uint64_t calls = random.Scaled(1);
+  for (unsigned round = 0; !victims.empty() && IsReady(examiner, 0); ++round) {
+    examiner.Advance({0, calls, kCallSite});
+    std::erase_if(victims, [&](Starved& victim) { return !victim.Retry(examiner, /*is_learning=*/round < 2); });
+  }
+  TakeRandomLegs(examiner, random, 16, 2 << random.Below(3));
   examiner.Conclude();
 }
 

@@ -21,6 +21,10 @@ void RunWithStall(Examiner& examiner, Random& random);
 // load, and wakes when thread 1 has changed that word and changed it back.
 void RunUntilWordReturns(Examiner& examiner, Random& random);
 
+// One execution in which thread 0 makes a call before each of the others' attempts, until they give up their retry
+// loops for whatever they fall back on.
+void RunStarving(Examiner& examiner, Random& random);
+
 // One execution that tries a random periodic schedule, in the hope that no call ever returns under it.
 void RunPeriodically(Examiner& examiner, Random& random);
 
