@@ -26,7 +26,7 @@ add_library(heaphammer_check_worker OBJECT
   search/worker_main.cpp)
 heaphammer_target(heaphammer_check_worker)
 set_target_properties(heaphammer_check_worker PROPERTIES UNITY_BUILD_BATCH_SIZE 0)
-target_link_libraries(heaphammer_check_worker PUBLIC Boost::context fmt::fmt heaphammer_backends ${CMAKE_DL_LIBS})
+target_link_libraries(heaphammer_check_worker PUBLIC Boost::context fmt::fmt heaphammer_plugin ${CMAKE_DL_LIBS})
 foreach(worker check-plain check-sanitized)
   heaphammer_child(${worker} LIBRARIES heaphammer_check_worker)
   target_link_options(${worker} PRIVATE "LINKER:--export-dynamic-symbol=__wrap_*")
@@ -38,7 +38,7 @@ heaphammer_child(check-binary
     binary/binary_main.cpp
     binary/stepper.cpp
     binary/subject.cpp
-  LIBRARIES heaphammer_backends heaphammer_launch)
+  LIBRARIES heaphammer_launch heaphammer_plugin)
 target_compile_options(check-binary PRIVATE -O1)
 target_link_options(check-binary PRIVATE "LINKER:--export-dynamic-symbol=pthread_mutex_unlock")
 

@@ -107,7 +107,8 @@ Op Generator::MakeOp(std::uint8_t thread) {
 Op Generator::MakeLongOp(std::uint8_t thread, std::uint32_t count) {
   Op op = MakeOp(thread);
   op.count = count;
-  if (op.kind == kExit) op.count = std::min(count, kLongestCount);
+  // Threads that come and go make the numbers of handles and threads wrap.
+  if (op.kind == kExit || random_.OneIn(8)) return {kExit, thread, PickBytes(), std::min(count, kLongestCount)};
   if (profile_.can_release && random_.OneIn(2)) op = {kChurn, thread, PickBytes(), count, thread, op.pick};
   return op;
 }
