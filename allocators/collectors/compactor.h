@@ -166,6 +166,7 @@ class Compactor {
   void Relocate(std::size_t index, Cursor& cursor) {
     const Region& region = regions_[index];
     const std::size_t end_rank = index + 1 < regions_.size() ? regions_[index + 1].rank : live_words_;
+    PrefetchLive(region);
     const std::size_t source_end = UpdateObjects(region, end_rank);
     if (source_end > unmoved_end_) {
       const std::size_t destination_end = PlaceOfRank(end_rank - 1) + 1;
@@ -176,6 +177,19 @@ class Compactor {
       MoveWords(region, source_end);
     }
     moved_[index].store(true, std::memory_order_release);
+  }
+
+  // Walking objects waits for each header in turn, but the marks say beforehand which lines will be wanted.
+  void PrefetchLive(const Region& region) const {
+    constexpr std::size_t kLineWords = kCacheLineBytes / kWordBytes;
+    for (std::size_t word = AlignDown(region.first, WordBitmap::kCellWords); word < RegionEnd(region.first);
+         word += WordBitmap::kCellWords) {
+      const std::uint64_t cell = live_.bits().CellOf(word);
+      for (std::size_t line = 0; cell != 0 && line < WordBitmap::kCellWords; line += kLineWords) {
+        const bool live = static_cast<std::uint8_t>(cell >> line) != 0;
+        __builtin_prefetch(model_.AddressOf(live ? word + line : region.first), 0, 2);
+      }
+    }
   }
 
   // Makes the region's objects right for their new places. Returns the end of the last.

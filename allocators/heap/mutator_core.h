@@ -114,6 +114,7 @@ class alignas(kCacheLineBytes) MutatorCore {
   }
 
   const HeapBase& base() const { return base_; }
+  std::size_t limit() const { return static_cast<std::size_t>(limit_); }
   WordIndex young_start() const { return young_start_; }
 
   void AssertRunning() const {
@@ -143,7 +144,6 @@ class alignas(kCacheLineBytes) MutatorCore {
   enum class Position : std::size_t {};
 
   std::size_t top() const { return static_cast<std::size_t>(top_); }
-  std::size_t limit() const { return static_cast<std::size_t>(limit_); }
 
   // The calling thread's running mutator of `heap`, or null.
   static MutatorCore* RunningOn(const Heap& heap);

@@ -162,8 +162,11 @@ TEST_P(SweptOld, HolesAreCountedReusedAndMerged) {
 }
 
 TEST_P(SweptOld, CompactionIsTheLastResort) {
+  for (int count = 0; count < 6; ++count) rig.Block(kMiB);
+  EXPECT_EQ(rig.history.Kinds(), "s");
   rig.Block(4 * kMiB);
   EXPECT_EQ(rig.history.Kinds(), "sF");
+  EXPECT_NE(rig.history.collections[1].cause, CollectionCause::kLastDitch);
 }
 
 TEST_P(SweptOld, TheGuaranteeCountsTheLargestBlockAndNotTheTotal) {
