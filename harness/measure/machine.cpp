@@ -32,6 +32,8 @@ std::map<std::string, std::string> DescribeMachine() {
 
 std::uint64_t PeakResidentBytes() { return std::stoull(TextBetween("/proc/self/status", "VmHWM:", 'k')) * kKiB; }
 
+std::uint64_t ResidentBytes() { return std::stoull(TextBetween("/proc/self/status", "VmRSS:", 'k')) * kKiB; }
+
 std::uint64_t ProcessCpuNs() {
   timespec used{};
   clock_gettime(CLOCK_PROCESS_CPUTIME_ID, &used);

@@ -15,6 +15,9 @@ std::map<std::string, std::string> DescribeMachine();
 // The most memory that this program has had resident. Unlike getrusage's, it leaves out what preceded exec.
 std::uint64_t PeakResidentBytes();
 
+// What it has resident now.
+std::uint64_t ResidentBytes();
+
 // The processor time of all this process's threads.
 std::uint64_t ProcessCpuNs();
 

@@ -9,6 +9,8 @@
 
 namespace heaphammer {
 
+inline constexpr std::size_t kMostSeriesPoints = 64;
+
 // What is asked for beyond the timed pass. Each of the first three adds a pass in a process of its own.
 struct Measures {
   bool any() const { return latency || contention || memory; }
@@ -133,7 +135,7 @@ struct Timeline {
 struct MemoryDetail {
   Timeline timeline{};
   std::optional<Breakdown> breakdown{};  // When the most was live.
-  std::optional<Holes> holes{};          // When they were at their largest in total.
+  std::optional<Holes> holes{};          // When the most was free outside the largest free block.
 };
 
 }  // namespace heaphammer

@@ -92,6 +92,7 @@ struct Measurement {
   std::optional<Percentiles> safepoint_ns{};    // The part of each pause before the last thread had stopped.
   std::optional<Scheduling> scheduling{};
   std::optional<std::string> frequent_full_cause{};  // One sentence.
+  std::uint64_t start_ns = 0;                        // By NowNs. It is not stored.
 
   // Only where Case::measures asks. All but the first are of passes of their own.
   std::optional<Utilisation> utilisation{};

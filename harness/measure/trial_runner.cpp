@@ -40,6 +40,31 @@ std::string DescribeDeath(const ProcessResult& child) {
   return how;
 }
 
+// A child is given one measure. All that contention needs of a pass is the count of allocations, which any gives.
+std::vector<std::pair<std::string_view, Measures>> PassesFor(const Measures& measures) {
+  std::vector<std::pair<std::string_view, Measures>> passes;
+  if (measures.latency) passes.emplace_back("latency", Measures{.latency = true, .rate = measures.rate});
+  if (measures.memory) passes.emplace_back("memory", Measures{.memory = true});
+  if (measures.contention && passes.empty()) passes.emplace_back("counting", Measures{.contention = true});
+  return passes;
+}
+
+// The times and counters of a probed pass are the probe's as much as the allocator's, and are left behind.
+void TakeFindings(const Measurement& probed, Measurement& measured) {
+  measured.allocations = probed.allocations;
+  if (probed.latency) {
+    measured.latency_ns = probed.latency_ns;
+    measured.latency = probed.latency;
+  }
+  if (probed.memory) measured.memory = probed.memory;
+  if (const std::optional<Fragmentation>& peaks = probed.fragmentation) {
+    Fragmentation& bytes = measured.fragmentation ? *measured.fragmentation : measured.fragmentation.emplace();
+    bytes.peak_live_bytes = peaks->peak_live_bytes;
+    bytes.peak_held_bytes = peaks->peak_held_bytes;
+    bytes.peak_resident_bytes = peaks->peak_resident_bytes;
+  }
+}
+
 }  // namespace
 
 TrialRunner::TrialRunner(std::span<const TrialSpec> plan, std::chrono::milliseconds timeout)
@@ -91,8 +116,28 @@ std::string TrialRunner::Watch(const std::string& file) {
 Trial TrialRunner::Run(const TrialSpec& spec) {
   if (auto why = WhyUnsupported(spec)) return {spec, TrialStatus::kUnsupported, *why};
   const HotSpot* hotspot = FindHotSpot(spec.contender.backend);
-  Trial trial = hotspot != nullptr ? RunOnHotSpot(*hotspot, spec, timeout_) : RunChild(spec);
+  Trial trial = hotspot != nullptr ? RunOnHotSpot(*hotspot, spec, timeout_) : RunPasses(spec);
   if (trial.ok()) JudgeChecksum(trial, ExpectedChecksumOf(spec.test.job));
+  return trial;
+}
+
+Trial TrialRunner::RunPasses(const TrialSpec& spec) {
+  const auto run = [&](const Measures& only) {
+    TrialSpec part = spec;
+    part.test.measures = only;
+    Trial trial = RunChild(part);
+    trial.spec = spec;
+    return trial;
+  };
+  Trial trial = run({});
+  if (!trial.ok()) return trial;
+  if (!spec.test.measures.latency) trial.measured->utilisation.reset();
+  for (const auto& [name, only] : PassesFor(spec.test.measures)) {
+    Trial pass = run(only);
+    if (pass.ok()) JudgeChecksum(pass, ExpectedChecksumOf(spec.test.job));
+    if (!pass.ok()) return {spec, pass.status, fmt::format("in the {} pass: {}", name, pass.detail), pass.log};
+    TakeFindings(*pass.measured, *trial.measured);
+  }
   return trial;
 }
 

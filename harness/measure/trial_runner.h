@@ -27,6 +27,8 @@ class TrialRunner {
   const Conditions& conditions() const { return conditions_; }
 
  private:
+  // The timed pass, then each that the case asks for, in a process apiece.
+  Trial RunPasses(const TrialSpec& spec);
   Trial RunChild(const TrialSpec& spec);
   // Returns the fingerprint of a program or library, which from now on must not change.
   std::string Watch(const std::string& file);

@@ -4,11 +4,14 @@
 #define GC_NO_THREAD_REDIRECTS
 #include <gc.h>
 
+#include <atomic>
 #include <vector>
 
 #include "allocators/platform/clock.h"
 #include "allocators/platform/range.h"
 #include "harness/measure/child/passes.h"
+#include "harness/measure/child/pauses.h"
+#include "harness/measure/child/probe.h"
 #include "harness/measure/child/subjects.h"
 #include "workloads/native_memory.h"
 
@@ -32,56 +35,97 @@ class BoehmAllocator {
   }
 
   static void* Allocate(std::size_t bytes, Contents contents) {
-    return contents == Contents::kPlain ? GC_malloc_atomic(bytes) : GC_malloc(bytes);
+    return contents == Contents::kPlain ? allocate_plain(bytes) : allocate(bytes);
   }
   static void Release(void* /*block*/, std::size_t /*bytes*/) {}
+
+  // Variables, as malloc's are, so that a probed pass can step in without another copy of the workloads.
+  static inline void* (*allocate)(std::size_t) = GC_malloc;
+  static inline void* (*allocate_plain)(std::size_t) = GC_malloc_atomic;
 
  private:
   bool registered_;
 };
 
-class BoehmSubject {
+// It cannot tell what is live without collecting, so as a gauge it gives only the blocks in use.
+class BoehmSubject : Gauge {
  public:
   // The whole heap is there from the start, which spares it the collections that it would make before growing.
-  explicit BoehmSubject(std::size_t heap_bytes) {
+  explicit BoehmSubject(const Case& test) : test_(test) {
     GC_INIT();
     GC_set_warn_proc(GC_ignore_warn_proc);
-    GC_set_max_heap_size(heap_bytes);
-    const std::size_t growth = AlignDown(Excess(heap_bytes, GC_get_heap_size()), kPageBytes);
+    GC_set_max_heap_size(test.heap_bytes);
+    const std::size_t growth = AlignDown(Excess(test.heap_bytes, GC_get_heap_size()), kPageBytes);
     if (growth > 0 && GC_expand_hp(growth) == 0) throw std::bad_alloc();
     GC_allow_register_threads();
     GC_set_on_collection_event(OnEvent);
   }
 
-  static std::uint64_t WithMemory(auto use) {
+  std::uint64_t WithMemory(auto use) {
     NativeMemory<BoehmAllocator> memory;
+    if (instrument_) probe_ = &instrument_->Attach({.pauses = [] { return stops_.load(); }});
     return use(memory);
   }
 
-  static void Settle() {
+  void Settle() {
     GC_gcollect();
-    pauses_ns_.clear();
+    pauses_.clear();
+    most_held_bytes_ = 0;
+    if (!test_.measures.any()) return;
+    instrument_ = MakeInstrument(test_, *this);
+    BoehmAllocator::allocate = Probed<GC_malloc>;
+    BoehmAllocator::allocate_plain = Probed<GC_malloc_atomic>;
   }
 
-  static void Report(Measurement& measured) {
-    measured.collections.full = pauses_ns_.size();
-    measured.pause_ns = PercentilesOf(pauses_ns_);
+  void Report(Measurement& measured) {
+    if (instrument_) return instrument_->Report(measured);
+    measured.collections.full = pauses_.size();
+    ReportPauses(pauses_, measured);
   }
 
  private:
-  // Called under the collector's lock. The world runs again by the last event, so it is safe to call malloc.
-  static void OnEvent(GC_EventType event) {
-    if (event == GC_EVENT_PRE_STOP_WORLD) stopped_at_ns_ = NowNs();
-    if (event == GC_EVENT_POST_START_WORLD) pauses_ns_.push_back(NowNs() - stopped_at_ns_);
+  template <auto kAllocate>
+  static void* Probed(std::size_t bytes) {
+    probe_->BeforeAllocation();
+    void* const block = kAllocate(bytes);
+    probe_->AfterAllocation();
+    return block;
   }
 
-  static inline std::uint64_t stopped_at_ns_ = 0;
-  static inline std::vector<std::uint64_t> pauses_ns_;
+  Reading Read() override {
+    GC_word heap_bytes = 0;
+    GC_word free_bytes = 0;
+    GC_get_heap_usage_safe(&heap_bytes, &free_bytes, nullptr, nullptr, nullptr);
+    return {.held_bytes = std::max(heap_bytes - free_bytes, most_held_bytes_.exchange(0))};
+  }
+
+  // Called under the collector's lock. The world runs again by the last event, so it is safe to call malloc.
+  static void OnEvent(GC_EventType event) {
+    if (event == GC_EVENT_PRE_STOP_WORLD) pause_.start_ns = NowNs();
+    if (event == GC_EVENT_POST_STOP_WORLD) {
+      pause_.time_to_safepoint_ns = NowNs() - pause_.start_ns;
+      most_held_bytes_ = std::max(most_held_bytes_.load(), GC_get_heap_size() - GC_get_free_bytes());
+      ++stops_;
+    }
+    if (event == GC_EVENT_POST_START_WORLD) {
+      pause_.duration_ns = NowNs() - pause_.start_ns;
+      pauses_.push_back(pause_);
+    }
+  }
+
+  static inline Pause pause_;
+  static inline std::vector<Pause> pauses_;
+  static inline std::atomic<std::uint64_t> stops_ = 0;
+  static inline std::atomic<std::size_t> most_held_bytes_ = 0;  // Since the last reading.
+  static inline thread_local Probe* probe_ = nullptr;
+
+  const Case& test_;
+  std::unique_ptr<Instrument> instrument_;
 };
 
 Measurement MeasureBoehm(const TrialSpec& spec) {
-  BoehmSubject subject(spec.test.heap_bytes);
-  return WarmUpAndMeasure(spec.test.job, subject);
+  BoehmSubject subject(spec.test);
+  return WarmUpAndMeasure(spec.test, subject);
 }
 
 }  // namespace

@@ -5,7 +5,9 @@
 #include <memory>
 #include <new>
 
+#include "allocators/backends/allocation_stats.h"
 #include "allocators/backends/plugin.h"
+#include "harness/measure/child/probe.h"
 #include "harness/measure/trial.h"
 #include "workloads/native_memory.h"
 
@@ -38,6 +40,7 @@ struct CalledAllocator {
   void (*release)(void* thread, void* block, std::size_t bytes);
   void* thread;
   Range region;
+  const AllocationStats* stats = nullptr;  // The thread's, if the allocator keeps any.
 };
 
 // Attaches threads to one such allocator. Any number may do so at once.
@@ -52,10 +55,14 @@ class CalledSource {
 
   virtual void Settle() {}
   virtual void Report(Measurement& /*measured*/) {}
+
+  // For the memory pass: how many bytes a block really takes, and, while no thread is in the allocator, what it holds.
+  virtual std::optional<std::size_t> UsableBytes(void* /*block*/, std::size_t /*bytes*/) const { return std::nullopt; }
+  virtual void Survey(Reading& /*reading*/) const {}
 };
 
 // The workloads on such a source, under --reclaim free and --reclaim count.
-Measurement MeasureCalled(const Job& job, CalledSource& source);
-Measurement MeasureCounted(const Job& job, CalledSource& source);
+Measurement MeasureCalled(const Case& test, CalledSource& source);
+Measurement MeasureCounted(const Case& test, CalledSource& source);
 
 }  // namespace heaphammer

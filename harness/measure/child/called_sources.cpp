@@ -2,8 +2,12 @@
 
 #include <limits>
 
+#include "allocators/backends/free_list.h"
 #include "allocators/backends/lab_freelist_releasing.h"
 #include "harness/measure/child/called_allocator.h"
+#include "harness/measure/child/holes.h"
+#include "harness/measure/child/malloc_statistics.h"
+#include "harness/measure/child/probed_source.h"
 #include "harness/measure/child/releasing_backend.h"
 #include "harness/measure/child/subjects.h"
 
@@ -12,7 +16,8 @@ namespace {
 
 class BackendSource final : public CalledSource {
  public:
-  explicit BackendSource(const TrialSpec& spec) : backend_(spec) {}
+  explicit BackendSource(const TrialSpec& spec)
+      : backend_(spec), lock_free_(dynamic_cast<const ReleasingLabFreeList*>(&backend_.backend())) {}
 
   std::uint64_t WithAllocator(const Use& use) override {
     return backend_.WithClient([&](Backend::Client& client) {
@@ -24,15 +29,31 @@ class BackendSource final : public CalledSource {
   void Settle() override { backend_.Settle(); }
   void Report(Measurement& measured) override { backend_.Report(measured); }
 
+  std::optional<std::size_t> UsableBytes(void* /*block*/, std::size_t bytes) const override {
+    if (lock_free_ == nullptr) return bytes;
+    return bytes > kLargestClassBytes ? AlignUp(bytes, kPageBytes) : kSizeClasses[SizeClassOf(bytes)].block_bytes;
+  }
+
+  // What has left the wilderness is held, holes and all, for no page goes back to the kernel.
+  void Survey(Reading& reading) const override {
+    const Range region = backend_.region();
+    reading.held_bytes = backend_.backend().used_bytes();
+    reading.breakdown->unused_bytes = region.size() - *reading.held_bytes;
+    reading.holes = lock_free_ != nullptr
+                        ? SurveyHoles(lock_free_->pool(), region.begin)
+                        : SurveyHoles(dynamic_cast<const FreeList&>(backend_.backend()).pool(), region.begin);
+  }
+
  private:
   template <class Client>
   CalledAllocator CallsOn(Client& client) const {
     return {[](void* thread, std::size_t bytes) { return static_cast<Client*>(thread)->Allocate(bytes); },
             [](void* thread, void* block, std::size_t bytes) { static_cast<Client*>(thread)->Release(block, bytes); },
-            &client, backend_.region()};
+            &client, backend_.region(), &client.stats};
   }
 
   ReleasingBackend backend_;
+  const ReleasingLabFreeList* const lock_free_;  // Null for free-list.
 };
 
 class PluginSource final : public CalledSource {
@@ -80,10 +101,22 @@ struct MallocSource final : CalledSource {
                 [](void* /*thread*/, void* block, std::size_t /*bytes*/) { MallocAllocator::release(block); }, nullptr,
                 anywhere});
   }
+  void Settle() override { counters.emplace(); }
+  void Report(Measurement& measured) override { measured.contention = counters->Read(); }
+
+  std::optional<std::size_t> UsableBytes(void* block, std::size_t /*bytes*/) const override {
+    return MallocUsableBytes(block);
+  }
+  void Survey(Reading& reading) const override { reading.held_bytes = MallocHeldBytes(); }
+
+  std::optional<MallocCounters> counters;
 };
 
 Measurement MeasureOn(const TrialSpec& spec, CalledSource&& source) {
-  return (spec.contender.reclaim == Reclaim::kCount ? MeasureCounted : MeasureCalled)(spec.test.job, source);
+  const auto measure = spec.contender.reclaim == Reclaim::kCount ? MeasureCounted : MeasureCalled;
+  if (!spec.test.measures.any()) return measure(spec.test, source);
+  ProbedSource probed(spec.test, source);
+  return measure(spec.test, probed);
 }
 
 bool RefusesWhenEmpty(const Plugin& plugin, std::size_t heap_bytes, std::size_t bytes) {
@@ -101,7 +134,7 @@ void CalledAllocator::Reject(void* block, std::size_t bytes) {
 
 Measurement MeasureCalledBackend(const TrialSpec& spec) { return MeasureOn(spec, BackendSource(spec)); }
 
-Measurement MeasureCountedMalloc(const TrialSpec& spec) { return MeasureOn(spec, MallocSource()); }
+Measurement MeasureCalledMalloc(const TrialSpec& spec) { return MeasureOn(spec, MallocSource()); }
 
 Measurement MeasureReleasingPlugin(const TrialSpec& spec, const Plugin& plugin) {
   const std::size_t heap_bytes = spec.test.heap_bytes;

@@ -19,9 +19,9 @@ struct CalledSubject {
 
 }  // namespace
 
-Measurement MeasureCalled(const Job& job, CalledSource& source) {
+Measurement MeasureCalled(const Case& test, CalledSource& source) {
   CalledSubject subject{source};
-  return WarmUpAndMeasure(job, subject);
+  return WarmUpAndMeasure(test, subject);
 }
 
 }  // namespace heaphammer

@@ -38,9 +38,9 @@ class CountedSubject {
 
 }  // namespace
 
-Measurement MeasureCounted(const Job& job, CalledSource& source) {
+Measurement MeasureCounted(const Case& test, CalledSource& source) {
   CountedSubject subject(source);
-  return WarmUpAndMeasure(job, subject);
+  return WarmUpAndMeasure(test, subject);
 }
 
 }  // namespace heaphammer

@@ -3,6 +3,7 @@
 #include "allocators/backends/plugin_backend.h"
 #include "allocators/heap/diagnostics/full_collection_watch.h"
 #include "harness/measure/child/passes.h"
+#include "harness/measure/child/pauses.h"
 #include "harness/measure/child/subjects.h"
 #include "harness/measure/heap_setup.h"
 #include "workloads/heap_memory.h"
@@ -12,15 +13,14 @@ namespace {
 
 class HeapSubject : HeapListener {
  public:
-  HeapSubject(const HeapOptions& options, bool explains) : explains_(explains), heap_(options) {
+  explicit HeapSubject(const HeapOptions& options) : heap_(options) {
     heap_.AddListener(*this);
     heap_.AddListener(watch_);
   }
 
-  // Here, so that running out of memory is explained too.
-  ~HeapSubject() override {
-    if (const std::optional diagnosis = watch_.Diagnose(); diagnosis && explains_)
-      TrialLog() << "# " << diagnosis->text << '\n';
+  std::optional<std::string> Diagnose() const {
+    const std::optional diagnosis = watch_.Diagnose();
+    return diagnosis ? std::optional(diagnosis->text) : std::nullopt;
   }
 
   std::uint64_t WithMemory(auto use) {
@@ -35,7 +35,7 @@ class HeapSubject : HeapListener {
   void Settle() {
     heap_.Collect(CollectionKind::kFull);
     heap_.ResetStats();
-    pauses_ns_.clear();
+    pauses_.clear();
     watch_.Reset();
     if (TrialLog().tellp() > 0) TrialLog() << "# the warm-up ends here\n";
   }
@@ -44,7 +44,8 @@ class HeapSubject : HeapListener {
     const HeapStats stats = heap_.Stats();
     measured.collections = {stats.minor_collections, stats.full_collections, stats.minor_ns, stats.full_ns};
     measured.contention = ContentionOf(stats.allocation);
-    measured.pause_ns = PercentilesOf(pauses_ns_);
+    measured.frequent_full_cause = Diagnose();
+    ReportPauses(pauses_, measured);
     measured.fragmentation = {.allocated_bytes = stats.eden_bytes,
                               .promoted_bytes = stats.promoted_bytes,
                               .buffer_waste_bytes = stats.allocation.buffer_waste_bytes,
@@ -53,10 +54,9 @@ class HeapSubject : HeapListener {
   }
 
  private:
-  void OnPause(const Pause& pause) override { pauses_ns_.push_back(pause.duration_ns); }
+  void OnPause(const Pause& pause) override { pauses_.push_back(pause); }
 
-  std::vector<std::uint64_t> pauses_ns_;
-  const bool explains_;
+  std::vector<Pause> pauses_;
   FullCollectionWatch watch_;
   Heap heap_;
 };
@@ -67,8 +67,15 @@ Measurement MeasureHeap(const TrialSpec& spec, const std::optional<Plugin>& plug
   HeapOptions options = HeapOptionsFor(spec.test, spec.contender);
   options.diagnostics.log = &TrialLog();
   if (plugin) options.make_backend = PluginBackend::Maker(*plugin, options.object_alignment_bytes);
-  HeapSubject subject(options, /*explains=*/spec.repeat == 0);
-  Measurement measured = WarmUpAndMeasure(spec.test.job, subject);
+  if (spec.test.measures.any()) return ProbeHeap(spec.test, options);
+  HeapSubject subject(options);
+  Measurement measured;
+  try {
+    measured = WarmUpAndMeasure(spec.test, subject);
+  } catch (const OutOfMemoryError&) {
+    if (const std::optional cause = subject.Diagnose()) throw ExplainedOutOfMemory(*cause);
+    throw;
+  }
   if (plugin) {
     // What goes on inside a plugin is not known.
     measured.contention.reset();

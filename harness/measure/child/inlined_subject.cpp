@@ -30,7 +30,7 @@ struct InlinedSubject : ReleasingBackend {
 
 Measurement MeasureInlined(const TrialSpec& spec) {
   InlinedSubject subject(spec);
-  return WarmUpAndMeasure(spec.test.job, subject);
+  return WarmUpAndMeasure(spec.test, subject);
 }
 
 }  // namespace heaphammer

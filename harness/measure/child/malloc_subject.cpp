@@ -1,3 +1,4 @@
+#include "harness/measure/child/malloc_statistics.h"
 #include "harness/measure/child/passes.h"
 #include "harness/measure/child/subjects.h"
 #include "workloads/native_memory.h"
@@ -10,15 +11,17 @@ struct MallocSubject {
     NativeMemory<MallocAllocator> memory;
     return use(memory);
   }
-  static void Settle() {}
-  static void Report(Measurement& /*measured*/) {}
+  void Settle() { counters.emplace(); }
+  void Report(Measurement& measured) const { measured.contention = counters->Read(); }
+
+  std::optional<MallocCounters> counters;
 };
 
 }  // namespace
 
 Measurement MeasureMalloc(const TrialSpec& spec) {
   MallocSubject subject;
-  return WarmUpAndMeasure(spec.test.job, subject);
+  return WarmUpAndMeasure(spec.test, subject);
 }
 
 }  // namespace heaphammer

@@ -6,48 +6,59 @@
 
 #include "allocators/platform/clock.h"
 #include "allocators/platform/threads.h"
+#include "harness/measure/child/probe.h"
+#include "harness/measure/child/scheduling.h"
 #include "harness/measure/machine.h"
 
 namespace heaphammer {
 
 Measurement TimeThreads(const Job& job, const std::function<std::uint64_t(int thread)>& body) {
   // Each thread reads the clocks itself, so that starting and joining threads stay outside the timing.
-  std::vector<std::uint64_t> wall_ns(2 * static_cast<std::size_t>(job.threads));
-  std::vector<std::uint64_t> cpu_ns(wall_ns.size());
+  std::vector<ThreadRun> runs(job.threads);
+  std::vector<std::uint64_t> cpu_ns(2 * runs.size());
   std::vector<std::uint64_t> checksums(job.threads);
   RunOnThreads(job.threads, [&](int thread) {
+    ThreadRun& run = runs[thread];
+    run.before = ThreadUsage::Now();
     cpu_ns[thread] = ProcessCpuNs();
-    wall_ns[thread] = NowNs();
+    run.start_ns = NowNs();
     checksums[thread] = body(thread);
-    wall_ns[job.threads + thread] = NowNs();
+    run.end_ns = NowNs();
     cpu_ns[job.threads + thread] = ProcessCpuNs();
+    run.after = ThreadUsage::Now();
   });
-  const auto span_seconds = [](const std::vector<std::uint64_t>& readings) {
-    const auto [first, last] = std::ranges::minmax(readings);
-    return static_cast<double>(last - first) / 1e9;
-  };
-  return {.seconds = span_seconds(wall_ns),
-          .cpu_seconds = span_seconds(cpu_ns),
+  const std::uint64_t start_ns = std::ranges::min(runs, {}, &ThreadRun::start_ns).start_ns;
+  const std::uint64_t end_ns = std::ranges::max(runs, {}, &ThreadRun::end_ns).end_ns;
+  const auto [first_cpu_ns, last_cpu_ns] = std::ranges::minmax(cpu_ns);
+  Scheduling scheduling = SchedulingOf(runs, UsableCores());
+  if (ScriptOf(job.workload) != nullptr) scheduling.fairness.reset();  // A trace's threads do unequal work.
+  return {.seconds = static_cast<double>(end_ns - start_ns) / 1e9,
+          .cpu_seconds = static_cast<double>(last_cpu_ns - first_cpu_ns) / 1e9,
           .operations = CountOperations(job),
-          .checksum = std::reduce(checksums.begin(), checksums.end())};
+          .checksum = std::reduce(checksums.begin(), checksums.end()),
+          .scheduling = scheduling,
+          .start_ns = start_ns};
 }
 
 Contention ContentionOf(const AllocationStats& stats) {
   const CasCount cas = stats.total_cas();
-  return {.cas_attempts = cas.attempts,
-          .cas_failures = cas.failures,
-          .other_atomics = stats.other_atomics,
-          .locks = stats.locks,
-          .lock_waits = stats.lock_waits,
-          .refills = stats.refills};
+  Contention contention = {.cas_attempts = cas.attempts,
+                           .cas_failures = cas.failures,
+                           .other_atomics = stats.other_atomics,
+                           .locks = stats.locks,
+                           .lock_waits = stats.lock_waits,
+                           .refills = stats.refills};
+  for (std::size_t site = 0; site < stats.cas.size(); ++site) {
+    const CasCount& count = stats.cas[site];
+    if (count.attempts > 0) contention.cas_sites.push_back({kCasSiteNames[site], count.attempts, count.failures});
+  }
+  return contention;
 }
 
-std::optional<Percentiles> PercentilesOf(std::span<std::uint64_t> samples) {
-  if (samples.empty()) return std::nullopt;
-  std::ranges::sort(samples);
-  const auto at = [&](std::size_t per_myriad) { return samples[(samples.size() * per_myriad + 9999) / 10'000 - 1]; };
-  return Percentiles{at(5000), at(9900), at(9990),      samples.back(), std::reduce(samples.begin(), samples.end()),
-                     at(9000), at(9999), samples.size()};
+std::unique_ptr<Instrument> MakeInstrument(const Case& test, Gauge& gauge) {
+  if (test.measures.latency) return MakeLatencyInstrument(test.measures.rate);
+  if (test.measures.memory) return MakeMemoryInstrument(gauge, CountOperations(test.job));
+  return std::make_unique<Instrument>();
 }
 
 }  // namespace heaphammer

@@ -3,7 +3,6 @@
 
 #include <cstdint>
 #include <functional>
-#include <span>
 
 #include "allocators/backends/allocation_stats.h"
 #include "harness/measure/trial.h"
@@ -18,8 +17,9 @@ Measurement TimeThreads(const Job& job, const std::function<std::uint64_t(int th
 //   subject.WithMemory(use)  attaches the calling thread, and returns use(memory) for a model of Memory;
 //   subject.Settle()         reclaims what the warm-up left, and zeroes its counters;
 //   subject.Report(m)        adds its counters to a Measurement.
+// If the case asks for a measure, the subject probes the second pass for it.
 template <class Subject>
-Measurement WarmUpAndMeasure(const Job& job, Subject& subject) {
+Measurement WarmUpAndMeasure(const Case& test, Subject& subject) {
   const auto pass = [&subject](const Job& part) {
     Measurement measured;
     WithWorkload(part, [&](const auto& workload) {
@@ -29,19 +29,18 @@ Measurement WarmUpAndMeasure(const Job& job, Subject& subject) {
     });
     return measured;
   };
-  // A cold page costs about twenty allocations.
-  Job warm_up = job;
-  warm_up.ops /= 3;
-  pass(warm_up);
+  // A cold page costs about twenty allocations. That is nothing to a count, and memory is followed from the start.
+  if (!test.measures.memory && !test.measures.contention) {
+    Job warm_up = test.job;
+    warm_up.ops /= 3;
+    pass(warm_up);
+  }
   subject.Settle();
-  Measurement measured = pass(job);
+  Measurement measured = pass(test.job);
   subject.Report(measured);
   return measured;
 }
 
 Contention ContentionOf(const AllocationStats& stats);
-
-// By nearest rank, and absent when there are no samples. It sorts them.
-std::optional<Percentiles> PercentilesOf(std::span<std::uint64_t> samples);
 
 }  // namespace heaphammer

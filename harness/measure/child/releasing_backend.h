@@ -17,6 +17,7 @@ class ReleasingBackend {
         backend_(FindBackend(spec.contender.backend)->make_releasing(region_.range(), {})) {}
 
   Range region() const { return region_.range(); }
+  const Backend& backend() const { return *backend_; }
 
   std::uint64_t WithClient(auto use) {
     const std::unique_ptr<Backend::Client> client = backend_->Attach();

@@ -22,6 +22,10 @@ bool IsMalloc(const std::string& backend) {
   return baseline != nullptr ? !baseline->collects : NamesAllocatorFile(backend) && !UserAllocator::PluginOfThisChild();
 }
 
+std::string TooSmall(const TrialSpec& spec) {
+  return fmt::format("a heap of {} is too small", FormatSize(spec.test.heap_bytes));
+}
+
 Trial Attempt(const TrialSpec& spec, Measurement (*measure)(const TrialSpec&)) {
   ReserveThreads(spec.test.job.threads);
   try {
@@ -30,10 +34,11 @@ Trial Attempt(const TrialSpec& spec, Measurement (*measure)(const TrialSpec&)) {
     measured.cores = UsableCores();
     measured.malloc_library = ServingMalloc();
     return {.spec = spec, .measured = measured};
+  } catch (const ExplainedOutOfMemory& error) {
+    return {spec, TrialStatus::kOutOfMemory, fmt::format("{}; {}", TooSmall(spec), error.cause.what())};
   } catch (const std::bad_alloc&) {
-    if (IsMalloc(spec.contender.backend)) return {spec, TrialStatus::kOutOfMemory, "malloc returned null"};
     return {spec, TrialStatus::kOutOfMemory,
-            fmt::format("a heap of {} is too small", FormatSize(spec.test.heap_bytes))};
+            IsMalloc(spec.contender.backend) ? "malloc returned null" : TooSmall(spec)};
   } catch (const UnsupportedSizeError& error) {
     return {spec, TrialStatus::kUnsupported, error.what()};
   } catch (const UnsupportedError& error) {

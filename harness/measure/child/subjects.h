@@ -17,17 +17,24 @@ class UnsupportedError : public std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
+// Memory ran out, and the heap can say why.
+struct ExplainedOutOfMemory : std::bad_alloc {
+  explicit ExplainedOutOfMemory(const std::string& text) : cause(text) {}
+  std::runtime_error cause;  // Unlike a string, it is copied without throwing.
+};
+
 // Under gc, with the plugin, if any, as Eden's allocator.
 Measurement MeasureHeap(const TrialSpec& spec, const std::optional<Plugin>& plugin);
 
-// Under free.
+// The same for a case that asks for a measure.
+Measurement ProbeHeap(const Case& test, HeapOptions options);
+
+// Under free, for the timed pass alone.
 Measurement MeasureMalloc(const TrialSpec& spec);
 Measurement MeasureInlined(const TrialSpec& spec);
 
-// Under count.
-Measurement MeasureCountedMalloc(const TrialSpec& spec);
-
-// Under either.
+// Under free or count.
+Measurement MeasureCalledMalloc(const TrialSpec& spec);
 Measurement MeasureCalledBackend(const TrialSpec& spec);
 Measurement MeasureReleasingPlugin(const TrialSpec& spec, const Plugin& plugin);
 

@@ -13,11 +13,10 @@ Measurement MeasureAny(const TrialSpec& spec) {
   if (const auto library = UserAllocator::PluginOfThisChild()) plugin = Plugin::Load(*library);
   if (contender.reclaim == Reclaim::kGc) return MeasureHeap(spec, plugin);
   if (plugin) return MeasureReleasingPlugin(spec, *plugin);
-  if (FindBackend(contender.backend) == nullptr) {
-    return contender.reclaim == Reclaim::kCount ? MeasureCountedMalloc(spec) : MeasureMalloc(spec);
-  }
-  return CanBeInlined(contender) && contender.calls == Calls::kInline ? MeasureInlined(spec)
-                                                                      : MeasureCalledBackend(spec);
+  const bool direct = contender.reclaim == Reclaim::kFree && !spec.test.measures.any();
+  if (FindBackend(contender.backend) == nullptr) return direct ? MeasureMalloc(spec) : MeasureCalledMalloc(spec);
+  return direct && CanBeInlined(contender) && contender.calls == Calls::kInline ? MeasureInlined(spec)
+                                                                                : MeasureCalledBackend(spec);
 }
 
 }  // namespace

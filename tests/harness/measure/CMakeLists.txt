@@ -1,6 +1,9 @@
 heaphammer_test(measure_test
   SOURCES
     hotspot_test.cpp
+    heap_gauge_test.cpp
+    measured_trials_test.cpp
+    metrics_test.cpp
     trial_runner_test.cpp
     trial_test.cpp
     user_allocator_test.cpp

@@ -3,7 +3,7 @@
 #include <gmock/gmock.h>
 #include <rapidcheck/gtest.h>
 
-#include "harness/measure/child/passes.h"
+#include "harness/measure/child/histogram.h"
 
 namespace heaphammer {
 namespace {
