@@ -195,6 +195,22 @@ TEST(Tlab, AFixedSizeStaysFixed) {
   EXPECT_EQ(client.desired_bytes(), 4 * kKiB);
 }
 
+TEST(LabFreeList, ASteadySwingInDemandSoonStopsReachingSharedState) {
+  const Reservation memory(64 * kMiB, Pages::kSmall);
+  const auto backend = FindBackend("lab-freelist")->make_releasing(memory.range(), {});
+  const auto client = backend->Attach();
+  const auto swing = [&] {
+    client->stats = {};
+    std::array<void*, 200> blocks{};
+    for (void*& block : blocks) block = client->Allocate(kKiB);
+    for (void* block : blocks) client->Release(block, kKiB);
+    return client->stats.total_cas().attempts;
+  };
+  EXPECT_GT(swing(), 0U);
+  for (int doubling = 0; doubling < 3; ++doubling) swing();
+  EXPECT_EQ(swing(), 0U);
+}
+
 TEST(LabFreeList, ARetiredTailServesAnotherThread) {
   const Reservation memory(kMiB, Pages::kSmall);
   LabFreeList backend(memory.range(), {.buffer_bytes = 4 * kKiB});
