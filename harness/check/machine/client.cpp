@@ -139,7 +139,7 @@ void Client::KeepLoadedState() {
 }
 
 // The scheduling point between two calls. A fiber needs none before its first.
-void Client::Pause() {
+[[gnu::always_inline]] inline void Client::Pause() {
   Fiber& self = machine.self();
   self.target_bytes = 0;
   if (self.calls > 0) machine.ArriveAt(kCallSite);
@@ -204,7 +204,7 @@ void Client::Destroy() {
   if (plugin_.destroy != nullptr) Call("destroy", [&] { plugin_.destroy(ledger.allocator); });
 }
 
-bool Client::Allocate(std::uint64_t bytes) {
+[[gnu::always_inline]] inline bool Client::Allocate(std::uint64_t bytes) {
   void* const handle = Attach();
   const bool is_full = Self().held() == Ledger::kMaxHeld;
   if (handle == nullptr || (is_full && can_release())) return false;
@@ -258,7 +258,7 @@ void Client::CheckHeldBlocks() {
 }
 
 // Returns whether repeating it could do more.
-bool Client::PerformOnce(const Op& op) {
+[[gnu::always_inline]] inline bool Client::PerformOnce(const Op& op) {
   switch (op.kind) {
     case Op::Kind::kAllocate:
       Allocate(op.bytes);
@@ -292,7 +292,7 @@ bool Client::PerformOnce(const Op& op) {
   return false;
 }
 
-void Client::Perform(const Op& op) {
+[[gnu::always_inline]] inline void Client::Perform(const Op& op) {
   Allowance allowance(kWorkPerOp);
   for (std::uint32_t done = 0; done < op.count && Ledger::Get().created && allowance.CoversAnotherCall(); ++done) {
     if (observer_) observer_(op);

@@ -10,7 +10,6 @@
 namespace heaphammer::check {
 namespace {
 
-using boost::context::detail::jump_fcontext;
 using boost::context::detail::make_fcontext;
 
 constexpr std::size_t kStackBytes = std::size_t{8} << 20;
@@ -66,27 +65,6 @@ void Machine::Spawn(unsigned index, void (*body)(void*), void* argument) {
   fibers[index] = {.context = make_fcontext(At(StackTop(index)), kStackBytes, Enter),
                    .state = Fiber::State::kRunnable,
                    .thread = static_cast<std::uint8_t>(index)};
-}
-
-Stop Machine::Run(unsigned index, Limits& limits) {
-  if (races.enabled()) races.SwitchTo(index);
-  const std::uint64_t first_step = steps;
-  limits_ = limits;
-  stop_step_ = steps + limits.steps;
-  pending_stop_ = Stop::kLimit;
-  ForgetSpin();
-  self_ = &fibers[index];
-  fibers[index].context = jump_fcontext(self_->context, nullptr).fctx;
-  self_ = nullptr;
-  if (pending_stop_ >= Stop::kBlocked) ++steps;  // It took a last step, though to no scheduling point.
-  limits.steps -= steps - first_step;
-  limits.arrivals = limits_.arrivals;
-  return pending_stop_;
-}
-
-void Machine::Suspend(Stop stop) {
-  pending_stop_ = stop;
-  scheduler_ = jump_fcontext(scheduler_, nullptr).fctx;
 }
 
 void Machine::Watch(Address address, std::size_t bytes) {

@@ -225,6 +225,28 @@ class Machine {
   std::array<bool, 1 << 16> seen_features_{};
 };
 
+// These two are inline because, after a switch of stacks, the processor mispredicts the return from every frame.
+[[gnu::always_inline]] inline Stop Machine::Run(unsigned index, Limits& limits) {
+  if (races.enabled()) races.SwitchTo(index);
+  const std::uint64_t first_step = steps;
+  limits_ = limits;
+  stop_step_ = steps + limits.steps;
+  pending_stop_ = Stop::kLimit;
+  ForgetSpin();
+  self_ = &fibers[index];
+  fibers[index].context = boost::context::detail::jump_fcontext(self_->context, nullptr).fctx;
+  self_ = nullptr;
+  if (pending_stop_ >= Stop::kBlocked) ++steps;  // It took a last step, though to no scheduling point.
+  limits.steps -= steps - first_step;
+  limits.arrivals = limits_.arrivals;
+  return pending_stop_;
+}
+
+[[gnu::always_inline]] inline void Machine::Suspend(Stop stop) {
+  pending_stop_ = stop;
+  scheduler_ = boost::context::detail::jump_fcontext(scheduler_, nullptr).fctx;
+}
+
 extern Machine machine;
 
 // "thread 1", or "the main thread".

@@ -25,7 +25,7 @@ concept Number = std::is_integral_v<T> || std::is_enum_v<T>;
 template <class T>
 void Write(std::string& out, T& value) {
   if constexpr (Number<T>) {
-    auto rest = static_cast<std::uint64_t>(value);
+    auto rest = static_cast<std::uint64_t>(value);  // NOLINT(bugprone-signed-char-misuse): Read narrows it again.
     for (; rest >= kMore; rest >>= kBits) out += kAlphabet[kMore + rest % kMore];
     out += kAlphabet[rest];
   } else if constexpr (requires { value.Fields(); }) {

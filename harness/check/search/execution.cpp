@@ -133,6 +133,12 @@ Stop Execution::Step(unsigned thread, Limits& limits) {
     if (legs.empty() || legs.back().thread != thread) legs.push_back({static_cast<std::uint8_t>(thread), 0});
     legs.back().count += machine.steps - first_step;
   }
+  if (stop == Stop::kFault || stop == Stop::kBlocked) Judge(thread, stop);
+  return stop;
+}
+
+// Throws if the way in which a thread stopped is a finding.
+void Execution::Judge(unsigned thread, Stop stop) const {
   if (stop == Stop::kFault) {
     Finding finding = Accuse(machine.failure.fault, machine.failure.message);
     finding.stale_read = machine.failure.stale_read;
@@ -140,19 +146,18 @@ Stop Execution::Step(unsigned thread, Limits& limits) {
   }
   const Fiber& fiber = machine.fibers[thread];
   // With nobody left to wake it, it is deadlocked instead.
-  if (stop == Stop::kBlocked && judges_blocking && fiber.must_progress &&
-      ThreadsThatAre(Fiber::State::kRunnable) != 0) {
+  if (judges_blocking && fiber.must_progress && ThreadsThatAre(Fiber::State::kRunnable) != 0) {
     throw Accuse(Fault::kBlocking, fmt::format("{} waits for {}, and cannot go on until another thread does",
                                                ThreadName(thread), machine.NameOf(fiber.target)));
   }
-  return stop;
 }
 
 Stop Execution::Advance(const Leg& leg) {
   if (case_.schedule.size() > kMaxLegs) GiveUp();
   Limits limits = LimitsOf(leg);
   limits.at_spin = true;
-  Stop stop = Step(leg.thread, limits);
+  Stop stop = Stop::kLimit;
+  [[clang::always_inline]] stop = Step(leg.thread, limits);
   while (stop == Stop::kSpinning && !IsSpent(limits)) {
     stop = Persist(leg.thread, limits);
     if (stop != Stop::kCallEnded || IsSpent(limits)) break;

@@ -76,6 +76,7 @@ class Execution {
   void RunSerially(Body body);
   void JoinThreads();
   Stop Step(unsigned thread, Limits& limits);
+  void Judge(unsigned thread, Stop stop) const;
   Stop Persist(unsigned thread, Limits& limits);
   void Unstick();
 

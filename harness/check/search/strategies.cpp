@@ -13,7 +13,7 @@ void TakeRandomLegs(Examiner& examiner, Random& random, std::uint64_t legs, std:
     const unsigned ready = examiner.AwaitReady();
     if (ready == 0) return;
     // A thread with no company has nothing to be preempted by.
-    examiner.Advance(
+    [[clang::always_inline]] examiner.Advance(
         {random.BitOf(ready), examiner.Unfinished() == (ready & -ready) ? Leg::kEndless : random.Between(1, longest)});
   }
 }
