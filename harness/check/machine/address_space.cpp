@@ -1,8 +1,6 @@
 #include "harness/check/machine/address_space.h"
 
 #include <sys/mman.h>
-#include <sys/syscall.h>
-#include <unistd.h>
 
 #include <algorithm>
 #include <string_view>
@@ -34,8 +32,7 @@ void FillPage(Address page) {
 
 void* MapMemory(std::size_t bytes, int protection, Address address) {
   const int flags = MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | (address != 0 ? MAP_FIXED_NOREPLACE : 0);
-  // Not through mmap, where ThreadSanitizer would spend a second clearing shadow memory that was never used.
-  void* const memory = At(syscall(SYS_mmap, address, bytes, protection, flags, -1, 0));
+  void* const memory = mmap(At(address), bytes, protection, flags, -1, 0);
   if (memory == MAP_FAILED) throw std::system_error(errno, std::generic_category(), "cannot reserve addresses");
   return memory;
 }

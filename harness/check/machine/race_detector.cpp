@@ -33,9 +33,10 @@ HEAPHAMMER_TSAN_ATOMICS(32)
 HEAPHAMMER_TSAN_ATOMICS(64)
 
 // The interceptors would judge the checker's own calls of memcpy and malloc; the plugin's go to hooks. Shrinking needs
-// the same race reported every time.
+// the same race reported every time. Fibers count as live threads, for whose sake exit would sleep for a second.
 const char* __tsan_default_options() {
-  return "ignore_interceptors_accesses=1:suppress_equal_stacks=0:symbolize=0:exitcode=0:report_thread_leaks=0";
+  return "ignore_interceptors_accesses=1:suppress_equal_stacks=0:symbolize=0:exitcode=0:report_thread_leaks=0:"
+         "atexit_sleep_ms=0";
 }
 }
 

@@ -26,7 +26,8 @@ class RepeatFinder {
   explicit RepeatFinder(std::span<const Leg> cycle) : cycle_(cycle) {}
 
   bool HasRepeated() {
-    if (std::has_single_bit(++rounds_) && rounds_ >= 8) {
+    ++rounds_;
+    if (std::has_single_bit(rounds_) && rounds_ >= 8) {
       anchor_ = {Places(), Stacks()};
       memories_.clear();
       return false;

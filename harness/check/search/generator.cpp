@@ -58,7 +58,7 @@ Program Generator::Start(Profile::Size size, bool one_size) {
   if (random_.OneIn(5) && program.region_bytes < kMaxRegionBytes)
     program.region_bytes += random_.Scaled(2) * kPageBytes;
   if (random_.OneIn(4)) program.skew_pages = static_cast<std::uint8_t>(random_.Among({1, 3, 15}));
-  threads_ = random_.Among({2U, 2U, 2U, 3U, 3U, 4U});
+  threads_ = random_.Among<std::uint8_t>({2, 2, 2, 3, 3, 4});
 
   palette_ = {size.bytes};
   for (std::uint64_t more = one_size ? 0 : random_.Between(1, 3); more > 0; --more) {
@@ -182,7 +182,7 @@ Program Generator::ThreeByTwo() {
 
 Program Generator::Tiny() {
   Program program = Start();
-  threads_ = std::min(threads_, 3U);
+  threads_ = std::min<std::uint8_t>(threads_, 3);
   AddHistory(program);
   AddThreads(program, 5 - threads_);
   for (Op& op : program.concurrent) op.count = 1;
@@ -286,7 +286,7 @@ Program Generator::Serial() {
 Program Generator::WithLongThreads(std::uint32_t least, std::uint32_t most) {
   const std::uint32_t count = PickCount(least, most);
   Program program = random_.OneIn(profile_.can_release ? 3 : 2) ? StartWithRoomFor(count) : Start();
-  threads_ = random_.Among({2U, 2U, 2U, 3U});
+  threads_ = random_.Among<std::uint8_t>({2, 2, 2, 3});
   AddHistory(program);
   AddThreads(program, 4);
   for (std::uint8_t thread = 0; thread < threads_; ++thread) {
@@ -371,9 +371,9 @@ Program Generator::Mutate(Program program) {
   threads_ = 2;
   for (const Op& op : program.concurrent) {
     if (op.bytes != 0) palette_.insert(palette_.begin(), op.bytes);
-    threads_ = std::max(threads_, op.thread + 1U);
+    threads_ = std::max<std::uint8_t>(threads_, op.thread + 1);
   }
-  if (random_.OneIn(4)) threads_ = std::min(threads_ + 1, kMaxThreads);
+  if (random_.OneIn(4)) threads_ = std::min<std::uint8_t>(threads_ + 1, kMaxThreads);
   for (std::uint64_t changes = random_.Scaled(2); changes > 0; --changes) {
     std::vector<Op>& ops = random_.OneIn(3) ? program.before : program.concurrent;
     const auto at = ops.begin() + static_cast<std::ptrdiff_t>(random_.Below(ops.size()));

@@ -59,7 +59,7 @@ class Generator {
 
   // Of the program being made.
   std::vector<std::uint64_t> palette_;  // The first is its main size.
-  unsigned threads_ = 0;
+  std::uint8_t threads_ = 0;
 };
 
 }  // namespace heaphammer::check

@@ -142,9 +142,8 @@ class Prober {
       const std::uint64_t bytes = size.bytes;
       for (const std::uint32_t count : {1U, 5U, 100U}) {
         const std::vector<Op> alone = {{kAllocate, 0, bytes, count}};
-        std::vector<Op> together;
-        for (std::uint8_t thread = 0; thread < kMaxThreads; ++thread)
-          together.push_back({kAllocate, thread, bytes, count});
+        std::vector<Op> together(kMaxThreads, alone.front());
+        for (std::uint8_t thread = 0; Op & op : together) op.thread = thread++;
         std::vector<Op> crossing = together;
         crossing.push_back({kRelease, 1, 0, count, 0});
         for (const std::vector<Op>& before : {alone, together, crossing}) {

@@ -47,6 +47,7 @@ class Workshop {
 
 inline std::vector<std::string> KindsOf(const Verdict& verdict) {
   std::vector<std::string> kinds;
+  kinds.reserve(verdict.findings.size());
   for (const ReportedFinding& finding : verdict.findings) kinds.emplace_back(NameOf(finding.fault));
   return kinds;
 }
