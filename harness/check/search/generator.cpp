@@ -11,6 +11,7 @@ using enum Op::Kind;
 
 constexpr std::uint32_t kLongestCount = 5000;
 constexpr std::uint32_t kLongestMarathon = 1U << 21;
+constexpr std::uint64_t kCostPerCount = 256;
 
 }  // namespace
 
@@ -84,9 +85,11 @@ Program Generator::StartWithRoomFor(std::uint32_t blocks) {
   return program;
 }
 
-// Under ThreadSanitizer the longest would take seconds.
+// Grows with the work done so far, so that no one program takes most of a short search. Under ThreadSanitizer the
+// longest would take seconds.
 std::uint32_t Generator::FarthestCount() {
-  return !machine.races.enabled() && random_.OneIn(3) ? kLongestMarathon : 1U << 16;
+  const std::uint32_t most = !machine.races.enabled() && random_.OneIn(3) ? kLongestMarathon : 1U << 16;
+  return static_cast<std::uint32_t>(std::min<std::uint64_t>(most, examiner_.cost() / kCostPerCount));
 }
 
 Op Generator::MakeOp(std::uint8_t thread) {

@@ -32,6 +32,7 @@ class Prober {
     FindEdges();
     Sweep();
     TryHugeSizes();
+    TryNarrowCounters();
     for (const auto& [bytes, outcome] : served_) profile_.sizes.push_back({bytes, outcome.region_bytes});
     if (profile_.can_release) TrySerialLeaks();
     profile_.keeps_memory_back = examiner_.keeps_memory_back;
@@ -132,6 +133,24 @@ class Prober {
         Execute(
             {.region_bytes = outcome.region_bytes,
              .before = {{.bytes = bytes, .count = 2}, {.bytes = huge, .count = count}, {.bytes = bytes, .count = 2}}});
+      }
+    }
+  }
+
+  // Holds just more blocks than a narrow counter can count, and then goes on using the allocator.
+  void TryNarrowCounters() {
+    using enum Op::Kind;
+    const auto& [bytes, outcome] = *served_.begin();
+    for (const std::uint32_t count : {129, 256, 257, 258, 65537}) {
+      const std::uint64_t region_bytes =
+          std::clamp(std::bit_ceil(bytes * count * 4), outcome.region_bytes, profile_.largest_region_bytes);
+      for (const Op::Pick pick : {Op::Pick::kNewest, Op::Pick::kOldest}) {
+        Execute({.region_bytes = region_bytes,
+                 .before = {{kFill, 0, bytes, count},
+                            {kRelease, 0, 0, 1, 0, pick},
+                            {kFill, 0, bytes, 3},
+                            {kRelease, 0, 0, count, 0, pick},
+                            {kFill, 0, bytes, count}}});
       }
     }
   }

@@ -21,6 +21,8 @@ constexpr std::uint64_t kEnumerationCost = 300'000;
 // The dearest families wait until the others have had a chance.
 constexpr std::uint64_t kLateStart = 500'000;
 
+constexpr int kLeastCpuShare = 4;
+
 StopSignal& MapSignal(const std::string& path) {
   const FileDescriptor file(open(path.c_str(), O_RDWR), path);
   void* const memory = mmap(nullptr, sizeof(StopSignal), PROT_READ | PROT_WRITE, MAP_SHARED, file.get(), 0);
@@ -90,7 +92,9 @@ class Searcher {
       if (job_.schedules == 0 || answer_.stopped_at != Answer::kNever || Position() > stop_at) return false;
     }
     if (job_.schedules != 0 || examiner_.cost() < next_look_) return true;
-    if (Clock::now() >= deadline_) return false;
+    // On a machine so loaded that the search has hardly run, a pass would mean little.
+    if (Clock::now() >= deadline_ && CpuTime() >= std::chrono::milliseconds(job_.milliseconds) / kLeastCpuShare)
+      return false;
     next_look_ = examiner_.cost() + kProgramCost;
     return true;
   }
