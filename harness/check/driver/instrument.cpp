@@ -93,7 +93,7 @@ std::filesystem::path Link(const std::string& ir, const std::string& name) {
                                         "-nodefaultlibs",
                                         "-lstdc++",
                                         "-lm",
-                                        "-lgcc_s",
+                                        "-l:libgcc_s.so.1",
                                         "-lc",
                                         "-Wl,-z,norelro,-z,now,--gc-sections",
                                         "-Xlinker",
