@@ -16,6 +16,7 @@ target_compile_options(heaphammer PRIVATE -O0)
 target_link_libraries(heaphammer PRIVATE
   CLI11::CLI11
   heaphammer_check
+  heaphammer_gate
   heaphammer_record
   heaphammer_stress
   heaphammer_scenario_output

@@ -9,6 +9,8 @@ namespace heaphammer {
 
 void AddRunCommand(CLI::App& app, ExitStatus& status);
 void AddSweepCommand(CLI::App& app, ExitStatus& status);
+void AddReportCommand(CLI::App& app, ExitStatus& status);
+void AddGateCommand(CLI::App& app, ExitStatus& status);
 void AddRecordCommand(CLI::App& app, ExitStatus& status);
 void AddTraceCommand(CLI::App& app, ExitStatus& status);
 void AddCheckCommand(CLI::App& app, ExitStatus& status);

@@ -16,6 +16,8 @@ ExitStatus Dispatch(int argc, char** argv) {
   ExitStatus status = ExitStatus::kFine;
   AddRunCommand(app, status);
   AddSweepCommand(app, status);
+  AddReportCommand(app, status);
+  AddGateCommand(app, status);
   AddRecordCommand(app, status);
   AddTraceCommand(app, status);
   AddCheckCommand(app, status);

@@ -56,6 +56,13 @@ void Keys(Measurement& measured, auto&& key) {
   key("memory", measured.memory);
 }
 
+void Keys(Origin& origin, auto&& key) {
+  key("host", origin.host);
+  key("machine", origin.machine);
+  key("build", origin.build);
+  key("wall_seconds", origin.wall_seconds);
+}
+
 struct KeyWriter {
   template <class T>
   void operator()(const char* name, T& value) const {
@@ -146,6 +153,8 @@ Trial ReadTrial(const Json& object) {
   spec.contender = ReadContender(object);
   read("repeat", spec.repeat);
   read("heap_bytes", spec.test.heap_bytes);
+  read("heap_percent", spec.test.heap_percent);
+  read("origin", trial.origin);
   read("flags", spec.test.flags);
   if (object.contains("measure")) read("measure", spec.test.measures);
   spec.test.flavour = ParseFlavour(object.at("sanitize").get<std::string>());
@@ -169,6 +178,7 @@ std::string FormatTrial(const Trial& trial) {
   WriteContender(spec.contender, object);
   write("repeat", spec.repeat);
   write("heap_bytes", spec.test.heap_bytes);
+  write("heap_percent", spec.test.heap_percent);
   write("flags", spec.test.flags);
   if (spec.test.measures.any()) write("measure", spec.test.measures);
   object["sanitize"] = FlavourName(spec.test.flavour);
@@ -182,6 +192,8 @@ std::string FormatTrial(const Trial& trial) {
     for (const char* key : {"checksum", "seconds", "cpu_seconds", "peak_rss_bytes", "collections"})
       object[key] = nullptr;
   }
+  std::optional<Origin> origin = trial.origin;
+  write("origin", origin);
   if (!trial.log.empty()) object["log"] = trial.log;
   return object.dump(-1, ' ', false, Json::error_handler_t::replace);
 }

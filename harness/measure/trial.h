@@ -44,6 +44,7 @@ struct Case {
   std::vector<std::string> flags{};  // -X and -XX: options of the generational heap.
   Flavour flavour = Flavour::kPlain;
   Measures measures{};
+  std::optional<std::uint64_t> heap_percent{};  // If the heap was chosen as a multiple of the smallest that works.
 
   auto operator<=>(const Case&) const = default;
 };
@@ -102,6 +103,14 @@ struct Measurement {
   std::optional<MemoryDetail> memory{};
 };
 
+// Where a trial ran. Timings are pooled only if `machine` and `build` agree.
+struct Origin {
+  std::string host;
+  std::string machine;
+  std::string build;
+  double wall_seconds = 0;  // Of the whole trial, start-up and warm-up included.
+};
+
 struct Trial {
   bool ok() const { return status == TrialStatus::kOk; }
   bool failed() const { return !ok() && status != TrialStatus::kUnsupported; }
@@ -111,6 +120,7 @@ struct Trial {
   std::string detail{};                   // One line on why the status is not ok.
   std::string log{};                      // The standard error of a child that died.
   std::optional<Measurement> measured{};  // Present when the workload ran to its end.
+  std::optional<Origin> origin{};
 };
 
 // One line of trials.jsonl, without its newline. Parent and child speak this format to each other too.

@@ -65,6 +65,13 @@ void TakeFindings(const Measurement& probed, Measurement& measured) {
   }
 }
 
+// Whoever stops a sweep may reach its child first, as Slurm does. That is no crash, unless it happens twice.
+ProcessResult RunUndisturbed(const Command& command) {
+  const ProcessResult child = RunProcess(command);
+  const int signal = child.timed_out ? 0 : child.signal;
+  return signal == SIGHUP || signal == SIGINT || signal == SIGTERM || signal == SIGKILL ? RunProcess(command) : child;
+}
+
 }  // namespace
 
 TrialRunner::TrialRunner(std::span<const TrialSpec> plan, std::chrono::milliseconds timeout)
@@ -148,7 +155,7 @@ Trial TrialRunner::RunChild(const TrialSpec& spec) {
     command.environment[trace::Script::kVariable] = script->file().SharedPath();
   }
   const auto preload = command.environment.find("LD_PRELOAD");
-  Trial trial = JudgeChild(spec, RunProcess(command), preload != command.environment.end() ? preload->second : "");
+  Trial trial = JudgeChild(spec, RunUndisturbed(command), preload != command.environment.end() ? preload->second : "");
   for (const auto& [file, built_at] : built_at_) {
     if (std::error_code gone; std::filesystem::last_write_time(file, gone) == built_at) continue;
     throw std::runtime_error(fmt::format("{} was rebuilt during the sweep; stopped so as not to mix two builds", file));

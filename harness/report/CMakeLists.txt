@@ -1,8 +1,23 @@
+find_package(Boost REQUIRED)
+
+# Apart from the rest, since Boost.Math is slow to compile.
+heaphammer_library(heaphammer_statistics
+  SOURCES
+    statistics.cpp
+  PRIVATE Boost::headers)
+
 heaphammer_library(heaphammer_report
   SOURCES
+    advice.cpp
     answer.cpp
+    axes.cpp
     cautions.cpp
+    csv.cpp
+    detail_figures.cpp
+    figures.cpp
+    gnuplot.cpp
     html.cpp
+    plot_script.cpp
     reasons.cpp
     report.cpp
     standings.cpp
@@ -10,4 +25,6 @@ heaphammer_library(heaphammer_report
     table.cpp
     text.cpp
     wording.cpp
-  PUBLIC heaphammer_measure)
+  PUBLIC heaphammer_measure heaphammer_statistics)
+# Nothing here is timed, and more optimisation only lengthens the build.
+target_compile_options(heaphammer_report PRIVATE -O1)

@@ -4,8 +4,9 @@
 
 #include <algorithm>
 #include <map>
+#include <set>
 
-#include "allocators/platform/units.h"
+#include "harness/report/advice.h"
 #include "harness/report/cautions.h"
 #include "harness/report/reasons.h"
 #include "harness/report/standings.h"
@@ -24,20 +25,19 @@ class Duel {
       : cases_(cases), standings_(standings), leader_(standings.front()), rival_(RivalIn(standings)) {}
 
   Paragraph Speed() const {
-    std::vector<std::string> level;
-    for (const Standing& other : standings_.subspan(1)) {
-      if (!ClearlyFaster(leader_, other)) level.push_back(LabelOf(other.contender));
-    }
+    const Estimate lead = Lead(leader_, rival_);
     std::string text = fmt::format("Fastest here: {}", LabelOf(leader_.contender));
-    if (!level.empty()) text += fmt::format(", though too close to call against {}", fmt::join(level, " and "));
-    text +=
-        fmt::format(". It has {:.2f}x the throughput of {}", leader_.score / rival_.score, LabelOf(rival_.contender));
+    if (const std::string level = LevelWithLeader(standings_); !level.empty()) {
+      text += ", though indistinguishable from " + level;
+    }
+    text += fmt::format(". It has {} the throughput of {}", Times(lead), LabelOf(rival_.contender));
     if (cases_.size() > 1) {
       const auto [worst, best] = Extremes([](const Series& series) { return series.throughput(); });
       text += fmt::format(" as a geometric mean of {} cases, from {:.2f}x on {} to {:.2f}x on {}", cases_.size(),
                           worst.ratio, NameOfCase(worst.index), best.ratio, NameOfCase(best.index));
     }
-    text += leader_.round_scores.size() > 1 ? "." : ". One repeat cannot tell a lead from noise.";
+    text += lead.bounded() ? ". Brackets hold 95% confidence intervals."
+                           : ". Without two rounds in common, a lead cannot be told from noise.";
     if (std::ranges::any_of(leader_.series, [](const Series* series) { return !CautionsAbout(*series).empty(); })) {
       text += " Some of its rows carry a caution, explained below.";
     }
@@ -70,11 +70,6 @@ class Duel {
     std::size_t index;
   };
 
-  static const Standing& RivalIn(std::span<const Standing> standings) {
-    const auto reference = std::ranges::find(standings.subspan(1), ReferenceContender(), &Standing::contender);
-    return reference != standings.end() ? *reference : standings[1];
-  }
-
   // The cases with the lowest and the highest ratio of the leader's measure to the rival's.
   std::pair<Extreme, Extreme> Extremes(double (*measure)(const Series&)) const {
     std::vector<Extreme> all(cases_.size());
@@ -99,14 +94,7 @@ class Duel {
         leader_.score / rival_.score / cpu_ratio);
   }
 
-  std::string NameOfCase(std::size_t index) const {
-    const Case& test = cases_[index].test;
-    const bool heaps_differ = std::ranges::any_of(cases_, [&](const CaseSummary& other) {
-      return other.test.job == test.job && other.test.heap_bytes != test.heap_bytes;
-    });
-    return fmt::format("{} with {}{}", test.job.workload, Counted(test.job.threads, "thread"),
-                       heaps_differ ? " in " + FormatSize(test.heap_bytes) : "");
-  }
+  std::string NameOfCase(std::size_t index) const { return NameOf(cases_[index]); }
 
   std::span<const CaseSummary> cases_;
   std::span<const Standing> standings_;
@@ -115,7 +103,7 @@ class Duel {
 };
 
 struct Totals {
-  std::size_t good = 0;
+  std::map<Flavour, std::size_t> good;
   std::map<Contender, std::size_t> failures;
   std::map<const Caution*, std::size_t> cautioned_rows;
   std::size_t oversubscribed_cases = 0;
@@ -124,11 +112,13 @@ struct Totals {
 Totals CountUp(std::span<const CaseSummary> cases) {
   Totals totals;
   for (const CaseSummary& summary : cases) {
-    if (CoresIfOversubscribed(summary)) ++totals.oversubscribed_cases;
+    const bool timed = summary.test.flavour == Flavour::kPlain;
+    if (timed && CoresIfOversubscribed(summary)) ++totals.oversubscribed_cases;
     for (const Series& series : summary.series) {
-      totals.good += series.good.size();
+      if (!series.good.empty()) totals.good[summary.test.flavour] += series.good.size();
       if (const auto failed = std::ranges::count_if(series.others, &Trial::failed))
         totals.failures[series.contender] += failed;
+      if (!timed) continue;
       for (const Caution* caution : CautionsAbout(series)) ++totals.cautioned_rows[caution];
     }
   }
@@ -157,26 +147,54 @@ Paragraph Cautions(const Totals& totals) {
   return paragraph;
 }
 
+std::vector<Paragraph> Comparison(std::span<const CaseSummary> timed, std::span<const Curve> curves,
+                                  std::span<const Trial> probes) {
+  std::vector<Paragraph> answer;
+  const std::vector<Standing> standings = Rank(timed);
+  if (standings.size() > 1) {
+    const Duel duel(timed, standings);
+    answer = {duel.Speed(), duel.Cost()};
+  }
+  const auto add = [&](Paragraph paragraph) {
+    if (!paragraph.points.empty()) answer.push_back(std::move(paragraph));
+  };
+  if (timed.size() > 1) add(WinnersByWorkload(timed));
+  std::ranges::for_each(BestSettings(curves), add);
+  add(SmallestHeaps(probes));
+  if (standings.size() < 2) return answer;
+  add(Reasons(standings));
+  std::set<std::string> unranked;
+  for (const CaseSummary& summary : timed) {
+    for (const Series& series : summary.series) {
+      const bool ranked = std::ranges::count(standings, series.contender, &Standing::contender) > 0;
+      if (series.complete() && !ranked) unranked.insert(LabelOf(series.contender));
+    }
+  }
+  if (!unranked.empty()) {
+    answer.front().text += fmt::format(" Left out for not completing every case: {}.", fmt::join(unranked, ", "));
+  }
+  return answer;
+}
+
 }  // namespace
 
-std::vector<Paragraph> WriteAnswer(std::span<const CaseSummary> cases) {
+std::vector<Paragraph> WriteAnswer(std::span<const CaseSummary> cases, std::span<const Curve> curves,
+                                   std::span<const Trial> probes) {
   const Totals totals = CountUp(cases);
-  const Flavour flavour = cases.front().test.flavour;
   std::vector<Paragraph> answer;
-  if (totals.good == 0) {
-    answer.push_back({"No trial ran to a good end."});
-  } else if (flavour != Flavour::kPlain) {
-    answer.push_back(
-        {fmt::format("{} ran clean under {}. Sanitized timings say nothing of speed, so nothing is ranked.",
-                     Counted(totals.good, "trial"), SanitizerName(flavour))});
-  } else if (const std::vector<Standing> standings = Rank(cases); standings.size() > 1) {
-    const Duel duel(cases, standings);
-    answer = {duel.Speed(), duel.Cost(), Reasons(standings)};
+  if (totals.good.empty()) answer.push_back({"No trial ran to a good end."});
+  for (const auto& [flavour, good] : totals.good) {
+    if (flavour == Flavour::kPlain) {
+      answer = Comparison(Unsanitized(cases), curves, probes);
+    } else {
+      answer.push_back(
+          {fmt::format("{} ran clean under {}. Sanitized timings say nothing of speed, and are not ranked.",
+                       Counted(good, "trial"), SanitizerName(flavour))});
+    }
   }
+  if (answer.empty()) answer.push_back({"No two backends completed the same cases, so nothing is ranked."});
   if (!totals.failures.empty()) answer.push_back(Failures(totals));
-  if (Paragraph cautions = Cautions(totals); flavour == Flavour::kPlain && !cautions.points.empty()) {
-    answer.push_back(std::move(cautions));
-  }
+  if (Paragraph cautions = Cautions(totals); !cautions.points.empty()) answer.push_back(std::move(cautions));
   return answer;
 }
 

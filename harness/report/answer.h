@@ -3,12 +3,13 @@
 #include <span>
 #include <vector>
 
+#include "harness/report/axes.h"
 #include "harness/report/report.h"
-#include "harness/report/summary.h"
 
 namespace heaphammer {
 
-// Which contender is fastest, at what cost, and why; then what failed and what could mislead. `cases` is not empty.
-std::vector<Paragraph> WriteAnswer(std::span<const CaseSummary> cases);
+// Which contender is fastest, at what cost, with which settings, and why; then what failed and what could mislead.
+std::vector<Paragraph> WriteAnswer(std::span<const CaseSummary> cases, std::span<const Curve> curves,
+                                   std::span<const Trial> probes);
 
 }  // namespace heaphammer

@@ -9,6 +9,7 @@ namespace {
 
 constexpr double kShortestSoundSeconds = 0.01;
 constexpr double kWidestSoundSpread = 0.15;
+constexpr double kFewestSoundCpus = 0.7;
 constexpr double kPromotedShareThatMatters = 0.25;
 
 bool NeverCollected(const Series& series) {
@@ -23,13 +24,17 @@ bool NeverCollectedOld(const Series& series) {
          Share(bytes.promoted_bytes.value_or(0), bytes.allocated_bytes.value_or(0)) > kPromotedShareThatMatters;
 }
 
-constexpr std::array<Caution, 5> kCautions = {{
+constexpr std::array<Caution, 7> kCautions = {{
     {"never collected", "the time leaves out reclaiming; raise --ops or lower --heap", NeverCollected},
     {"no full GC", "much was promoted, and the time leaves out reclaiming it; raise --ops or lower --heap",
      NeverCollectedOld},
     {"cycles kept", "counting never frees a cycle, and the time leaves out reclaiming what leaked",
      [](const Series& series) { return series.typical().leaked_bytes.value_or(0) > 0; }},
-    {"noisy", "the spread is above 15%; quieten the machine, or raise --repeats",
+    {"no overlap", "its threads mostly ran one after another, so it shows little of contention; raise --ops",
+     [](const Series& series) { return !series.typical().scheduling.value_or(Scheduling{}).overlapped; }},
+    {"starved", "it got well under one core, so other work on the machine is in its time",
+     [](const Series& series) { return series.typical().cpu_seconds < kFewestSoundCpus * series.typical().seconds; }},
+    {"noisy", "its repeats lie more than 15% to either side; quieten the machine",
      [](const Series& series) { return series.spread() > kWidestSoundSpread; }},
     {"under 10 ms", "too short to time well; raise --ops",
      [](const Series& series) { return series.typical().seconds < kShortestSoundSeconds; }},

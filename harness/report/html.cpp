@@ -1,9 +1,14 @@
 #include <fmt/core.h>
 
 #include "harness/report/report.h"
+#include "harness/report/wording.h"
 
 namespace heaphammer {
 namespace {
+
+// A browser takes seconds to lay out more.
+constexpr std::size_t kMostTableRows = 5000;
+constexpr std::size_t kMostFailures = 200;
 
 constexpr std::string_view kPageStart = R"(<!doctype html>
 <html lang="en">
@@ -11,33 +16,55 @@ constexpr std::string_view kPageStart = R"(<!doctype html>
 <meta name="viewport" content="width=device-width, initial-scale=1">
 <title>heaphammer report</title>
 <style>
-:root { color-scheme: light dark; }
-body { font: 16px/1.5 system-ui, sans-serif; max-width: 76rem; margin: 2rem auto; padding: 0 1rem; }
-p, ul, dl { max-width: 52rem; }
-h1 + p { font-size: 1.2em; font-weight: 600; }
-.scroll { overflow-x: auto; }
-table { border-collapse: collapse; font-size: 0.9em; font-variant-numeric: tabular-nums; }
-th, td { padding: 0.2em 0.6em; text-align: left; white-space: nowrap; border-bottom: 1px solid #8884; }
+body { font: 16px/1.5 system-ui, sans-serif; color: #222; background: #fff; max-width: 88rem; margin: 2rem auto;
+       padding: 0 1rem; overflow-wrap: anywhere; }
+p, ul, dl { max-width: 56rem; }
+h2 { margin: 2em 0 0.3em; border-bottom: 1px solid #ddd; }
+h2.part { background: #eee; padding: 0.3em 0.5em; font-size: 1.2em; }
+.lead { font-size: 1.2em; font-weight: 600; }
+.guide { color: #555; margin-top: 0; }
+nav { display: flex; flex-wrap: wrap; gap: 0.2em 1.2em; }
+a { color: #0060a0; }
+.figures { display: grid; grid-template-columns: repeat(auto-fill, minmax(min(24rem, 100%), 1fr)); gap: 1.5rem 0.8rem; }
+figure { margin: 0; max-width: 36rem; break-inside: avoid; }
+svg { display: block; width: 100%; }
+.scroll, pre { overflow-x: auto; }
+table { border-collapse: collapse; font-size: 0.9em; font-variant-numeric: tabular-nums; overflow-wrap: normal; }
+th, td { padding: 0.2em 0.6em; text-align: left; white-space: nowrap; border-bottom: 1px solid #ddd; }
 th[scope=rowgroup] { padding-top: 1.4em; font-size: 1.1em; border: 0; }
-th[scope=col] { font-weight: 400; opacity: 0.7; }
+th[scope=col] { font-weight: 400; color: #555; }
 .number { text-align: right; }
-.remark { white-space: normal; min-width: 8em; font-style: italic; }
-dl { display: grid; grid-template-columns: max-content 1fr; gap: 0.2em 1em; }
+.remark { white-space: normal; min-width: 14em; font-style: italic; }
+dl { display: grid; grid-template-columns: fit-content(40%) 1fr; gap: 0.2em 1em; }
 dt { font-weight: 600; }
-dd { margin: 0; overflow-wrap: anywhere; }
+dd { margin: 0; }
 </style>
 <h1>heaphammer report</h1>
 )";
 
-// For the content of an element, which is the only place where the page puts text.
-std::string Escaped(std::string_view text) {
-  std::string escaped;
-  for (const char letter : text) escaped += letter == '&' ? "&amp;" : letter == '<' ? "&lt;" : std::string(1, letter);
-  return escaped;
-}
-
 std::string Element(std::string_view tag, std::string_view text, std::string_view attributes = "") {
   return fmt::format("<{0}{1}>{2}</{0}>", tag, attributes, Escaped(text));
+}
+
+std::string Definition(std::string_view term, std::string_view meaning) {
+  return Element("dt", term) + Element("dd", meaning) + "\n";
+}
+
+std::string LeftOut(std::size_t count, std::string_view noun) {
+  if (count == 0) return "";
+  return Element("p", fmt::format("Not shown: {} more. trials.csv has every trial.", Counted(count, noun)));
+}
+
+std::string AnswerHtml(const std::vector<Paragraph>& answer) {
+  std::string html;
+  for (const Paragraph& paragraph : answer) {
+    html += Element("p", paragraph.text, html.empty() ? " class=lead" : "") + "\n";
+    if (paragraph.points.empty()) continue;
+    html += "<ul>\n";
+    for (const std::string& point : paragraph.points) html += Element("li", point) + "\n";
+    html += "</ul>\n";
+  }
+  return html;
 }
 
 std::string SectionHtml(const std::vector<Heading>& headings, const Section& section) {
@@ -55,29 +82,64 @@ std::string SectionHtml(const std::vector<Heading>& headings, const Section& sec
   return html + "\n</tbody>\n";
 }
 
-std::string Definition(std::string_view term, std::string_view meaning) {
-  return Element("dt", term) + Element("dd", meaning) + "\n";
+std::string TableHtml(const Table& table) {
+  std::string html = "<div class=scroll tabindex=0><table>\n";
+  std::size_t shown = 0;
+  for (std::size_t rows = 0; shown < table.sections.size() && rows < kMostTableRows; ++shown) {
+    html += SectionHtml(table.headings, table.sections[shown]);
+    rows += table.sections[shown].rows.size();
+  }
+  html += "</table></div>\n" + LeftOut(table.sections.size() - shown, "case") + "<dl>\n";
+  for (const Heading& heading : table.headings) html += Definition(heading.title, heading.meaning);
+  return html + Definition("-", "Not measured") + "</dl>\n";
+}
+
+std::string FailuresHtml(std::span<const Failure> failures) {
+  if (failures.empty()) return "<p>None.</p>\n";
+  const std::span shown = failures.first(std::min(failures.size(), kMostFailures));
+  std::string html = "<ul>\n";
+  for (const auto& [text, log] : shown) {
+    html += "<li>" + Escaped(text);
+    if (!log.empty()) html += "<details><summary>What it printed</summary>" + Element("pre", log) + "</details>";
+    html += "</li>\n";
+  }
+  return html + "</ul>\n" + LeftOut(failures.size() - shown.size(), "failure");
+}
+
+std::string PartHtml(const Report& report, std::size_t part) {
+  std::string contents;
+  std::string body;
+  const auto begin = [&](std::string_view key, std::string_view title) {
+    contents += Element("a", title, fmt::format(" href=#{}-{}", key, part));
+    body += Element("h2", title, fmt::format(" id={}-{}", key, part)) + "\n";
+  };
+  for (auto plot = report.plots.begin(); plot != report.plots.end();) {
+    const Topic* const topic = plot->topic;
+    begin(topic->key, topic->title);
+    body += Element("p", topic->guide, " class=guide") + "\n<div class=figures>\n";
+    for (; plot != report.plots.end() && plot->topic == topic; ++plot) body += "<figure>" + plot->svg + "</figure>\n";
+    body += "</div>\n";
+    if (report.plots_left_out.contains(topic)) body += LeftOut(report.plots_left_out.at(topic), "figure");
+  }
+  begin("failures", "Failed trials");
+  body += FailuresHtml(report.failures);
+  begin("results", "Results");
+  body += TableHtml(report.table);
+  begin("conditions", "Conditions");
+  body += "<dl>\n";
+  for (const auto& [name, value] : report.conditions) body += Definition(name, value);
+  return fmt::format("{}{}<nav>{}</nav>\n{}</dl>\n",
+                     report.title.empty() ? "" : Element("h2", report.title, " class=part"), AnswerHtml(report.answer),
+                     contents, body);
 }
 
 }  // namespace
 
-std::string RenderHtml(const Report& report) {
+std::string RenderHtml(std::span<const Report> reports) {
   std::string html(kPageStart);
-  for (const Paragraph& paragraph : report.answer) {
-    html += Element("p", paragraph.text) + "\n";
-    if (paragraph.points.empty()) continue;
-    html += "<ul>\n";
-    for (const std::string& point : paragraph.points) html += Element("li", point) + "\n";
-    html += "</ul>\n";
-  }
-  html += "<h2>Results</h2>\n<div class=scroll><table>\n";
-  for (const Section& section : report.table.sections) html += SectionHtml(report.table.headings, section);
-  html += "</table></div>\n<h2>Columns</h2>\n<dl>\n";
-  for (const Heading& heading : report.table.headings) html += Definition(heading.title, heading.meaning);
-  html += Definition("-", "Not measured");
-  html += "</dl>\n<h2>Conditions</h2>\n<dl>\n";
-  for (const auto& [name, value] : report.conditions) html += Definition(name, value);
-  return html + "</dl>\n</html>\n";
+  if (reports.size() > 1) html += Element("p", kWhyParts);
+  for (std::size_t part = 0; part < reports.size(); ++part) html += PartHtml(reports[part], part + 1);
+  return html + "</html>\n";
 }
 
 }  // namespace heaphammer

@@ -1,6 +1,7 @@
 // What a sweep found, in words and cells that are then written as text or as a page.
 #pragma once
 
+#include <map>
 #include <span>
 #include <string>
 #include <string_view>
@@ -8,8 +9,17 @@
 
 #include "harness/measure/trial.h"
 #include "harness/measure/trial_runner.h"
+#include "harness/report/plot.h"
 
 namespace heaphammer {
+
+// Trials whose timings may be compared: their machines and builds are alike.
+struct Results {
+  std::vector<Trial> trials{};  // Not empty, in a report.
+  std::vector<Trial> probes{};  // Those that looked for the smallest heap.
+  Conditions conditions{};
+  std::vector<std::string> notes{};
+};
 
 struct Heading {
   std::string_view title;
@@ -37,18 +47,34 @@ struct Paragraph {
   std::vector<std::string> points{};
 };
 
+struct Failure {
+  std::string text;
+  std::string log;
+};
+
 struct Report {
+  std::string title{};  // If it is one of several.
   Table table;
   std::vector<Paragraph> answer;
+  std::vector<Plot> plots{};  // Those of a topic are together.
+  std::map<const Topic*, std::size_t> plots_left_out{};
+  std::vector<Failure> failures;
   Conditions conditions;
 };
 
-Report MakeReport(std::span<const Trial> trials, const Conditions& conditions);
+inline constexpr std::string_view kWhyParts =
+    "These trials come from unlike machines or builds. Each part is reported alone: no timing is pooled or compared "
+    "across parts.";
+
+// One for each of `all`.
+std::vector<Report> MakeReports(std::span<const Results> all);
 
 // The table, then the answer, which is thus what stays on the screen.
 std::string RenderText(const Report& report);
 
-// One page that needs no other file.
-std::string RenderHtml(const Report& report);
+std::string RenderAnswers(std::span<const Report> reports);
+
+// One page that needs no other file. The plots have been drawn.
+std::string RenderHtml(std::span<const Report> reports);
 
 }  // namespace heaphammer

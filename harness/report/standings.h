@@ -2,6 +2,7 @@
 #pragma once
 
 #include <span>
+#include <string>
 #include <vector>
 
 #include "harness/report/summary.h"
@@ -16,13 +17,22 @@ struct Standing {
   Contender contender;
   std::vector<const Series*> series{};  // One for each case.
   double score = 0;                     // The geometric mean of throughput.
-  std::vector<double> round_scores{};   // The same for each round alone.
 };
 
 // Fastest first. Only contenders whose every trial was good are ranked, lest failing a hard case should help.
 std::vector<Standing> Rank(std::span<const CaseSummary> cases);
 
-// Whether `ahead` leads by more than noise: by 5%, with its worst round above the other's best.
+// The geometric mean, over the cases, of the paired ratios of throughput.
+Estimate Lead(const Standing& ours, const Standing& theirs);
+
 bool ClearlyFaster(const Standing& ahead, const Standing& behind);
+
+// These two need at least two standings.
+
+// What the first is held against: jemalloc, or else the runner-up.
+const Standing& RivalIn(std::span<const Standing> standings);
+
+// The labels of those that cannot be told from the first, as a phrase.
+std::string LevelWithLeader(std::span<const Standing> standings);
 
 }  // namespace heaphammer

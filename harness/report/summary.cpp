@@ -2,8 +2,12 @@
 
 #include <algorithm>
 #include <map>
+#include <tuple>
+#include <utility>
 
 #include "harness/measure/baselines.h"
+#include "harness/report/axes.h"
+#include "harness/report/cautions.h"
 
 namespace heaphammer {
 namespace {
@@ -15,12 +19,20 @@ std::vector<const Measurement*> SlowestFirst(const std::vector<Measurement>& rep
   return sorted;
 }
 
-}  // namespace
-
-double Series::throughput() const {
-  const auto sorted = SlowestFirst(good);
-  return (Throughput(*sorted[(sorted.size() - 1) / 2]) + Throughput(*sorted[sorted.size() / 2])) / 2;
+std::vector<CaseSummary> Grouped(std::vector<CaseSummary> cases) {
+  std::map<std::string, std::size_t> workloads;
+  std::map<std::tuple<Flavour, std::size_t, std::size_t>, CaseSummary*> order;
+  for (CaseSummary& summary : cases) {
+    const std::size_t workload = workloads.try_emplace(summary.test.job.workload, workloads.size()).first->second;
+    order.try_emplace({summary.test.flavour, workload, order.size()}, &summary);
+  }
+  std::vector<CaseSummary> grouped;
+  grouped.reserve(cases.size());
+  for (const auto& [place, summary] : order) grouped.push_back(std::move(*summary));
+  return grouped;
 }
+
+}  // namespace
 
 double Series::spread() const {
   const auto sorted = SlowestFirst(good);
@@ -57,11 +69,68 @@ std::vector<CaseSummary> Summarize(std::span<const Trial> trials) {
     if (series == all.end()) series = all.insert(all.end(), {trial.spec.contender});
     if (trial.ok()) {
       series->good.push_back(*trial.measured);
+      series->rounds.push_back(trial.spec.repeat);
     } else {
       series->others.push_back(trial);
     }
   }
+  for (CaseSummary& summary : cases) {
+    for (Series& series : summary.series) {
+      std::vector<double> throughputs(series.good.size());
+      std::ranges::transform(series.good, throughputs.begin(), Throughput);
+      if (!throughputs.empty()) series.speed = TrimmedMean(throughputs);
+    }
+  }
+  cases = Grouped(std::move(cases));
+  for (auto begin = cases.begin(); begin != cases.end();) {
+    const auto end =
+        std::find_if(begin, cases.end(), [&](const auto& next) { return next.test.flavour != begin->test.flavour; });
+    FindVaried({std::exchange(begin, end), end});
+  }
   return cases;
+}
+
+std::span<const CaseSummary> Unsanitized(std::span<const CaseSummary> cases) {
+  return cases.first(
+      std::ranges::count(cases, Flavour::kPlain, [](const auto& summary) { return summary.test.flavour; }));
+}
+
+std::vector<std::span<const CaseSummary>> SplitByWorkload(std::span<const CaseSummary> cases) {
+  std::vector<std::span<const CaseSummary>> parts;
+  while (!cases.empty()) {
+    const auto end = std::ranges::find_if(
+        cases, [&](const CaseSummary& next) { return next.test.job.workload != cases.front().test.job.workload; });
+    parts.emplace_back(cases.begin(), end);
+    cases = {end, cases.end()};
+  }
+  return parts;
+}
+
+const CaseSummary& Busiest(std::span<const CaseSummary> cases) {
+  return *std::ranges::max_element(cases.rbegin(), cases.rend(), {}, [](const CaseSummary& summary) {
+    return CoresIfOversubscribed(summary) ? -summary.test.job.threads : summary.test.job.threads;
+  });
+}
+
+Estimate PairedRatio(const Series& ours, const Series& theirs) {
+  std::map<int, double> their_rounds;
+  for (std::size_t at = 0; at < theirs.good.size(); ++at) their_rounds[theirs.rounds[at]] = Throughput(theirs.good[at]);
+  std::vector<double> ratios;
+  for (std::size_t at = 0; at < ours.good.size(); ++at) {
+    const auto pair = their_rounds.find(ours.rounds[at]);
+    if (pair != their_rounds.end()) ratios.push_back(Throughput(ours.good[at]) / pair->second);
+  }
+  return ratios.empty() ? Estimate{ours.speed.log_value - theirs.speed.log_value} : TrimmedMean(ratios);
+}
+
+std::optional<double> WidestMargin(const CaseSummary& summary) {
+  const auto first = std::ranges::find_if(summary.series, &Series::complete);
+  if (first == summary.series.end()) return std::nullopt;
+  std::optional<double> widest;
+  for (const Series& other : std::span(first + 1, summary.series.end())) {
+    if (other.complete()) widest = std::max(widest.value_or(0), PairedRatio(other, *first).margin());
+  }
+  return widest.value_or(first->speed.margin());
 }
 
 double Throughput(const Measurement& measured) { return static_cast<double>(measured.operations) / measured.seconds; }

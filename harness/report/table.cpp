@@ -21,6 +21,19 @@ struct Column {
   std::string (*cell)(const Series& series, const Series* reference);
 };
 
+std::string RatioCell(const Series& series, const Series* reference) {
+  if (reference == nullptr) return kNotMeasured;
+  const Estimate ratio = PairedRatio(series, *reference);
+  const bool level = &series != reference && ratio.bounded() && !Distinguishes(ratio);
+  return fmt::format("{}{:.2f}x", level ? "~" : "", ratio.value());
+}
+
+std::string IntervalCell(const Series& series, const Series* reference) {
+  if (reference == nullptr || reference == &series) return kNotMeasured;
+  const Estimate ratio = PairedRatio(series, *reference);
+  return ratio.bounded() ? fmt::format("{:.2f}-{:.2f}", ratio.low(), ratio.high()) : kNotMeasured;
+}
+
 std::string ContentionCell(const Series& series, auto Contention::* counter) {
   std::optional<std::uint64_t> count;
   if (const std::optional<Contention>& contention = series.typical().contention) count = *contention.*counter;
@@ -45,17 +58,18 @@ std::string CollectionsCell(const Series& series, const Series* /*reference*/) {
   return fmt::format("{}+{}", collections.minor, collections.full);
 }
 
-constexpr std::array<Column, 12> kNumberColumns = {{
-    {{"Mops/s", "Millions of operations a second, all threads together: the median of the repeats"},
+constexpr std::array<Column, 13> kNumberColumns = {{
+    {{"Mops/s",
+      "Millions of operations a second, all threads together: the geometric mean of the repeats, without the fastest "
+      "and "
+      "slowest fifth"},
      [](const Series& series, const Series*) { return Figure(series.throughput() / 1e6); }},
-    {{"+/-", "Half the range of the repeats, as a share of their median"},
+    {{"+/-", "The margin of its 95% confidence interval"},
      [](const Series& series, const Series*) {
-       return series.good.size() > 1 ? Percent(series.spread()) : kNotMeasured;
+       return series.speed.bounded() ? Percent(series.speed.margin()) : kNotMeasured;
      }},
-    {{"jemalloc", "Throughput as a multiple of jemalloc's"},
-     [](const Series& series, const Series* reference) {
-       return reference ? fmt::format("{:.2f}x", series.throughput() / reference->throughput()) : kNotMeasured;
-     }},
+    {{"jemalloc", "Throughput as a multiple of jemalloc's, round by round; ~ marks the indistinguishable"}, RatioCell},
+    {{"interval", "The 95% confidence interval of that multiple"}, IntervalCell},
     {{"CPUs", "Processor time over wall time: the cores kept busy, the collector's threads included"},
      [](const Series& series, const Series*) {
        return fmt::format("{:.1f}", series.typical().cpu_seconds / series.typical().seconds);
@@ -78,22 +92,6 @@ constexpr std::array<Column, 12> kNumberColumns = {{
      }},
 }};
 
-std::string TitleOf(const CaseSummary& summary) {
-  const Case& test = summary.test;
-  std::string title =
-      fmt::format("{}, {}, {} ops each, heap {}", test.job.workload, Counted(test.job.threads, "thread"),
-                  Tally(test.job.ops), FormatSize(test.heap_bytes));
-  const ParameterValues defaults = DefaultJob(FindWorkload(test.job.workload)).parameters;
-  for (const auto& [name, value] : test.job.parameters) {
-    if (defaults.at(name) != value) title += fmt::format(", {}={}", name, value);
-  }
-  if (test.job.seed != 0) title += fmt::format(", seed {}", test.job.seed);
-  if (!test.flags.empty()) title += fmt::format(", {}", fmt::join(test.flags, " "));
-  if (test.flavour != Flavour::kPlain) title += fmt::format(" [timed under {}]", SanitizerName(test.flavour));
-  if (const auto cores = CoresIfOversubscribed(summary)) title += fmt::format(" [on only {}]", Counted(*cores, "core"));
-  return title;
-}
-
 std::string RemarkOn(const Series& series) {
   std::map<TrialStatus, std::vector<const Trial*>> by_status;
   for (const Trial& trial : series.others) by_status[trial.status].push_back(&trial);
@@ -111,6 +109,23 @@ std::string RemarkOn(const Series& series) {
 }
 
 }  // namespace
+
+std::string TitleOf(const CaseSummary& summary) {
+  const Case& test = summary.test;
+  std::string title =
+      fmt::format("{}, {}, {} ops each, heap {}", test.job.workload, Counted(test.job.threads, "thread"),
+                  Tally(test.job.ops), FormatSize(test.heap_bytes));
+  if (test.heap_percent) title += fmt::format(" ({}x the smallest)", Share(*test.heap_percent, 100));
+  const ParameterValues defaults = DefaultJob(FindWorkload(test.job.workload)).parameters;
+  for (const auto& [name, value] : test.job.parameters) {
+    if (!defaults.contains(name) || defaults.at(name) != value) title += fmt::format(", {}={}", name, value);
+  }
+  if (test.job.seed != 0) title += fmt::format(", seed {}", test.job.seed);
+  if (!test.flags.empty()) title += fmt::format(", {}", fmt::join(test.flags, " "));
+  if (test.flavour != Flavour::kPlain) title += fmt::format(" [timed under {}]", SanitizerName(test.flavour));
+  if (const auto cores = CoresIfOversubscribed(summary)) title += fmt::format(" [on only {}]", Counted(*cores, "core"));
+  return title;
+}
 
 Table MakeTable(std::span<const CaseSummary> cases) {
   Table table;

@@ -7,6 +7,9 @@
 
 namespace heaphammer {
 
+// All that was set for the case, and what about it would mislead.
+std::string TitleOf(const CaseSummary& summary);
+
 // A section for each case, and in it a row for each contender.
 Table MakeTable(std::span<const CaseSummary> cases);
 

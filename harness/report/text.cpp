@@ -51,13 +51,23 @@ std::string TableText(const Table& table) {
   return fmt::to_string(fmt::join(sections, "\n"));
 }
 
-}  // namespace
-
-std::string RenderText(const Report& report) {
-  std::string text = TableText(report.table);
+std::string AnswerText(const Report& report) {
+  std::string text;
   for (const Paragraph& paragraph : report.answer) {
     text += "\n" + Wrapped(paragraph.text, "");
     for (const std::string& point : paragraph.points) text += Wrapped(point, "  - ");
+  }
+  return text;
+}
+
+}  // namespace
+
+std::string RenderText(const Report& report) { return TableText(report.table) + AnswerText(report); }
+
+std::string RenderAnswers(std::span<const Report> reports) {
+  std::string text = reports.size() > 1 ? Wrapped(std::string(kWhyParts), "") : "";
+  for (const Report& report : reports) {
+    text += (report.title.empty() ? "" : "\n" + Wrapped(report.title, "== ")) + AnswerText(report);
   }
   return text;
 }

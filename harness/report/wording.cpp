@@ -30,6 +30,11 @@ std::string Percent(double share) {
   return fmt::format("{:.{}f}%", 100 * share, share < 0.0995 ? 1 : 0);
 }
 
+std::string Times(const Estimate& ratio) {
+  if (!ratio.bounded()) return fmt::format("{:.2f}x", ratio.value());
+  return fmt::format("{:.2f}x ({:.2f} to {:.2f})", ratio.value(), ratio.low(), ratio.high());
+}
+
 std::string Mebibytes(std::uint64_t bytes) { return Figure(Share(bytes, kMiB)); }
 
 std::string Milliseconds(std::uint64_t ns) { return Figure(Share(ns, 1'000'000)); }
@@ -55,6 +60,18 @@ std::string LabelOf(const Contender& contender) { return fmt::format("{} ({})", 
 
 std::string_view SanitizerName(Flavour flavour) {
   return flavour == Flavour::kThread ? "ThreadSanitizer" : "AddressSanitizer and UndefinedBehaviorSanitizer";
+}
+
+std::string Escaped(std::string_view text) {
+  std::string escaped;
+  for (const char letter : text) {
+    if (letter == '&' || letter == '<' || letter == '>') {
+      escaped += letter == '&' ? "&amp;" : (letter == '<' ? "&lt;" : "&gt;");
+    } else {
+      escaped += static_cast<unsigned char>(letter) < ' ' && letter != '\n' && letter != '\t' ? ' ' : letter;
+    }
+  }
+  return escaped;
 }
 
 }  // namespace heaphammer

@@ -6,6 +6,7 @@
 #include <string_view>
 
 #include "harness/measure/trial.h"
+#include "harness/report/statistics.h"
 
 namespace heaphammer {
 
@@ -17,6 +18,9 @@ std::string Tally(std::uint64_t count);
 
 // "0%", "<0.1%", "4.2%", "37%".
 std::string Percent(double share);
+
+// "2.50x (2.41 to 2.59)", or "2.50x" if it has no interval.
+std::string Times(const Estimate& ratio);
 
 std::string Mebibytes(std::uint64_t bytes);
 std::string Milliseconds(std::uint64_t ns);
@@ -34,5 +38,8 @@ std::string ModeOf(const Contender& contender);
 std::string LabelOf(const Contender& contender);
 
 std::string_view SanitizerName(Flavour flavour);
+
+// For the content of an element of HTML or SVG. Control characters, which XML forbids, become spaces.
+std::string Escaped(std::string_view text);
 
 }  // namespace heaphammer

@@ -4,70 +4,122 @@
 
 #include <algorithm>
 #include <cstdio>
-#include <map>
 
 #include "harness/measure/machine.h"
 #include "harness/measure/trial_runner.h"
 #include "harness/report/report.h"
-#include "harness/sweep/plan.h"
+#include "harness/report/wording.h"
+#include "harness/sweep/origin.h"
 #include "harness/sweep/progress.h"
+#include "harness/sweep/publish.h"
 #include "harness/sweep/results_folder.h"
+#include "harness/sweep/rounds.h"
+#include "harness/sweep/smallest_heap.h"
 
 namespace heaphammer {
 namespace {
 
-std::optional<ResultsFolder> OpenFolder(const Destination& destination, const std::string& manifest) {
-  const std::string usual = fmt::format("heaphammer-results/{}-{:.8}", destination.name, Fingerprint(manifest));
-  if (!destination.folder && destination.name.empty()) return std::nullopt;
-  const std::filesystem::path path = destination.folder.value_or(usual);
-  std::optional<ResultsFolder> folder(std::in_place, path, manifest);
-  if (const std::size_t stored = folder->stored().size()) {
-    fmt::print(stderr, "heaphammer: resuming with the {} trials in {}; give another --out to measure afresh\n", stored,
-               path.string());
+// One command's work on its shard of a plan.
+class Sitting {
+ public:
+  Sitting(const Sweep& sweep, const Plan& whole, const Destination& destination)
+      : sweep_(sweep),
+        destination_(destination),
+        plan_(ShardOf(whole, destination.shard)),
+        // For the whole plan, so that all shards record the same conditions.
+        runner_(whole.Round(0), sweep.timeout),
+        results_{.conditions = runner_.conditions()} {
+    if (!destination.folder && destination.name.empty()) return;
+    const Manifest manifest = Manifest::Of(whole, destination.shard, runner_.conditions());
+    const std::string usual =
+        fmt::format("heaphammer-results/{}-{:.8}", destination.name, Fingerprint(manifest.Text()));
+    folder_.emplace(destination.folder.value_or(usual), manifest);
   }
-  return folder;
-}
 
-std::vector<Trial> RunPlan(const std::vector<TrialSpec>& plan, TrialRunner& runner,
-                           std::optional<ResultsFolder>& folder, bool json) {
-  std::map<TrialSpec, const Trial*> stored;
-  if (folder) {
-    for (const Trial& trial : folder->stored()) stored.emplace(trial.spec, &trial);
-  }
-  ProgressLine progress(std::ranges::count_if(plan, [&](const TrialSpec& spec) { return !stored.contains(spec); }));
-  std::vector<Trial> trials;
-  for (const TrialSpec& spec : plan) {
-    if (const auto found = stored.find(spec); found != stored.end()) {
-      trials.push_back(*found->second);
-    } else {
-      progress.Starting(spec);
-      trials.push_back(runner.Run(spec));
-      progress.Finished();
-      if (folder) folder->Append(trials.back());
-      std::fputs(trials.back().log.c_str(), stderr);
+  ExitStatus Run() {
+    RunTrials(FindHeaps());
+    if (plan_.cases.empty()) {
+      fmt::print(stderr, "heaphammer: this shard has nothing to run: the sweep has fewer jobs than shards\n");
+      return ExitStatus::kFine;
     }
-    if (json) {
-      fmt::print("{}\n", FormatTrial(trials.back()));
+    const std::span all(&results_, 1);
+    const std::vector<Report> reports = folder_ ? Publish(all, folder_->path()) : MakeReports(all);
+    if (!destination_.json) fmt::print("{}", RenderText(reports.front()));
+    if (std::ranges::any_of(results_.trials, &Trial::failed)) return ExitStatus::kFinding;
+    return std::ranges::any_of(results_.trials, &Trial::ok) ? ExitStatus::kFine : ExitStatus::kInconclusive;
+  }
+
+  bool keeps_results() const { return folder_.has_value(); }
+
+ private:
+  std::optional<std::filesystem::path> FileOf(const char* name) const {
+    return folder_ ? std::optional(folder_->path() / name) : std::nullopt;
+  }
+
+  Trial RunShowing(ProgressLine& progress, const TrialSpec& spec) {
+    progress.Starting(spec);
+    Trial trial = RunWithOrigin(runner_, spec);
+    progress.Finished();
+    return trial;
+  }
+
+  // Returns the seconds that it took.
+  double FindHeaps() {
+    if (std::ranges::none_of(plan_.cases, [](const Case& test) { return test.heap_percent.has_value(); })) return 0;
+    ProgressLine progress("looking for the smallest heaps: trial");
+    Journal probes(FileOf(kProbesFile), [&](const TrialSpec& spec) { return RunShowing(progress, spec); });
+    SizeHeaps(plan_, [&](const TrialSpec& spec) { return probes.Obtain(spec).status; });
+    results_.probes.assign(probes.trials().begin(), probes.trials().end());
+    return probes.spent_seconds();
+  }
+
+  void RunTrials(double spent_seconds) {
+    ProgressLine progress("trial");
+    Journal journal(FileOf(kTrialsFile), [&](const TrialSpec& spec) {
+      Trial trial = RunShowing(progress, spec);
+      std::fputs(trial.log.c_str(), stderr);
+      return trial;
+    });
+    const std::size_t stored = journal.trials().size();
+    if (stored > 0) {
+      fmt::print(stderr, "heaphammer: resuming with the {} trials in {}; give another --out to measure afresh\n",
+                 stored, folder_->path().string());
+    }
+    progress.Expect(stored, sweep_.budget ? 0 : plan_.trials());
+    std::optional<double> budget_seconds;
+    if (sweep_.budget) budget_seconds = std::chrono::duration<double>(*sweep_.budget).count() - spent_seconds;
+    RunRounds(plan_, budget_seconds, journal, [&](const Trial& trial) {
+      results_.trials.push_back(trial);
+      if (!destination_.json) return;
+      fmt::print("{}\n", FormatTrial(trial));
       std::fflush(stdout);
-    }
+    });
   }
-  return trials;
-}
+
+  const Sweep& sweep_;
+  const Destination& destination_;
+  Plan plan_;
+  TrialRunner runner_;
+  Results results_;
+  std::optional<ResultsFolder> folder_;
+};
 
 }  // namespace
 
 ExitStatus ExecuteSweep(const Sweep& sweep, const Destination& destination) {
-  const std::vector<TrialSpec> plan = PlanTrials(sweep);
-  TrialRunner runner(plan, sweep.timeout);
-  std::optional<ResultsFolder> folder = OpenFolder(destination, Manifest(plan, runner.conditions()));
-  const std::vector<Trial> trials = RunPlan(plan, runner, folder, destination.json);
+  Sitting sitting(sweep, MakePlan(sweep), destination);
+  try {
+    return sitting.Run();
+  } catch (const std::system_error& error) {
+    if (!sitting.keeps_results()) throw;
+    throw std::runtime_error(fmt::format("{}; finished trials are kept, and the same command resumes", error.what()));
+  }
+}
 
-  const Report report = MakeReport(trials, runner.conditions());
-  if (folder) fmt::print(stderr, "heaphammer: wrote {}\n", folder->WriteReport(RenderHtml(report)).string());
-  if (!destination.json) fmt::print("{}", RenderText(report));
-
-  if (std::ranges::any_of(trials, &Trial::failed)) return ExitStatus::kFinding;
-  return std::ranges::any_of(trials, &Trial::ok) ? ExitStatus::kFine : ExitStatus::kInconclusive;
+void DescribeSweep(const Sweep& sweep, Shard shard) {
+  const Plan plan = ShardOf(MakePlan(sweep), shard);
+  fmt::print("{} x {} x {} = {}\n", Counted(plan.cases.size(), "case"), Counted(plan.contenders.size(), "backend"),
+             Counted(plan.repeats, "repeat"), Counted(plan.trials(), "trial"));
 }
 
 }  // namespace heaphammer

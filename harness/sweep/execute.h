@@ -6,7 +6,7 @@
 #include <string>
 
 #include "harness/support/exit_status.h"
-#include "harness/sweep/sweep.h"
+#include "harness/sweep/plan.h"
 
 namespace heaphammer {
 
@@ -15,10 +15,14 @@ struct Destination {
   // so that the same command resumes, and a rebuilt allocator is measured afresh.
   std::optional<std::filesystem::path> folder;
   std::string name;
+  Shard shard{};
   bool json = false;  // Print each trial's line instead of the table and the answer.
 };
 
 // kFinding if a trial failed; else kInconclusive if none could run.
 ExitStatus ExecuteSweep(const Sweep& sweep, const Destination& destination);
+
+// Prints how many trials the shard has, and runs none.
+void DescribeSweep(const Sweep& sweep, Shard shard);
 
 }  // namespace heaphammer

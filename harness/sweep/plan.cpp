@@ -3,6 +3,8 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <numeric>
+#include <random>
 #include <set>
 #include <stdexcept>
 
@@ -10,13 +12,13 @@
 #include "allocators/platform/units.h"
 #include "harness/measure/contenders.h"
 #include "harness/measure/heap_setup.h"
+#include "harness/sweep/text.h"
 #include "workloads/catalog.h"
 #include "workloads/scenario/workload.h"
 
 namespace heaphammer {
 namespace {
 
-constexpr double kMostTrials = 1e6;
 // Sanitized programs run tens of times slower.
 constexpr std::uint64_t kSanitizedOpsDivisor = 20;
 
@@ -44,75 +46,75 @@ void AddVariants(Contender contender, const Sweep& sweep, std::vector<Contender>
   }
 }
 
-std::vector<Contender> ContendersOf(const Sweep& sweep) {
-  std::vector<Contender> contenders;
-  for (const std::string& backend : OrElse(sweep.backends, {"cas-bump", "tlab", "lab-freelist", "jemalloc"})) {
-    for (const Reclaim reclaim : OrElse(sweep.regimes, {RegimesOf(backend).front()})) {
-      AddVariants({backend, reclaim}, sweep, contenders);
-    }
-  }
-  return contenders;
+void RequireFewEnough(double trials) {
+  if (trials <= kMostTrials) return;
+  throw std::invalid_argument(
+      fmt::format("the sweep has at least {:.0f} trials; the limit is {}", trials, kMostTrials));
 }
 
-// Adds the names by which its parameters can be set to `settable`.
-Job JobFor(const std::string& workload_name, const Sweep& sweep, std::set<std::string>& settable) {
-  const WorkloadInfo& workload = FindWorkload(workload_name);
-  Job job = DefaultJob(workload);
-  job.workload = workload_name;
-  job.seed = sweep.seed;
-  if (sweep.flavour != Flavour::kPlain) job.ops /= kSanitizedOpsDivisor;
-  for (const std::string& key : {std::string(), job.workload}) {
-    if (sweep.ops.contains(key)) job.ops = sweep.ops.at(key);
+// Cases that grow by one list at a time, and refuse to grow too many before they do.
+class Product {
+ public:
+  Product(const Case& first, double trials_each) : cases_{first}, trials_each_(trials_each) {}
+
+  template <class T>
+  void Times(const std::vector<T>& choices, auto choose) {
+    RequireFewEnough(static_cast<double>(cases_.size() * choices.size()) * trials_each_);
+    std::vector<Case> grown;
+    for (const Case& test : cases_) {
+      for (const T& choice : choices) choose(grown.emplace_back(test), choice);
+    }
+    cases_ = std::move(grown);
   }
+
+  std::vector<Case>& cases() { return cases_; }
+
+ private:
+  std::vector<Case> cases_;
+  double trials_each_;
+};
+
+// Adds the names by which its parameters can be set to `settable`.
+void ChooseParameters(const WorkloadInfo& workload, const Sweep& sweep, std::set<std::string>& settable,
+                      Product& product) {
   for (const Parameter& parameter : workload.parameters) {
     const std::string name(parameter.name);
-    for (const std::string& key : {name, fmt::format("{}.{}", workload.name, name)}) {
-      settable.insert(key);
-      if (!sweep.parameters.contains(key)) continue;
-      const std::uint64_t value = job.parameters[name] = sweep.parameters.at(key);
+    const std::string own_name = fmt::format("{}.{}", workload.name, name);
+    settable.insert({name, own_name});
+    const std::string key = sweep.parameters.contains(own_name) ? own_name : name;
+    if (!sweep.parameters.contains(key)) continue;
+    product.Times(sweep.parameters.at(key), [&](Case& test, std::uint64_t value) {
       if (value < parameter.min || value > parameter.max) {
         throw std::invalid_argument(
             fmt::format("{}={} is not from {} to {}", key, value, parameter.min, parameter.max));
       }
-    }
+      test.job.parameters[name] = value;
+    });
   }
-  return job;
 }
 
-std::vector<Job> JobsOf(const Sweep& sweep) {
-  std::set<std::string> settable;
-  std::vector<Job> jobs;
-  for (const std::string& name : OrElse(sweep.workloads, {"churn", "mixed", "trees", "cache"})) {
-    if (const trace::Script* script = ScriptOf(name)) {
-      const int lanes = script->summary().lanes;
-      jobs.push_back({name, {}, lanes, (script->summary().operations + lanes - 1) / lanes});
-      continue;
-    }
-    Job job = JobFor(name, sweep, settable);
-    if (scenario::NamesScenario(name) && !scenario::Workload::TakeFlags(job, sweep.flags)) {
-      fmt::print(stderr, "heaphammer: {}: as a workload it gets the heap of --heap and -X, not of its flags\n", name);
-    }
-    for (const int threads : OrElse(sweep.threads, {1})) {
-      job.threads = threads;
-      jobs.push_back(job);
-    }
+Product JobsOf(const std::string& name, const Sweep& sweep, double trials_each, std::set<std::string>& settable) {
+  const WorkloadInfo& workload = FindWorkload(name);
+  Case first = {DefaultJob(workload)};
+  first.job.workload = name;
+  const trace::Script* script = ScriptOf(name);
+  if (script != nullptr) {
+    const int lanes = script->summary().lanes;
+    first.job = {name, {}, lanes, (script->summary().operations + lanes - 1) / lanes};
   }
-  for (const auto& [name, value] : sweep.parameters) {
-    if (settable.contains(name)) continue;
-    throw std::invalid_argument(
-        fmt::format("unknown parameter '{}'; the chosen workloads have {}", name, fmt::join(settable, ", ")));
+  Product product(first, trials_each);
+  product.Times(OrElse(sweep.flavours, {Flavour::kPlain}), [&](Case& test, Flavour flavour) {
+    test.flavour = flavour;
+    if (flavour != Flavour::kPlain && script == nullptr) test.job.ops /= kSanitizedOpsDivisor;
+  });
+  if (script != nullptr) return product;
+  ChooseParameters(workload, sweep, settable, product);
+  if (const auto ops = sweep.ops.find(sweep.ops.contains(name) ? name : ""); ops != sweep.ops.end()) {
+    product.Times(ops->second, [](Case& test, std::uint64_t count) { test.job.ops = count; });
   }
-  return jobs;
-}
-
-// -Xmx is another way to say --heap.
-std::vector<std::uint64_t> ChosenHeaps(const Sweep& sweep) {
-  const std::optional<std::uint64_t> flagged = HeapBytesSetBy(sweep.flags);
-  if (!flagged) return sweep.heap_bytes;
-  if (OrElse(sweep.heap_bytes, {*flagged}) != std::vector{*flagged}) {
-    throw std::invalid_argument("--heap and -Xmx disagree; give one of them");
-  }
-  return {*flagged};
+  product.Times(OrElse(sweep.seeds, {0}), [](Case& test, std::uint64_t seed) { test.job.seed = seed; });
+  product.Times(OrElse(sweep.threads, {1}), [](Case& test, int threads) { test.job.threads = threads; });
+  return product;
 }
 
 std::uint64_t DefaultHeapBytes(const Job& job) {
@@ -125,35 +127,106 @@ std::uint64_t DefaultHeapBytes(const Job& job) {
   return std::clamp(bytes, 512 * kMiB, HeapOptions::kMaxHeapBytes);
 }
 
+void ChooseHeaps(const Sweep& sweep, Product& product) {
+  for (const std::vector<std::string>& choices : sweep.flags) {
+    product.Times(choices, [](Case& test, const std::string& flag) { test.flags.push_back(flag); });
+  }
+  product.Times(OrElse(sweep.heaps, {HeapSize{}}), [&](Case& test, const HeapSize& size) {
+    // -Xmx is another way to say --heap.
+    const std::optional<std::uint64_t> flagged = HeapBytesSetBy(test.flags);
+    const bool sized = !sweep.heaps.empty() && !size.percent;
+    if (flagged && !sweep.heaps.empty() && size.bytes != flagged) {
+      throw std::invalid_argument("--heap and -Xmx disagree; give one of them");
+    }
+    test.heap_bytes = sized ? size.bytes : flagged.value_or(DefaultHeapBytes(test.job));
+    test.heap_percent = size.percent;
+  });
+}
+
+void TakeScenarioFlags(const std::string& name, std::vector<Case>& cases) {
+  bool all_taken = true;
+  for (Case& test : cases) all_taken = scenario::Workload::TakeFlags(test.job, test.flags) && all_taken;
+  if (all_taken) return;
+  fmt::print(stderr, "heaphammer: {}: as a workload it gets the heap of --heap and -X, not of its flags\n", name);
+}
+
+std::vector<std::size_t> ShuffledOrder(std::size_t count, std::size_t place, int repeat) {
+  std::vector<std::size_t> order(count);
+  std::iota(order.begin(), order.end(), 0);
+  if (repeat > 0) std::ranges::shuffle(order, std::mt19937_64(place << 32 | repeat));
+  return order;
+}
+
 }  // namespace
 
-std::vector<TrialSpec> PlanTrials(const Sweep& sweep) {
-  const std::vector<Contender> contenders = ContendersOf(sweep);
-  const std::vector<Job> jobs = JobsOf(sweep);
-  const std::vector<std::uint64_t> heaps = ChosenHeaps(sweep);
-  const double count =
-      static_cast<double>(contenders.size() * jobs.size() * std::max<std::size_t>(heaps.size(), 1)) * sweep.repeats;
-  if (count > kMostTrials) {
-    throw std::invalid_argument(fmt::format("the sweep has {:.0f} trials; the limit is {:.0f}", count, kMostTrials));
-  }
+std::vector<std::size_t> Plan::OrderOfRound(int repeat) const { return ShuffledOrder(cases.size(), 0, repeat); }
 
-  std::vector<Case> cases;
-  for (const Job& job : jobs) {
-    for (const std::uint64_t heap_bytes : OrElse(heaps, {DefaultHeapBytes(job)})) {
-      cases.push_back({job, heap_bytes, sweep.flags, sweep.flavour});
-      for (const Contender& contender : contenders) HeapOptionsFor(cases.back(), contender);
-    }
+std::vector<TrialSpec> Plan::Block(std::size_t index, int repeat) const {
+  std::vector<TrialSpec> block;
+  for (const std::size_t turn : ShuffledOrder(contenders.size(), index + 1, repeat)) {
+    block.push_back({cases[index], contenders[turn], repeat});
   }
+  return block;
+}
 
-  std::vector<TrialSpec> plan;
-  for (int repeat = 0; repeat < sweep.repeats; ++repeat) {
-    for (const Case& test : cases) {
-      for (std::size_t turn = 0; turn < contenders.size(); ++turn) {
-        plan.push_back({test, contenders[(turn + repeat) % contenders.size()], repeat});
-      }
-    }
+std::vector<TrialSpec> Plan::Round(int repeat) const {
+  std::vector<TrialSpec> round;
+  for (const std::size_t index : OrderOfRound(repeat))
+    std::ranges::move(Block(index, repeat), std::back_inserter(round));
+  return round;
+}
+
+std::vector<Contender> VariantsOf(const std::string& backend, const Sweep& sweep) {
+  std::vector<Contender> variants;
+  for (const Reclaim reclaim : OrElse(sweep.regimes, {RegimesOf(backend).front()})) {
+    AddVariants({backend, reclaim}, sweep, variants);
+  }
+  return variants;
+}
+
+Plan MakePlan(const Sweep& sweep) {
+  Plan plan = {.cases = {}, .contenders = {}, .repeats = sweep.repeats};
+  for (const std::string& backend : OrElse(sweep.backends, {"cas-bump", "tlab", "lab-freelist", "jemalloc"})) {
+    std::ranges::move(VariantsOf(backend, sweep), std::back_inserter(plan.contenders));
+  }
+  const double trials_each = static_cast<double>(plan.contenders.size()) * sweep.repeats;
+  std::set<std::string> settable;
+  for (const std::string& name : OrElse(sweep.workloads, {"churn", "mixed", "trees", "cache"})) {
+    Product product = JobsOf(name, sweep, trials_each, settable);
+    ChooseHeaps(sweep, product);
+    if (scenario::NamesScenario(name)) TakeScenarioFlags(name, product.cases());
+    std::ranges::move(product.cases(), std::back_inserter(plan.cases));
+    RequireFewEnough(static_cast<double>(plan.cases.size()) * trials_each);
+  }
+  for (const auto& [name, values] : sweep.parameters) {
+    if (settable.contains(name)) continue;
+    throw std::invalid_argument(
+        fmt::format("unknown parameter '{}'; the chosen workloads have {}", name, fmt::join(settable, ", ")));
+  }
+  for (const Case& test : plan.cases) {
+    for (const Contender& contender : plan.contenders) HeapOptionsFor(test, contender);
   }
   return plan;
+}
+
+Shard ParseShard(const std::string& text) {
+  const std::size_t slash = text.find('/');
+  if (slash != std::string::npos) {
+    const std::uint64_t index = ParseSize(Trimmed(text.substr(0, slash)), "--shard");
+    const std::uint64_t count = ParseSize(Trimmed(text.substr(slash + 1)), "--shard");
+    if (index >= 1 && index <= count && count <= kMostTrials) return {static_cast<int>(index), static_cast<int>(count)};
+  }
+  throw std::invalid_argument(fmt::format("--shard: '{}' is not I/N with I from 1 to N, such as 1/4", text));
+}
+
+Plan ShardOf(const Plan& whole, Shard shard) {
+  Plan part = {{}, whole.contenders, whole.repeats};
+  std::map<Job, int> owners;
+  for (const Case& test : whole.cases) {
+    const int owner = owners.try_emplace(test.job, owners.size() % shard.count + 1).first->second;
+    if (owner == shard.index) part.cases.push_back(test);
+  }
+  return part;
 }
 
 }  // namespace heaphammer

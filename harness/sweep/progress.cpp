@@ -18,7 +18,8 @@ void ProgressLine::Starting(const TrialSpec& spec) {
   const Clock::time_point now = Clock::now();
   if (!OnTerminal() && now - last_told_ < kSilenceInLogs) return;
   last_told_ = now;
-  fmt::print(stderr, "trial {} of {}, {} s so far: {} x{} on {}{}", done_ + 1, total_,
+  fmt::print(stderr, "{} {}{}, {} s so far: {} x{} on {}{}", lead_, done_ + 1,
+             total_ > 0 ? fmt::format(" of {}", total_) : "",
              std::chrono::round<std::chrono::seconds>(now - began_).count(), spec.test.job.workload,
              spec.test.job.threads, spec.contender.backend, OnTerminal() ? "" : "\n");
 }

@@ -10,7 +10,14 @@ namespace heaphammer {
 // Tells standard error how far a sweep has come: in one changing line on a terminal, else now and then.
 class ProgressLine {
  public:
-  explicit ProgressLine(std::size_t trials_to_run) : total_(trials_to_run) {}
+  // `lead` stands before the trial's number.
+  explicit ProgressLine(const char* lead) : lead_(lead) {}
+
+  // A `total` of 0 is unknown.
+  void Expect(std::size_t done, std::size_t total) {
+    done_ = done;
+    total_ = total;
+  }
 
   void Starting(const TrialSpec& spec);
 
@@ -20,7 +27,8 @@ class ProgressLine {
  private:
   using Clock = std::chrono::steady_clock;
 
-  std::size_t total_;
+  const char* lead_;
+  std::size_t total_ = 0;
   std::size_t done_ = 0;
   Clock::time_point began_ = Clock::now();
   Clock::time_point last_told_ = began_;

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <set>
 #include <sstream>
 #include <stdexcept>
 
@@ -12,7 +13,9 @@
 #include "harness/measure/baselines.h"
 #include "harness/measure/contenders.h"
 #include "harness/measure/user_allocator.h"
+#include "harness/report/axes.h"
 #include "harness/support/duration.h"
+#include "harness/sweep/ranges.h"
 #include "harness/sweep/text.h"
 #include "workloads/catalog.h"
 #include "workloads/scenario/workload.h"
@@ -24,6 +27,7 @@ using Values = std::vector<std::string>;
 
 constexpr std::uint64_t kMostThreads = 1024;
 constexpr std::uint64_t kMostRepeats = 1'000'000;
+constexpr std::size_t kMostFlags = 100;
 constexpr std::uint64_t kMostOps = std::uint64_t{1} << 50;
 
 std::uint64_t ParseCount(const std::string& text, std::uint64_t most) {
@@ -34,6 +38,17 @@ std::uint64_t ParseCount(const std::string& text, std::uint64_t most) {
 
 // As the end of "1,024" does.
 bool LooksLikeThousands(const std::string& value) { return value.size() >= 3 && value.starts_with('0'); }
+
+// As "524,288" and "slots=524,288" do.
+bool EndsInThousands(const std::string& text) {
+  const std::size_t comma = text.rfind(',');
+  const auto digits_between = [&](std::size_t begin, std::size_t end) {
+    return text.find_first_not_of("0123456789", begin) >= end ? std::min(end, text.size()) - begin : 0;
+  };
+  if (comma == std::string::npos || comma == 0 || digits_between(comma + 1, std::string::npos) != 3) return false;
+  const std::size_t before = digits_between(text.find_last_of(",= ", comma - 1) + 1, comma);
+  return before >= 1 && before <= 3;
+}
 
 // "a = 1" gives {"a", "1"}, and "1" gives {"", "1"}.
 std::pair<std::string, std::string> SplitAssignment(const std::string& text) {
@@ -47,10 +62,17 @@ void AddOnce(std::vector<T>& list, T value) {
   if (std::ranges::count(list, value) == 0) list.push_back(std::move(value));
 }
 
+template <class T>
+void DropRepeated(std::vector<T>& list) {
+  std::set<T> seen;
+  std::erase_if(list, [&](const T& value) { return !seen.insert(value).second; });
+}
+
 template <class Parse>
 auto ParseEach(const Values& values, Parse parse) {
   std::vector<decltype(parse(std::string()))> list;
-  for (const std::string& value : values) AddOnce(list, parse(Lowered(value)));
+  for (const std::string& value : ExpandRanges(values)) list.push_back(parse(Lowered(value)));
+  DropRepeated(list);
   return list;
 }
 
@@ -91,7 +113,11 @@ void SetThreads(Sweep& sweep, const Values& values) {
 }
 
 void SetHeaps(Sweep& sweep, const Values& values) {
-  sweep.heap_bytes = ParseEach(values, [](const std::string& text) { return ParseSize(text, "the value"); });
+  sweep.heaps = ParseEach(values, [](const std::string& text) {
+    if (!text.ends_with('x')) return HeapSize{ParseSize(text, "the value")};
+    if (ParseHundredths(text) < 100) throw std::invalid_argument(text + " is less than the smallest heap that works");
+    return HeapSize{.percent = ParseHundredths(text)};
+  });
 }
 
 // Sets a list of an enumeration's values from their names.
@@ -108,45 +134,66 @@ void SetChoices(Sweep& sweep, const Values& values) {
 
 void SetOps(Sweep& sweep, const Values& values) {
   sweep.ops.clear();
-  for (const std::string& value : values) {
+  for (const std::string& value : ExpandRanges(values)) {
     const auto [workload, count] = SplitAssignment(value);
     if (!workload.empty()) FindWorkload(workload);
-    if (!sweep.ops.emplace(workload, ParseCount(count, kMostOps)).second) {
-      throw std::invalid_argument("takes one count without separators, or one for each workload, such as churn=1000");
-    }
+    sweep.ops[workload].push_back(ParseCount(count, kMostOps));
   }
+  for (auto& [workload, counts] : sweep.ops) DropRepeated(counts);
 }
 
 void SetParameters(Sweep& sweep, const Values& values) {
-  for (const std::string& value : values) {
-    const auto [name, number] = SplitAssignment(value);
+  NamedLists given;
+  std::string name;
+  for (const std::string& value : ExpandRanges(values)) {
+    const auto [own_name, number] = SplitAssignment(value);
+    if (!own_name.empty()) name = own_name;
     if (name.empty()) throw std::invalid_argument(fmt::format("'{}' is not NAME=VALUE, such as slots=4096", value));
-    // A later value for all workloads also replaces earlier ones for some.
-    std::erase_if(sweep.parameters, [&](const auto& earlier) {
-      return earlier.first.ends_with("." + name) &&
-             std::ranges::none_of(values, [&](const auto& own) { return SplitAssignment(own).first == earlier.first; });
-    });
     const std::string word = Lowered(number);
-    sweep.parameters[name] = ParseSize(word == "true" ? "1" : (word == "false" ? "0" : number), name);
+    given[name].push_back(ParseSize(word == "true" ? "1" : (word == "false" ? "0" : number), name));
   }
+  for (auto& [key, numbers] : given) DropRepeated(numbers);
+  // A later value for all workloads also replaces earlier ones for some.
+  std::erase_if(sweep.parameters, [&](const auto& earlier) {
+    return given.contains(earlier.first.substr(earlier.first.rfind('.') + 1));
+  });
+  given.merge(sweep.parameters);
+  sweep.parameters = std::move(given);
 }
 
 void AddFlags(Sweep& sweep, const Values& values) {
+  constexpr std::string_view kBothWays = "-XX:+/-";
   for (const std::string& value : values) {
     std::istringstream words(value);
-    for (std::string flag; words >> flag;) sweep.flags.push_back(flag);
+    for (std::string word; words >> word;) {
+      if (StartsWithDigit(word) && !sweep.flags.empty()) {
+        sweep.flags.back().push_back(StemOf(sweep.flags.back().back()) + word);
+        continue;
+      }
+      Values choices = {word};
+      if (word.starts_with(kBothWays)) {
+        choices = {"-XX:+" + word.substr(kBothWays.size()), "-XX:-" + word.substr(kBothWays.size())};
+      }
+      // The later of two settings counts, as in HotSpot.
+      const std::string name = SplitFlag(choices.front()).name;
+      std::erase_if(sweep.flags, [&](const Values& earlier) { return SplitFlag(earlier.front()).name == name; });
+      sweep.flags.push_back(choices);
+      if (sweep.flags.size() > kMostFlags) throw std::invalid_argument(fmt::format("the limit is {}", kMostFlags));
+    }
   }
+  for (Values& choices : sweep.flags) DropRepeated(choices = ExpandRanges(choices));
 }
 
 using enum Setting::Kind;
 
-constexpr std::array<Setting, 15> kSettings = {{
+constexpr auto kSettings = std::to_array<Setting>({
     {"workloads", "--workload", "W,..", "Default: churn, mixed, trees, cache", kList, SetWorkloads},
     {"backends", "--backend", "B,..",
      "Names, all, or your .c, .cpp or .so. Default: cas-bump, tlab, lab-freelist, jemalloc", kList, SetBackends},
-    {"threads", "--threads", "N,..", "Thread counts; 'cores' is one for each usable core. Default: 1", kList,
-     SetThreads},
-    {"heap", "--heap", "SIZE,..", "Bounds all but the mallocs. Default: 256m a thread, at least 512m", kList, SetHeaps},
+    {"threads", "--threads", "N,..", "Thread counts, such as 1,2 or 1..cores. Default: 1", kList, SetThreads},
+    {"heap", "--heap", "SIZE,..",
+     "Bounds all but the mallocs; 2x is twice the least that works. Default: 256m a thread, at least 512m", kList,
+     SetHeaps},
     {"reclaim", "--reclaim", "gc|free|count,..", "How memory comes back. Default: each backend's own way", kList,
      SetChoices<&Sweep::regimes, kReclaimNames>},
     {"access", "--access", "direct|handle,..", "How the heap's objects are reached. Default: direct", kList,
@@ -156,17 +203,23 @@ constexpr std::array<Setting, 15> kSettings = {{
     {"calls", "--calls", "inline|pointer,..", "How lab-freelist is called under free. Default: inline", kList,
      SetChoices<&Sweep::calls, kCallsNames>},
     {"ops", "--ops", "N|W=N,..", "Operations for each thread. Default: the workload's own", kList, SetOps},
-    {"set", "--set", "[W.]NAME=N,..", "A workload's parameter, such as slots=4096", kAdding, SetParameters},
-    {"flags", "-X", "FLAG", "An option of the heap, such as -Xmn8m or -XX:+ZeroTLAB", kAdding, AddFlags},
+    {"set", "--set", "[W.]NAME=N,..", "A workload's parameter, such as slots=4096 or slots=1k..1m", kAdding,
+     SetParameters},
+    {"flags", "-X", "FLAG", "An option of the heap, such as -Xmn8m, -XX:TLABSize=256..1m or -XX:+/-ZeroTLAB", kAdding,
+     AddFlags},
     {"repeats", "--repeats", "N", "Interleaved trials of everything. Default: 3", kSingle,
      [](Sweep& sweep, const Values& one) { sweep.repeats = static_cast<int>(ParseCount(one[0], kMostRepeats)); }},
-    {"seed", "--seed", "N", "Thread t's generator starts at N + t + 1. Default: 0", kSingle,
-     [](Sweep& sweep, const Values& one) { sweep.seed = ParseSize(one[0], "the value"); }},
-    {"sanitize", "--sanitize", "thread|address", "Look for faults under a sanitizer, instead of comparing speed",
-     kSingle, [](Sweep& sweep, const Values& one) { sweep.flavour = ParseFlavour(Lowered(one[0])); }},
+    {"budget", "--budget", "TIME", "Run for this long, repeating most where the interval is widest", kSingle,
+     [](Sweep& sweep, const Values& one) { sweep.budget = ParseDuration(one[0], "the value"); }},
+    {"seed", "--seed", "N,..", "Thread t's generator starts at N + t + 1. Default: 0", kList,
+     [](Sweep& sweep, const Values& values) {
+       sweep.seeds = ParseEach(values, [](const std::string& text) { return ParseSize(text, "the value"); });
+     }},
+    {"sanitize", "--sanitize", "thread|address,..", "Look for faults under a sanitizer, instead of comparing speed",
+     kList, [](Sweep& sweep, const Values& values) { sweep.flavours = ParseEach(values, ParseFlavour); }},
     {"timeout", "--timeout", "TIME", "The longest that one trial may take. Default: 10m", kSingle,
      [](Sweep& sweep, const Values& one) { sweep.timeout = ParseDuration(one[0], "the value"); }},
-}};
+});
 
 }  // namespace
 
@@ -185,6 +238,10 @@ void ApplySetting(Sweep& sweep, const Setting& setting, const std::vector<std::s
     if (values.size() > 1 && setting.kind == kSingle) throw std::invalid_argument("takes one value, not a list");
     if (values.size() > 1 && std::ranges::any_of(values, LooksLikeThousands)) {
       throw std::invalid_argument("a comma parts the values of a list; write each number without separators");
+    }
+    // Thread counts are too small to have separators.
+    if (setting.key != "threads" && setting.key != "flags" && std::ranges::any_of(texts, EndsInThousands)) {
+      throw std::invalid_argument("write a number without separators, and a list of such numbers with spaces: 64, 128");
     }
     setting.apply(sweep, values);
   } catch (const std::invalid_argument& error) {

@@ -4,6 +4,7 @@
 #include <chrono>
 #include <cstdint>
 #include <map>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -13,22 +14,33 @@
 
 namespace heaphammer {
 
+// One of the two is given.
+struct HeapSize {
+  auto operator<=>(const HeapSize&) const = default;
+
+  std::uint64_t bytes = 0;
+  std::optional<std::uint64_t> percent{};  // Of the smallest heap that works.
+};
+
+using NamedLists = std::map<std::string, std::vector<std::uint64_t>>;
+
 // Lists multiply. An empty one stands for the default, which may depend on the rest.
 struct Sweep {
   std::vector<std::string> workloads;
   std::vector<std::string> backends;
   std::vector<int> threads;
-  std::vector<std::uint64_t> heap_bytes;
+  std::vector<HeapSize> heaps;
   std::vector<Reclaim> regimes;
   std::vector<Access> accesses;
   std::vector<Policy> policies;
   std::vector<Calls> calls;
-  std::map<std::string, std::uint64_t> ops;  // By workload; under "" for the rest.
-  ParameterValues parameters;                // By "name", or by "workload.name", which wins.
-  std::vector<std::string> flags;
+  NamedLists ops;                               // By workload; under "" for the rest.
+  NamedLists parameters;                        // By "name", or by "workload.name", which wins.
+  std::vector<std::vector<std::string>> flags;  // For each flag, its choices.
+  std::vector<std::uint64_t> seeds;
+  std::vector<Flavour> flavours;
   int repeats = 3;
-  std::uint64_t seed = 0;
-  Flavour flavour = Flavour::kPlain;
+  std::optional<std::chrono::milliseconds> budget;
   std::chrono::milliseconds timeout = std::chrono::minutes(10);
 };
 

@@ -28,7 +28,7 @@ void Flatten(const toml::node& node, const std::string& path, std::vector<std::s
     for (const auto& [key, value] : *table) {
       Flatten(value, fmt::format("{}{}{}", path, path.empty() ? "" : ".", key.str()), texts, where);
     }
-  } else if (const toml::array* array = node.as_array(); array != nullptr && path.empty()) {
+  } else if (const toml::array* array = node.as_array()) {
     for (const toml::node& element : *array) Flatten(element, path, texts, where);
   } else if (const auto* text = node.as_string()) {
     add(text->get());

@@ -18,4 +18,6 @@ inline std::string Lowered(std::string text) {
   return text;
 }
 
+inline bool StartsWithDigit(const std::string& text) { return text[0] >= '0' && text[0] <= '9'; }
+
 }  // namespace heaphammer

@@ -2,7 +2,10 @@
 #include <gmock/gmock.h>
 
 #include <fstream>
+#include <random>
+#include <set>
 #include <sstream>
+#include <thread>
 
 #include "harness/measure/baselines.h"
 #include "harness/measure/machine.h"
@@ -18,11 +21,12 @@ using testing::HasSubstr;
 class SweepCommandsTest : public testing::Test {
  protected:
   // Runs the command in the test's own folder. `words` are split at spaces.
-  ProcessResult Heaphammer(const std::string& words) const {
+  ProcessResult Heaphammer(const std::string& words, std::optional<std::chrono::milliseconds> kill_after = {}) const {
     const auto program = std::filesystem::read_symlink("/proc/self/exe").replace_filename("heaphammer");
     Command command = {{"env", "-C", scratch_.path(), program}};
     std::istringstream stream(words);
     for (std::string word; stream >> word;) command.arguments.push_back(word);
+    command.timeout = kill_after;
     return RunProcess(command);
   }
 
@@ -31,6 +35,25 @@ class SweepCommandsTest : public testing::Test {
     std::istringstream stream(lines);
     for (std::string line; std::getline(stream, line);) trials.push_back(ParseTrial(line));
     return trials;
+  }
+
+  std::multiset<TrialSpec> SpecsIn(const std::vector<std::string>& folders) const {
+    std::multiset<TrialSpec> specs;
+    for (const std::string& folder : folders) {
+      for (const Trial& trial : TrialsIn(ReadWholeFile(scratch_.path() / folder / "trials.jsonl"))) {
+        EXPECT_TRUE(trial.ok()) << trial.detail;
+        specs.insert(trial.spec);
+      }
+    }
+    return specs;
+  }
+
+  // Whether some process, other than a zombie, works in the test's folder.
+  bool AnyProcessIsLeft() const {
+    std::error_code gone;
+    return std::ranges::any_of(std::filesystem::directory_iterator("/proc"), [&](const auto& entry) {
+      return std::filesystem::equivalent(entry.path() / "cwd", scratch_.path(), gone);
+    });
   }
 
   ScratchFolder scratch_;
@@ -74,10 +97,28 @@ TEST_F(SweepCommandsTest, AFailedTrialIsARowAndTheRestGoOn) {
 }
 
 TEST_F(SweepCommandsTest, BadInputGetsOneLineAndStatusTwo) {
-  for (const char* words : {"run --backend nope", "run --workload nope", "run --nope", "run -XX:+Nope",
-                            "run --threads 0", "run --threads -1", "run --heap 1k", "run --heap 33g",
-                            "run --heap 8m -Xmn8m", "run --set nope=1", "run --reclaim nope", "run --sanitize nope",
-                            "run --ops 0", "sweep nope", "sweep", "sweep quick --out /dev/null/results"}) {
+  for (const char* words : {"run --backend nope",
+                            "run --workload nope",
+                            "run --nope",
+                            "run -XX:+Nope",
+                            "run --threads 0",
+                            "run --threads -1",
+                            "run --heap 1k",
+                            "run --heap 33g",
+                            "run --heap 8m -Xmn8m",
+                            "run --set nope=1",
+                            "run --reclaim nope",
+                            "run --sanitize nope",
+                            "run --ops 0",
+                            "run --shard 0/2",
+                            "report",
+                            "report nope",
+                            "gate --base tlab",
+                            "gate --base tlab --head all",
+                            "gate --base tlab --head tlab --max-slowdown 5",
+                            "sweep nope",
+                            "sweep",
+                            "sweep quick --out /dev/null/results"}) {
     const ProcessResult result = Heaphammer(words);
     EXPECT_EQ(result.exit_code, 2) << words;
     EXPECT_THAT(result.errors, testing::MatchesRegex("heaphammer: [^\n]+\n")) << words;
@@ -97,8 +138,44 @@ TEST_F(SweepCommandsTest, ASweepResumesWhereItStoppedAndEndsWithAReport) {
   const std::string resumed = ReadWholeFile(folder / "trials.jsonl");
   EXPECT_TRUE(resumed.starts_with(whole.substr(0, whole.find('\n'))));
   EXPECT_TRUE(std::ranges::equal(TrialsIn(resumed), TrialsIn(whole), {}, &Trial::spec, &Trial::spec));
-  EXPECT_THAT(ReadWholeFile(folder / "report.html"), HasSubstr("<p>Fastest here"));
+  EXPECT_THAT(ReadWholeFile(folder / "report.html"), HasSubstr(">Fastest here"));
   EXPECT_EQ(Heaphammer("sweep my.toml --seed 1 --out " + folder.string()).exit_code, 2);
+}
+
+TEST_F(SweepCommandsTest, KilledOrShardedItEndsWithTheTrialsOfAnUnbrokenSweep) {
+  const std::string sweep =
+      "run --workload churn,cache --backend tlab,glibc --ops 50k --set slots=20k --heap 2x,3x --out ";
+  ASSERT_EQ(Heaphammer(sweep + "whole --repeats 5").exit_code, 0);
+  std::mt19937 random(1);
+  for (int kill = 0; kill < 20; ++kill)
+    Heaphammer(sweep + "killed --repeats 5", std::chrono::milliseconds(random() % 60));
+  EXPECT_THAT(Heaphammer(sweep + "killed --repeats 5").output, HasSubstr("The smallest heap that works"));
+  EXPECT_EQ(SpecsIn({"killed"}), SpecsIn({"whole"}));
+
+  for (const char* shard : {"s/1 --shard 1/3", "s/2 --shard 2/3", "s/3 --shard 3/3"}) {
+    EXPECT_EQ(Heaphammer(sweep + shard + " --repeats 5").exit_code, 0);
+  }
+  EXPECT_EQ(SpecsIn({"s/1", "s/2", "s/3"}), SpecsIn({"whole"}));
+  EXPECT_THAT(Heaphammer("report s").output, HasSubstr("geometric mean of 4"));
+  EXPECT_TRUE(std::filesystem::exists(scratch_.path() / "s/figures/settings-cache-with-1-thread.svg"));
+  EXPECT_EQ(Heaphammer("report s --out whole").exit_code, 2);
+}
+
+TEST_F(SweepCommandsTest, AKilledSweepLeavesNoChild) {
+  EXPECT_TRUE(Heaphammer("run --workload churn --backend tlab --ops 900g", std::chrono::milliseconds(500)).timed_out);
+  for (int wait = 0; wait < 500 && AnyProcessIsLeft(); ++wait)
+    std::this_thread::sleep_for(std::chrono::milliseconds(10));
+  EXPECT_FALSE(AnyProcessIsLeft());
+}
+
+TEST_F(SweepCommandsTest, TheGateHasThreeOutcomes) {
+  const std::string cases = " --workload churn --ops 300k --summary summary.md";
+  EXPECT_EQ(Heaphammer("gate --base locked-bump --head tlab --max-slowdown 500%" + cases).exit_code, 0);
+  EXPECT_EQ(Heaphammer("gate --base tlab --head tlab --budget 1ms" + cases).exit_code, 3);
+  EXPECT_EQ(Heaphammer("gate --base glibc --head tlab --heap 2m --set slots=1m" + cases).exit_code, 1);
+  EXPECT_THAT(
+      ReadWholeFile(scratch_.path() / "summary.md"),
+      testing::ContainsRegex("Gate: pass.*smallest change.*Gate: inconclusive.*Gate: regression.*out-of-memory"));
 }
 
 TEST_F(SweepCommandsTest, UnderASanitizerABackendRunsAndAMallocDoesNot) {

@@ -7,12 +7,32 @@
 #include <set>
 
 #include "allocators/platform/units.h"
+#include "harness/sweep/ranges.h"
+#include "harness/sweep/smallest_heap.h"
 #include "harness/sweep/sweep_file.h"
 
 namespace heaphammer {
 namespace {
 
+using testing::ElementsAre;
+
+std::vector<TrialSpec> PlanTrials(const Sweep& sweep) {
+  const Plan plan = MakePlan(sweep);
+  std::vector<TrialSpec> trials;
+  for (int repeat = 0; repeat < plan.repeats; ++repeat)
+    std::ranges::move(plan.Round(repeat), std::back_inserter(trials));
+  return trials;
+}
+
 std::vector<TrialSpec> PlanOf(std::string_view toml) { return PlanTrials(ParseSweep(toml, "my.toml")); }
+
+template <class Part>
+auto EachCase(const std::string& toml, Part part) {
+  std::vector<std::invoke_result_t<Part, Case>> parts;
+  for (const Case& test : MakePlan(ParseSweep("workloads = 'cache'\n" + toml, "my.toml")).cases)
+    parts.push_back(part(test));
+  return parts;
+}
 
 TEST(SweepFile, EachKeyReachesTheTrial) {
   const auto plan = PlanOf(R"(
@@ -82,6 +102,13 @@ TEST(SweepFile, AMistakeIsNamedWithItsLine) {
       {"set.slots = 0", "slots=0 is not from 1"},
       {"flags = '-XX:+Nope'", "heap flag '-XX:+Nope'"},
       {"repeats = 1000000", "the limit is 1000000"},
+      {"threads = '1..1024:1'\nseed = '1..999:1'\nset.slots = '1..999:1'", "the limit is 1000000"},
+      {"seed = '1..1g:1'", "the limit is 100000 values"},
+      {"set.slots = '524,288'", "without separators"},
+      {"threads = '8..1'", "does not rise"},
+      {"threads = '1..8:0'", "does not rise"},
+      {"heap = '1..4x'", "both ends need an x"},
+      {"heap = '0.5x'", "less than the smallest"},
       {"# nothing", "no keys"},
       {std::string(5000, '.'), "at most"},
   };
@@ -107,7 +134,7 @@ TEST(Plan, TheDefaultHeapFollowsTheThreads) {
   for (const TrialSpec& spec : PlanOf("workloads='churn'\nbackends='tlab'\nthreads=[1, 4, 256]\nrepeats=1")) {
     heaps.push_back(spec.test.heap_bytes);
   }
-  EXPECT_THAT(heaps, testing::ElementsAre(512 * kMiB, kGiB, 32 * kGiB));
+  EXPECT_THAT(heaps, ElementsAre(512 * kMiB, kGiB, 32 * kGiB));
   EXPECT_EQ(PlanOf("flags = '-Xmx64m'").front().test.heap_bytes, 64 * kMiB);
 }
 
@@ -124,7 +151,88 @@ RC_GTEST_PROP(Plan, ListsMultiplyIntoDistinctTrialsInInterleavedRounds, ()) {
   const std::size_t at = *rc::gen::inRange<std::size_t>(0, plan.size());
   RC_ASSERT(static_cast<std::size_t>(plan[at].repeat) == at / kRound);
   RC_ASSERT(plan[at].test == plan[at - at % kContenders].test);
-  RC_ASSERT(at < kRound || plan[at].contender != plan[at - kRound].contender);
+}
+
+TEST(Plan, RoundsAreShuffledTheSameWayEachTime) {
+  const Plan plan = MakePlan({});
+  std::map<std::string, int> firsts;
+  std::set<std::vector<std::size_t>> orders;
+  for (int repeat = 1; repeat <= 400; ++repeat) {
+    ++firsts[plan.Block(0, repeat).front().contender.backend];
+    orders.insert(plan.OrderOfRound(repeat));
+  }
+  EXPECT_THAT(firsts, testing::AllOf(testing::SizeIs(4), testing::Each(testing::Pair(testing::_, testing::Gt(70)))));
+  EXPECT_EQ(orders.size(), 24U);
+  EXPECT_EQ(plan.Round(7), MakePlan({}).Round(7));
+}
+
+TEST(Ranges, DoubleOrStepAndIncludeBothEnds) {
+  EXPECT_THAT(ExpandRanges({"1..6"}), ElementsAre("1", "2", "4", "6"));
+  EXPECT_THAT(ExpandRanges({"a=0 .. 10:5", "7"}), ElementsAre("a=0", "a=5", "a=10", "7"));
+  EXPECT_THAT(ExpandRanges({"-Xmn256K..4m:x4"}), ElementsAre("-Xmn256k", "-Xmn1m", "-Xmn4m"));
+  EXPECT_THAT(ExpandRanges({"1.5x..2.5x:0.5"}), ElementsAre("1.5x", "2x", "2.5x"));
+  EXPECT_THAT(ExpandRanges({"-XX:HeapDumpPath=../a"}), ElementsAre("-XX:HeapDumpPath=../a"));
+}
+
+RC_GTEST_PROP(Ranges, RiseFromTheFirstToTheLast, (std::uint64_t one, std::uint64_t other)) {
+  const auto [first, last] = std::minmax(one, other);
+  std::vector<std::uint64_t> values;
+  for (const std::string& text : ExpandRanges({fmt::format("{}..{}", first, last)}))
+    values.push_back(ParseSize(text, ""));
+  RC_ASSERT(values.front() == first && values.back() == last);
+  RC_ASSERT(std::ranges::adjacent_find(values, std::greater_equal()) == values.end());
+}
+
+TEST(Plan, AnyOptionParameterOrFlagCanBeSwept) {
+  const auto slots = [](const Case& test) { return test.job.parameters.at("slots"); };
+  EXPECT_THAT(EachCase("set.slots = [8, '1k..2k']", slots), ElementsAre(8, 1024, 2048));
+  EXPECT_THAT(EachCase("set = 'slots=64, 128'", slots), ElementsAre(64, 128));
+  EXPECT_THAT(EachCase("ops.cache = [1, 2]", [](const Case& test) { return test.job.ops; }), ElementsAre(1, 2));
+  EXPECT_THAT(EachCase("heap = '1.5x'", [](const Case& test) { return test.heap_percent; }), ElementsAre(150));
+  EXPECT_THAT(EachCase("flags = '-Xmx8m,16m'", [](const Case& test) { return test.heap_bytes / kMiB; }),
+              ElementsAre(8, 16));
+  EXPECT_THAT(EachCase("flags = '-XX:TLABSize=1m -XX:+/-ZeroTLAB -XX:TLABSize=512..1k'",
+                       [](const Case& test) { return test.flags.at(0) + test.flags.back(); }),
+              ElementsAre("-XX:+ZeroTLAB-XX:TLABSize=512", "-XX:+ZeroTLAB-XX:TLABSize=1k",
+                          "-XX:-ZeroTLAB-XX:TLABSize=512", "-XX:-ZeroTLAB-XX:TLABSize=1k"));
+}
+
+RC_GTEST_PROP(Shards, PartTheCasesAndKeepEachJobWhole, ()) {
+  const Plan whole = MakePlan(ParseSweep("threads = '1..4'\nheap = '8m..32m'", "my.toml"));
+  const int count = *rc::gen::inRange(1, 20);
+  std::multiset<Case> cases;
+  std::map<Job, int> owners;
+  for (int index = 1; index <= count; ++index) {
+    for (const Case& test : ShardOf(whole, {index, count}).cases) {
+      cases.insert(test);
+      RC_ASSERT(owners.try_emplace(test.job, index).first->second == index);
+    }
+  }
+  RC_ASSERT(cases == std::multiset(whole.cases.begin(), whole.cases.end()));
+}
+
+RC_GTEST_PROP(SmallestHeap, IsFoundToWithinItsResolutionInFewTrials, ()) {
+  const std::uint64_t needed = *rc::gen::inRange<std::uint64_t>(1, std::uint64_t{1} << *rc::gen::inRange(20, 36));
+  int probes = 0;
+  const std::uint64_t found = SmallestHeapBytes(PlanOf("backends = 'tlab'").front(), [&](const TrialSpec& spec) {
+    ++probes;
+    return spec.test.heap_bytes >= needed ? TrialStatus::kOk : TrialStatus::kOutOfMemory;
+  });
+  RC_ASSERT(found >= needed && found - needed <= std::max(2 * kMiB, found / 32));
+  RC_ASSERT(probes <= 13);
+}
+
+TEST(SmallestHeap, MultiplesAreOfAHeapThatSuitsAllThatItBounds) {
+  Plan plan =
+      MakePlan(ParseSweep("workloads='cache'\nbackends='tlab,free-list,glibc,cas-bump'\nheap='1x,2.5x'", "my.toml"));
+  SizeHeaps(plan, [](const TrialSpec& spec) {
+    EXPECT_NE(spec.contender.backend, "glibc");
+    if (spec.contender.backend == "cas-bump") return TrialStatus::kCrash;
+    return spec.test.heap_bytes >= (spec.contender.backend == "tlab" ? 10 : 20) * kMiB ? TrialStatus::kOk
+                                                                                       : TrialStatus::kOutOfMemory;
+  });
+  EXPECT_EQ(plan.cases[0].heap_bytes, 20 * kMiB);
+  EXPECT_EQ(plan.cases[1].heap_bytes, 50 * kMiB);
 }
 
 }  // namespace

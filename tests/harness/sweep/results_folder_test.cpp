@@ -1,52 +1,98 @@
 #include "harness/sweep/results_folder.h"
 
 #include <gmock/gmock.h>
+#include <sys/resource.h>
 
+#include <csignal>
 #include <fstream>
 
 #include "harness/measure/machine.h"
+#include "harness/sweep/journal.h"
+#include "harness/sweep/merge.h"
+#include "harness/sweep/origin.h"
 #include "tests/harness/scratch_folder.h"
 
 namespace heaphammer {
 namespace {
 
+using testing::HasSubstr;
+using testing::SizeIs;
+
 class ResultsFolderTest : public testing::Test {
  protected:
-  ResultsFolder Open() const { return {scratch_.path(), Manifest(plan_, conditions_)}; }
-  std::filesystem::path TrialsFile() const { return scratch_.path() / "trials.jsonl"; }
+  ResultsFolder Open(const std::string& name = "a") const {
+    return {scratch_.path() / name, Manifest::Of(plan_, shard_, conditions_)};
+  }
+  std::filesystem::path TrialsFile() const { return scratch_.path() / "a" / kTrialsFile; }
 
-  void ExpectRefusal(const std::string& reason) const {
+  // Sweeps as far as round `last`, and returns how many trials had to run.
+  int SweepInto(const std::string& name = "a", int last = 1) {
+    const ResultsFolder folder = Open(name);
+    const int before = runs_;
+    Journal journal(folder.path() / kTrialsFile, [&](const TrialSpec& spec) {
+      return Trial{.spec = spec,
+                   .measured = Measurement{.seconds = 1.0 + ++runs_, .operations = 1},
+                   .origin = OriginOf(conditions_)};
+    });
+    for (int repeat = 0; repeat <= last; ++repeat) {
+      for (const TrialSpec& spec : ShardOf(plan_, shard_).Round(repeat)) journal.Obtain(spec);
+    }
+    return runs_ - before;
+  }
+
+  std::vector<Results> Merged() const { return MergeFolders(std::vector{scratch_.path()}); }
+
+  void ExpectRefusal(const std::string& reason) {
     const std::string before = ReadWholeFile(TrialsFile());
-    EXPECT_THAT([&] { Open(); }, testing::ThrowsMessage<std::invalid_argument>(testing::HasSubstr(reason)));
+    EXPECT_THAT([&] { SweepInto(); }, testing::ThrowsMessage<std::invalid_argument>(HasSubstr(reason)));
     EXPECT_EQ(ReadWholeFile(TrialsFile()), before);
   }
 
   ScratchFolder scratch_;
-  std::vector<TrialSpec> plan_ = {{{}, {"tlab"}, 0}, {{}, {"tlab"}, 1}};
-  Conditions conditions_ = {{"cores", "2"}};
+  Plan plan_ = {{{{"churn", {}}}, {{"cache", {}}}}, {{"tlab"}}, 2};
+  Shard shard_;
+  Conditions conditions_ = {{"processor", "P"}, {"cores", "2"}, {"build of trial", "1"}};
+  int runs_ = 0;
 };
 
 TEST_F(ResultsFolderTest, AFileCutAnywhereKeepsItsWholeLinesAndTakesMore) {
-  Open().Append({plan_[0]});
-  const std::string first = ReadWholeFile(TrialsFile());
-  const std::string second = FormatTrial({plan_[1]}) + "\n";
-  for (const std::size_t kept : {std::size_t{0}, std::size_t{1}, second.size() / 2, second.size() - 1}) {
-    std::ofstream(TrialsFile()) << first << second.substr(0, kept);
-    ResultsFolder folder = Open();
-    ASSERT_EQ(folder.stored().size(), 1U);
-    folder.Append({plan_[1]});
-    EXPECT_EQ(ReadWholeFile(TrialsFile()), first + second);
+  SweepInto();
+  const std::size_t size = std::filesystem::file_size(TrialsFile());
+  for (const std::size_t lost : {std::size_t{1}, size / 8, size / 4 - 1, size / 4}) {
+    std::filesystem::resize_file(TrialsFile(), size - lost);
+    EXPECT_EQ(SweepInto(), 1);
+    EXPECT_EQ(SweepInto(), 0);
   }
 }
 
+TEST_F(ResultsFolderTest, AWriteThatFailsHalfWayLosesOnlyItsOwnTrial) {
+  SweepInto("a", 0);
+  rlimit usual{};
+  getrlimit(RLIMIT_FSIZE, &usual);
+  const rlimit full = {std::filesystem::file_size(TrialsFile()) + 50, usual.rlim_max};
+  std::signal(SIGXFSZ, SIG_IGN);
+  setrlimit(RLIMIT_FSIZE, &full);
+  EXPECT_THROW(SweepInto(), std::system_error);
+  setrlimit(RLIMIT_FSIZE, &usual);
+  EXPECT_EQ(SweepInto(), 2);
+  EXPECT_THAT(Merged().front().trials, SizeIs(4));
+}
+
 TEST_F(ResultsFolderTest, RefusesADifferentSweep) {
-  Open().Append({plan_[0]});
-  plan_[1].test.job.seed = 1;
+  SweepInto();
+  plan_.cases[1].job.seed = 1;
   ExpectRefusal("holds a different sweep");
 }
 
+TEST_F(ResultsFolderTest, RefusesAnotherShard) {
+  shard_ = {1, 2};
+  SweepInto();
+  shard_ = {2, 2};
+  ExpectRefusal("holds shard 1/2");
+}
+
 TEST_F(ResultsFolderTest, RefusesTheSameSweepUnderOtherConditions) {
-  Open().Append({plan_[0]});
+  SweepInto();
   conditions_["cores"] = "64";
   ExpectRefusal(R"(cores was "2", and is "64")");
 }
@@ -57,14 +103,55 @@ TEST_F(ResultsFolderTest, RefusesAFolderInUse) {
 }
 
 TEST_F(ResultsFolderTest, RefusesFilesThatItDidNotWrite) {
+  std::filesystem::create_directory(TrialsFile().parent_path());
   std::ofstream(TrialsFile()) << "mine";
   ExpectRefusal("trials.jsonl of unknown origin");
 }
 
 TEST_F(ResultsFolderTest, NamesADamagedLine) {
-  Open().Append({plan_[0]});
+  SweepInto();
   std::ofstream(TrialsFile(), std::ios::app) << "damage\n";
-  ExpectRefusal("trials.jsonl:2: not a trial");
+  ExpectRefusal("trials.jsonl:5: not a trial");
+}
+
+TEST_F(ResultsFolderTest, ShardsMergeAndWhatIsMissingIsNoted) {
+  shard_ = {1, 2};
+  SweepInto("a", 0);
+  EXPECT_THAT(Merged().front().notes,
+              testing::ElementsAre(HasSubstr("1 of its 2"), "Of 2 shards, these results hold only 1."));
+  SweepInto("a");
+  shard_ = {2, 2};
+  SweepInto("b");
+  ASSERT_THAT(Merged(), SizeIs(1));
+  EXPECT_THAT(Merged().front().trials, SizeIs(4));
+  EXPECT_THAT(Merged().front().notes, SizeIs(0));
+}
+
+TEST_F(ResultsFolderTest, UnlikeMachinesAndBuildsAreNeverPooled) {
+  SweepInto("a");
+  conditions_["cores"] = "64";
+  SweepInto("b");
+  conditions_["build of trial"] = "2";
+  SweepInto("c");
+  EXPECT_THAT(Merged(), SizeIs(3));
+  // Not even when their lines are pasted into one file.
+  std::ofstream(TrialsFile(), std::ios::app) << ReadWholeFile(scratch_.path() / "b" / kTrialsFile);
+  EXPECT_THAT(MergeFolders(std::vector{scratch_.path() / "a"}), SizeIs(2));
+}
+
+TEST_F(ResultsFolderTest, ACopyCountsOnceAndARerunAddsRounds) {
+  SweepInto("a");
+  std::filesystem::copy(scratch_.path() / "a", scratch_.path() / "b");
+  EXPECT_THAT(Merged().front().trials, SizeIs(4));
+  SweepInto("c");
+  EXPECT_THAT(Merged().front().trials, SizeIs(8));
+  EXPECT_EQ(Merged().front().trials.back().spec.repeat, 3);
+}
+
+TEST(StoredResults, OfTheFirstReleaseStillOpen) {
+  const auto merged =
+      MergeFolders(std::vector<std::filesystem::path>{HEAPHAMMER_SOURCE_DIR "/tests/harness/sweep/format1"});
+  EXPECT_THAT(RenderAnswers(MakeReports(merged)), HasSubstr("Fastest here: tlab (gc). It has 1.78x"));
 }
 
 }  // namespace

@@ -1,0 +1,150 @@
+#include "harness/report/advice.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <map>
+#include <utility>
+
+#include "allocators/platform/units.h"
+#include "harness/measure/baselines.h"
+#include "harness/measure/contenders.h"
+#include "harness/report/standings.h"
+#include "harness/report/wording.h"
+
+namespace heaphammer {
+namespace {
+
+constexpr double kGoodEnoughShare = 0.95;
+constexpr std::size_t kMostPoints = 32;
+
+void Shorten(Paragraph& paragraph) {
+  if (paragraph.points.size() <= kMostPoints) return;
+  const std::size_t left_out = paragraph.points.size() - kMostPoints;
+  paragraph.points.resize(kMostPoints);
+  paragraph.points.push_back(fmt::format("{} more are left out here; the table has every case.", left_out));
+}
+
+std::string Winner(std::span<const CaseSummary> cases, std::span<const Standing> standings) {
+  const Standing& leader = standings.front();
+  const Standing& rival = RivalIn(standings);
+  std::string text = fmt::format("{}: {}", cases.front().test.job.workload, LabelOf(leader.contender));
+  if (const std::string level = LevelWithLeader(standings); !level.empty()) text += ", indistinguishable from " + level;
+  text += fmt::format(". It has {} the throughput of {}", Times(Lead(leader, rival)), LabelOf(rival.contender));
+  if (&rival != &standings[1] && ClearlyFaster(leader, standings[1])) {
+    text += fmt::format(" and {} that of {}", Times(Lead(leader, standings[1])), LabelOf(standings[1].contender));
+  }
+  const auto peak = [](const Standing& standing) {
+    return Mebibytes(std::ranges::max(standing.series, {}, &Series::peak_rss_bytes)->peak_rss_bytes());
+  };
+  text += fmt::format(", in up to {} MiB against {} MiB for {}.", peak(leader), peak(rival), rival.contender.backend);
+  std::vector<std::size_t> lost;
+  for (std::size_t index = 0; index < cases.size(); ++index) {
+    const auto wins_here = [&](const Standing& other) {
+      const Estimate ratio = PairedRatio(*other.series[index], *leader.series[index]);
+      return ratio.value() > 1 && Distinguishes(ratio);
+    };
+    if (std::ranges::any_of(standings.subspan(1), wins_here)) lost.push_back(index);
+  }
+  if (lost.empty()) return text;
+  return text + fmt::format(" Another is faster in {} of {} cases, such as {}.", lost.size(), cases.size(),
+                            NameOf(cases[lost.front()]));
+}
+
+bool Affects(const Coordinate& axis, const Contender& contender) {
+  if (axis.kind != Coordinate::Kind::kHeap) return UsesGenerationalHeap(contender);
+  const Baseline* baseline = FindBaseline(contender.backend);
+  return baseline == nullptr || baseline->collects;
+}
+
+std::string HeadingFor(const Coordinate& axis) {
+  if (axis.kind == Coordinate::Kind::kSwitch) return fmt::format("What {} does:", axis.name);
+  return fmt::format("The smallest {} within 5% of the best:",
+                     axis.name == "TLABSize" ? "buffer (TLABSize)" : axis.name);
+}
+
+std::optional<std::string> BestSetting(const Curve& curve, const Contender& contender) {
+  struct Option {
+    const Coordinate* at;
+    const Series* series;
+  };
+  std::vector<Option> options;
+  for (const auto& [at, summary] : curve.steps) {
+    // A buffer size of 0 is the automatic one, not the smallest.
+    if (at->name == "TLABSize" && at->number == 0) continue;
+    if (const Series* series = summary->Find(contender); series && series->complete()) options.push_back({at, series});
+  }
+  if (options.size() < 2) return std::nullopt;
+  if (curve.axis().kind == Coordinate::Kind::kSwitch) {
+    const Estimate ratio = PairedRatio(*options[1].series, *options[0].series);
+    return fmt::format("on has {} the throughput of off{}.", Times(ratio),
+                       Distinguishes(ratio) ? "" : ", which is indistinguishable");
+  }
+  const Option best = std::ranges::max(options, {}, [](const Option& option) { return option.series->throughput(); });
+  const auto share_of = [&](const Option& option) { return PairedRatio(*option.series, *best.series); };
+  const auto smallest =
+      std::ranges::find_if(options, [&](const Option& option) { return share_of(option).value() >= kGoodEnoughShare; });
+  std::string text = smallest->at == best.at
+                         ? best.at->text + ", which is also the best."
+                         : fmt::format("{}, with {} the throughput of the best, {}.", smallest->at->text,
+                                       Times(share_of(*smallest)), best.at->text);
+  const auto unrefuted =
+      std::ranges::find_if(options, [&](const Option& option) { return share_of(option).high() >= kGoodEnoughShare; });
+  if (unrefuted != smallest) text += fmt::format(" The noise does not rule out {}.", unrefuted->at->text);
+  return text;
+}
+
+}  // namespace
+
+Paragraph WinnersByWorkload(std::span<const CaseSummary> cases) {
+  Paragraph paragraph = {"By workload:"};
+  for (const std::span<const CaseSummary> part : SplitByWorkload(cases)) {
+    if (const std::vector<Standing> standings = Rank(part); standings.size() > 1) {
+      paragraph.points.push_back(Winner(part, standings));
+    }
+  }
+  return paragraph;
+}
+
+std::vector<Paragraph> BestSettings(std::span<const Curve> curves) {
+  std::map<std::string, Paragraph> by_axis;
+  for (const Curve& curve : curves) {
+    const Coordinate& axis = curve.axis();
+    // More threads or other work is another question, not another answer.
+    if (axis.kind == Coordinate::Kind::kThreads || axis.kind == Coordinate::Kind::kWork) continue;
+    for (const Series& series : curve.steps.back().summary->series) {
+      if (!Affects(axis, series.contender)) continue;
+      if (const std::optional<std::string> best = BestSetting(curve, series.contender)) {
+        by_axis.try_emplace(axis.name, Paragraph{HeadingFor(axis)})
+            .first->second.points.push_back(fmt::format("{}, {}: {}", curve.name, LabelOf(series.contender), *best));
+      }
+    }
+  }
+  std::vector<Paragraph> paragraphs;
+  for (auto& [name, paragraph] : by_axis) Shorten(paragraphs.emplace_back(std::move(paragraph)));
+  return paragraphs;
+}
+
+Paragraph SmallestHeaps(std::span<const Trial> probes) {
+  std::vector<Trial> unsized;
+  std::map<std::pair<Case, Contender>, std::uint64_t> smallest;
+  for (Trial probe : probes) {
+    if (!probe.ok()) continue;
+    const std::uint64_t bytes = std::exchange(probe.spec.test.heap_bytes, 0);
+    std::uint64_t& least = smallest.try_emplace({probe.spec.test, probe.spec.contender}, bytes).first->second;
+    least = std::min(least, bytes);
+    unsized.push_back(std::move(probe));
+  }
+  Paragraph paragraph = {"The smallest heap that works; multiples are of the largest in each line:"};
+  for (const CaseSummary& summary : Summarize(unsized)) {
+    std::vector<std::string> sizes;
+    for (const Series& series : summary.series) {
+      sizes.push_back(FormatSize(smallest.at({summary.test, series.contender})) + " for " + LabelOf(series.contender));
+    }
+    paragraph.points.push_back(fmt::format("{}: {}.", NameOf(summary), fmt::join(sizes, ", ")));
+  }
+  Shorten(paragraph);
+  return paragraph;
+}
+
+}  // namespace heaphammer

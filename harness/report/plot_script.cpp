@@ -1,0 +1,260 @@
+#include "harness/report/plot_script.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <map>
+#include <utility>
+
+#include "harness/report/wording.h"
+
+namespace heaphammer {
+namespace {
+
+using enum Plot::Shape;
+
+// The first six are Okabe and Ito's, which colour-blind readers can tell apart.
+constexpr std::array<std::string_view, 16> kColours = {"#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9",
+                                                       "#333333", "#8c564b", "#7a3ea1", "#999933", "#aa0044", "#44aa99",
+                                                       "#999999", "#332288", "#66cc00", "#ff66aa"};
+constexpr std::array<int, 8> kMarkers = {7, 5, 9, 13, 11, 6, 4, 8};
+constexpr int kDashTypes = 5;
+constexpr double kRowHeight = 0.7;
+constexpr int kWidthPx = 480;
+constexpr std::size_t kLongestLabel = 30;
+constexpr std::size_t kLongestTitle = 56;
+
+// A backend's colour, and a dash for each mode in which it runs.
+class Pens {
+ public:
+  void Meet(const Contender& contender) {
+    auto& [colour, modes] = backends_.try_emplace(contender.backend, Backend{backends_.size()}).first->second;
+    modes.try_emplace(ModeOf(contender), modes.size());
+  }
+
+  std::string_view ColourOf(const Contender& contender) const {
+    return kColours[backends_.at(contender.backend).index % kColours.size()];
+  }
+
+  std::string StyleOf(const Contender& contender) const {
+    const auto& [index, modes] = backends_.at(contender.backend);
+    const std::size_t mode = modes.at(ModeOf(contender));
+    return fmt::format("lc rgb '{}' lw 2 dt {} pt {} ps 0.75", ColourOf(contender), 1 + mode % kDashTypes,
+                       kMarkers[(index + 3 * mode) % kMarkers.size()]);
+  }
+
+ private:
+  struct Backend {
+    std::size_t index;
+    std::map<std::string, std::size_t> modes{};
+  };
+
+  std::map<std::string, Backend> backends_;
+};
+
+class StandIns {
+ public:
+  std::string Quote(const std::string& text, std::size_t longest) {
+    const std::string shown = Shortened(text, longest);
+    texts_.push_back(Escaped(shown));
+    return fmt::format("'{:Q<{}}'", fmt::format("Q{}Q", texts_.size() - 1), shown.size());
+  }
+
+  const std::vector<std::string>& texts() const { return texts_; }
+
+ private:
+  // Cuts out the middle, since paths differ at their ends, and only between UTF-8 characters.
+  static std::string Shortened(const std::string& text, std::size_t longest) {
+    if (text.size() <= longest) return text;
+    const auto character_at = [&](std::size_t at) {
+      while (at > 0 && (text[at] & 0xc0) == 0x80) --at;
+      return at;
+    };
+    const std::size_t head = longest / 4;
+    return text.substr(0, character_at(head)) + ".." + text.substr(character_at(text.size() - (longest - head - 2)));
+  }
+
+  std::vector<std::string> texts_;
+};
+
+class Script {
+ public:
+  explicit Script(const Pens& pens) : pens_(pens) {}
+
+  void Add(const Plot& plot) {
+    const bool rows = plot.shape == kBars || plot.shape == kStrips;
+    const std::size_t lines = plot.lines.size();
+    const std::size_t key_columns = LongestLabel(plot) > 20 ? 1 : 2;
+    const std::size_t key_rows = (lines + key_columns - 1) / key_columns;
+    Say("reset; set terminal svg size {},{} dynamic noenhanced font 'sans-serif,13' background 'white' name 'f{}'",
+        kWidthPx, rows ? 110 + (plot.shape == kBars ? 30 : 56) * lines : 360 + 20 * key_rows, ++plots_);
+    Say("set output; set tmargin 2.2; set label {} at screen 0.5,1 offset 0,-1 center font 'sans-serif:Bold,13'",
+        stand_ins_.Quote(plot.title, kLongestTitle));
+    Say("set border 3 lc rgb '#777777'; set tics nomirror out scale 0.6 tc rgb '#333333'; set errorbars 0.8");
+    Say("set grid {} lt 1 lc rgb '#e6e6e6'; set style fill solid noborder; set pointintervalbox 0",
+        rows ? "xtics" : "ytics");
+    Say("set key at screen 0.5,0.01 center bottom Left reverse samplen 2 maxrows {}", key_rows);
+    if (rows) {
+      AddRows(plot);
+    } else {
+      Say("set bmargin {}", 3.5 + 1.05 * static_cast<double>(key_rows));
+      AddLines(plot);
+    }
+  }
+
+  PlotScript Finish() const { return {text_, stand_ins_.texts()}; }
+
+ private:
+  struct Span {
+    void Cover(double value) {
+      least = std::min(least, value);
+      most = std::max(most, value);
+    }
+
+    double least = HUGE_VAL;
+    double most = 0;
+  };
+
+  template <class... Values>
+  void Say(fmt::format_string<Values...> format, Values&&... values) {
+    text_ += fmt::format(format, std::forward<Values>(values)...) + "\n";
+  }
+
+  static std::size_t LongestLabel(const Plot& plot) {
+    std::size_t longest = 0;
+    for (const Plot::Line& line : plot.lines) longest = std::max(longest, LabelOf(line.contender).size());
+    return longest;
+  }
+
+  // A very wide interval runs off the plot, instead of flattening it.
+  static Span SpanOfY(const Plot& plot) {
+    Span span;
+    for (const Plot::Line& line : plot.lines) {
+      for (const Plot::Point& point : line.points) {
+        if (point.y > 0) span.Cover(point.y);
+        if (point.y > 0) span.Cover(std::min(point.high, 1.5 * point.y));
+      }
+    }
+    return span;
+  }
+
+  void SetAxis(char name, const Plot::Axis& axis, Span span, double room) {
+    if (span.most <= 0) span = {axis.logarithmic ? 1.0 : 0.0, 1};
+    Say("set {}label {} offset {}", name, stand_ins_.Quote(axis.title, kLongestTitle), name == 'x' ? "0,0.4" : "0.5,0");
+    if (axis.logarithmic) {
+      const double pad = axis.ticks.empty() ? 2 : std::pow(span.most / span.least, room);
+      // With less than a decade there might be no tick.
+      const double most = axis.ticks.empty() ? std::max(span.most * pad, 10 * span.least) : span.most * pad;
+      Say("set logscale {0}; unset m{0}tics; set format {0} '%.10g'; set {0}range [{1:e}:{2:e}]", name,
+          span.least / pad, most);
+    } else if (axis.ticks.empty()) {
+      Say("set {}range [0:{:e}]", name, axis.most.value_or(span.most * (1 + room)));
+    } else {
+      const double pad = std::max(span.most - span.least, 1.0) * room;
+      Say("set {}range [{:e}:{:e}]", name, span.least - pad, span.most + pad);
+    }
+    std::vector<std::string> ticks;
+    for (const auto& [at, label] : axis.ticks) ticks.push_back(fmt::format("{} {:e}", Quote(label), at));
+    if (!ticks.empty()) Say("set {}tics ({})", name, fmt::join(ticks, ", "));
+  }
+
+  std::string Quote(const std::string& label) { return stand_ins_.Quote(label, kLongestLabel); }
+
+  void AddLines(const Plot& plot) {
+    Span x;
+    std::vector<std::string> parts;
+    for (const Plot::Line& line : plot.lines) {
+      Say("$d{} << END", parts.size());
+      for (const Plot::Point& point : line.points) {
+        x.Cover(point.x);
+        Say("{:g} {:g} {:g} {:g}", point.x, point.y, point.low, point.high);
+      }
+      Say("END");
+      const std::string data = fmt::format("$d{}", parts.size());
+      const char* style = plot.shape == kLines ? "lines" : (plot.shape == kDots ? "points" : "linespoints");
+      parts.push_back(fmt::format("{} with {} {} title {}", data, style, pens_.StyleOf(line.contender),
+                                  stand_ins_.Quote(LabelOf(line.contender), kLongestTitle - 10)));
+      if (std::ranges::none_of(line.points, [](const Plot::Point& point) { return point.high > point.low; })) continue;
+      parts.push_back(fmt::format("{} with yerrorbars lc rgb '{}' ps 0 notitle", data, pens_.ColourOf(line.contender)));
+    }
+    SetAxis('x', plot.x, x, 0.06);
+    SetAxis('y', plot.y, SpanOfY(plot), 0.06);
+    Say("plot {}", fmt::join(parts, ", "));
+  }
+
+  // Each row's data are boxes: left, right, bottom, top.
+  void AddRows(const Plot& plot) {
+    Span x = plot.shape == kBars ? SpanOfY(plot) : Span{};
+    std::vector<std::string> ticks;
+    std::vector<std::string> parts;
+    for (const Plot::Line& line : plot.lines) {
+      const std::size_t row = ticks.size();
+      ticks.push_back(fmt::format("{} {}", Quote(LabelOf(line.contender)), row));
+      parts.push_back(
+          fmt::format("$d{} using 1:3:1:2:3:4 with boxxyerror lc rgb '{}'", row, pens_.ColourOf(line.contender)));
+      if (plot.shape == kBars) {
+        AddBar(row, line.points.front(), x.most);
+      } else {
+        AddStrip(row, line.points);
+        x.Cover(line.points.back().x);
+      }
+    }
+    // A trifle must not fill the plot.
+    if (plot.shape == kBars) x.Cover(1);
+    SetAxis('x', plot.x, x, plot.shape == kBars ? 0.22 : 0.02);
+    Say("unset key; set yrange [{}.6:-0.6]; set ytics scale 0 ({})", plot.lines.size() - 1, fmt::join(ticks, ", "));
+    Say("plot {}", fmt::join(parts, ", "));
+  }
+
+  static double BottomOf(std::size_t row) { return static_cast<double>(row) + kRowHeight / 2; }
+
+  void AddBar(std::size_t row, const Plot::Point& bar, double edge) {
+    const double end = std::min(bar.high, edge);
+    Say("$d{} << END\n0 {:g} {} {}\nEND", row, bar.y, BottomOf(row), BottomOf(row) - kRowHeight);
+    Say("set label '{}' at {:e},{} offset 0.5,0 font ',12' front",
+        bar.y > 0 && bar.y < 0.001 ? "<0.001" : Figure(bar.y), end, row);
+    if (bar.high == bar.low) return;
+    Say("set arrow from {0:e},{2} to {1:e},{2} {3} size screen 0.008,90 fixed front", bar.low, end, row,
+        bar.high > edge ? "backhead" : "heads");
+  }
+
+  void AddStrip(std::size_t row, const std::vector<Plot::Point>& slices) {
+    Say("$d{} << END", row);
+    for (double left = 0; const Plot::Point& slice : slices) {
+      Say("{:g} {:g} {} {:g}", std::exchange(left, slice.x), slice.x, BottomOf(row),
+          BottomOf(row) - kRowHeight * slice.y);
+    }
+    Say("END\nset object rect from 0,{} to {:e},{} back fc rgb '#d4d4d4' fs solid noborder", BottomOf(row),
+        slices.back().x, BottomOf(row) - kRowHeight);
+  }
+
+  const Pens& pens_;
+  StandIns stand_ins_;
+  std::string text_;
+  int plots_ = 0;
+};
+
+}  // namespace
+
+std::string PlotScript::WithTextRestored(std::string_view svg) const {
+  std::string restored;
+  for (std::size_t at = 0; (at = svg.find(">Q")) != std::string_view::npos;) {
+    restored.append(svg.substr(0, at + 1)).append(texts.at(std::strtoul(&svg[at + 2], nullptr, 10)));
+    svg.remove_prefix(std::min(svg.find('<', at), svg.size()));
+  }
+  return restored.append(svg);
+}
+
+PlotScript ScriptFor(std::span<Plot* const> plots) {
+  Pens pens;
+  for (const Plot* plot : plots) {
+    for (const Plot::Line& line : plot->lines) pens.Meet(line.contender);
+  }
+  Script script(pens);
+  for (const Plot* plot : plots) script.Add(*plot);
+  return script.Finish();
+}
+
+}  // namespace heaphammer

@@ -1,0 +1,59 @@
+#include "harness/sweep/publish.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <fstream>
+#include <stdexcept>
+
+#include "harness/measure/machine.h"
+#include "harness/report/csv.h"
+#include "harness/report/gnuplot.h"
+#include "harness/sweep/merge.h"
+#include "harness/sweep/results_folder.h"
+#include "harness/sweep/trial_file.h"
+
+namespace heaphammer {
+namespace {
+
+void WriteFigures(std::span<const Report> reports, const std::filesystem::path& folder) {
+  std::filesystem::create_directories(folder);
+  for (const auto& entry : std::filesystem::directory_iterator(folder)) {
+    if (entry.path().extension() == ".svg" && IsOurFigure(ReadWholeFile(entry))) std::filesystem::remove(entry);
+  }
+  for (const Report& report : reports) {
+    for (const Plot& plot : report.plots) ReplaceFile(folder / plot.file, plot.svg);
+  }
+}
+
+}  // namespace
+
+std::vector<Report> Publish(std::span<const Results> all, const std::filesystem::path& folder) {
+  std::vector<Report> reports = MakeReports(all);
+  if (const std::optional<std::string> failure = DrawPlots(reports)) {
+    reports.front().answer.push_back({*failure});
+  } else {
+    WriteFigures(reports, folder / kFiguresFolder);
+  }
+  ReplaceFile(folder / kCsvFile, RenderCsv(all));
+  ReplaceFile(folder / kReportFile, RenderHtml(reports));
+  fmt::print(stderr, "heaphammer: wrote {}\n", (folder / kReportFile).string());
+  return reports;
+}
+
+void ReportOn(std::span<const std::filesystem::path> folders, const std::filesystem::path& out) {
+  const std::vector<Results> all = MergeFolders(folders);
+  const auto is_out = [&](const auto& folder) { return std::filesystem::equivalent(folder, out); };
+  if (std::filesystem::exists(out / kTrialsFile) && std::ranges::none_of(folders, is_out)) {
+    throw std::invalid_argument(fmt::format("{} holds another sweep; choose another --out", out.string()));
+  }
+  try {
+    std::filesystem::create_directories(out);
+    fmt::print("{}", RenderAnswers(Publish(all, out)));
+  } catch (const std::system_error& error) {
+    throw std::invalid_argument(
+        fmt::format("cannot write the report in {}: {}; choose another --out", out.string(), error.code().message()));
+  }
+}
+
+}  // namespace heaphammer
