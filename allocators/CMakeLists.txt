@@ -1,4 +1,4 @@
-find_package(TBB 2021.5 REQUIRED)
+find_package(TBB 2021.6 REQUIRED)
 find_package(Threads REQUIRED)
 
 # See platform/tbb_boundary.h for why this one is never sanitized. Optimising keeps oneTBB's inline functions from being

@@ -6,6 +6,10 @@ namespace {
 constexpr std::size_t kCachedEdenBytes = 8 * kMiB;  // For each thread that can run at once.
 constexpr std::size_t kEdenPerWork = 64;
 
+// Touching a page for the first time can cost more than copying it. So beyond this, Eden grows no further than all the
+// copying so far has paid for.
+constexpr std::size_t kUnearnedEdenBytes = 384 * kMiB;
+
 // The other costs of a scavenge, in the bytes that could be copied in the same time.
 constexpr std::size_t kWorkPerDirtyCard = 128;
 constexpr std::size_t kWorkPerMutator = 32 * kKiB;
@@ -42,12 +46,14 @@ void AdaptiveSizing::ObserveScavenge(const ScavengeResult& result, const HeapUsa
   if (before.from.used_bytes > 0)
     tenure_rate_ = static_cast<double>(settled_bytes) / static_cast<double>(before.from.used_bytes);
   work_bytes_ = survived_bytes_ - settled_bytes + result.dirty_cards * kWorkPerDirtyCard;
+  total_work_bytes_ += work_bytes_;
 }
 
 void AdaptiveSizing::ObserveFull(const MarkResult& live, const HeapUsage& before) {
   live_after_full_bytes_ = generations_.old().used_bytes();
   young_bytes_ = before.eden.used_bytes + before.from.used_bytes;
   work_bytes_ = survived_bytes_ = live.young_bytes;
+  total_work_bytes_ += work_bytes_;
 }
 
 // Survivors grow no faster than the young generation does, and need not shrink with it.
@@ -106,7 +112,8 @@ void AdaptiveSizing::Plan(std::size_t mutators, std::size_t pending_bytes) {
   const std::size_t kept_bytes = AlignUp(eden.extent().size(), kPageBytes);
   const std::size_t from_bytes = generations_.from().extent().size();
   cached_eden_bytes_ = kCachedEdenBytes * std::clamp<std::size_t>(mutators, 1, cores_);
-  const std::size_t worthwhile_bytes = kEdenPerWork * (work_bytes_ + mutators * kWorkPerMutator);
+  const std::size_t worthwhile_bytes = std::min(kEdenPerWork * (work_bytes_ + mutators * kWorkPerMutator),
+                                                std::max(kUnearnedEdenBytes, total_work_bytes_));
   const std::size_t wanted_bytes = std::min(AlignUp(std::max(cached_eden_bytes_, worthwhile_bytes), kHugePageBytes),
                                             eden.reserved().size() - kept_bytes);
   if (HandlePool* const handles = generations_.handles()) ChargeHandles(*handles, wanted_bytes, pending_bytes);

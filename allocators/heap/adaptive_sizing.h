@@ -58,7 +58,8 @@ class AdaptiveSizing {
   const std::optional<unsigned> survivor_ratio_;
   const std::size_t cores_;
 
-  std::size_t work_bytes_ = 0;      // The part of the last collection's cost that a larger Eden would spread thinner.
+  std::size_t work_bytes_ = 0;  // The part of the last collection's cost that a larger Eden would spread thinner.
+  std::size_t total_work_bytes_ = 0;
   std::size_t survived_bytes_ = 0;  // Of young_bytes_.
   std::size_t young_bytes_ = 0;
   double tenure_rate_ = 0;  // The share of the from-space that the latest scavenge with one promoted for its age.
