@@ -12,6 +12,7 @@ inline void AddChoice(CLI::App& command, const std::string& name, const std::str
                       const std::vector<std::string>& choices) {
   command.add_option(name)
       ->description(help)
+      ->type_name("NAME")
       ->transform(CLI::IsMember(choices, CLI::ignore_case))
       ->default_str(choices.front());
 }

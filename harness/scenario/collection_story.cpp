@@ -85,7 +85,8 @@ class CollectionStory {
     const std::string young = Versus(guarantee.young_bytes, guarantee.free_bytes);
     if (guarantee.holds_by_size()) return fmt::format("holds by size: {}, enough for all {} in young", room, young);
     return fmt::format("{}: {}, less than the {} in young {} the {} promoted, {}",
-                       holds ? "holds by the average" : "refused", room, young, holds ? "but enough for" : "and than",
+                       holds ? "holds by the average" : "refused", room, young,
+                       holds ? "but enough for" : "and less than",
                        options_.policy == Policy::kHotSpot ? "padded average" : "average",
                        Versus(guarantee.expected_bytes, guarantee.free_bytes));
   }
@@ -130,7 +131,7 @@ class CollectionStory {
 
   void AddFull(const MarkResult& live) {
     if (collection_.before.old_hole_bytes > 0 || collection_.after.old_hole_bytes > 0) {
-      Add("old's holes",
+      Add("holes",
           fmt::format("{} -> {}", Amount(collection_.before.old_hole_bytes), Amount(collection_.after.old_hole_bytes)));
     }
     Add("live", fmt::format("{} old and {} young; old was {}", Amount(live.old_bytes), Amount(live.young_bytes),

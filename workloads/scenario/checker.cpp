@@ -19,10 +19,10 @@ std::size_t CheckAncestry(const Program& program, const ClassDeclaration& declar
     if (&program.classes[*super] == &declared) {
       throw ScenarioError(program.file, declared.line, fmt::format("class {} extends itself", declared.name));
     }
-    if (++depth > kMaxNesting) {
+    if (++depth > kMaxClassNesting) {
       throw ScenarioError(
           program.file, declared.line,
-          fmt::format("the superclasses of {} form a cycle, or number more than {}", declared.name, kMaxNesting));
+          fmt::format("the superclasses of {} form a cycle, or number more than {}", declared.name, kMaxClassNesting));
     }
     fields += program.classes[*super].fields.size();
   }

@@ -132,7 +132,8 @@ std::string Tokens::SpellingSince(std::size_t position) const {
   for (std::size_t index = position; index < next_ && spelling.size() <= kMaxNameBytes; ++index) {
     const Token& token = tokens_[index];
     if (index > position && token.kind != Token::Kind::kSymbol && IsNamePart(spelling.back())) spelling += ' ';
-    spelling += token.kind == Token::Kind::kText ? fmt::format("\"{}\"", token.text) : std::string(token.text);
+    const std::string_view quote = token.kind == Token::Kind::kText ? "\"" : "";
+    spelling.append(quote).append(token.text.substr(0, kMaxNameBytes)).append(quote);
   }
   return spelling;
 }

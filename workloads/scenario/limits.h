@@ -10,7 +10,8 @@ namespace heaphammer::scenario {
 
 inline constexpr std::size_t kMaxFileBytes = 32 * kMiB;
 inline constexpr std::size_t kMaxNameBytes = 255;
-inline constexpr std::size_t kMaxNesting = 200;  // Of blocks and expressions; also of superclasses and initialisers.
+inline constexpr std::size_t kMaxNesting = 200;       // Of blocks and expressions.
+inline constexpr std::size_t kMaxClassNesting = 100;  // Of superclasses, and of initialisers that start others.
 inline constexpr std::size_t kMaxClasses = 200'000;
 inline constexpr std::size_t kMaxFields = 2'000'000;  // Of all classes, each counted with those it inherits.
 inline constexpr std::size_t kMaxParameters = 16;

@@ -52,7 +52,8 @@ class Machine final : public StoreClient {
   std::uint32_t line() const override { return running_ == nullptr ? 1 : running_->line; }
 
   void RunInitializer(ClassIndex index) override {
-    if (++initializers_ > kMaxNesting) throw Fault(fmt::format("initialisers nested more than {} deep", kMaxNesting));
+    if (++initializers_ > kMaxClassNesting)
+      throw Fault(fmt::format("initialisers nested more than {} deep", kMaxClassNesting));
     const Instruction* const interrupted = running_;
     const Slot base = frames_.back().end;
     const Slot end = slots_.size();
@@ -308,7 +309,7 @@ class Machine final : public StoreClient {
     return held.object;
   }
 
-  Ref LoaderOf(const Instruction& in, Slot base) {
+  [[gnu::always_inline]] Ref LoaderOf(const Instruction& in, Slot base) {
     return in.b == kNone ? Ref{} : Builtin(base, in.b, BuiltinKind::kLoader, "a loader after 'in'");
   }
 
@@ -317,7 +318,7 @@ class Machine final : public StoreClient {
     return slots_.value(slot);
   }
 
-  Value Calculate(Operator op, Slot a, Slot b) {
+  [[gnu::always_inline]] Value Calculate(Operator op, Slot a, Slot b) {
     if (slots_.value(a).is_integer() && slots_.value(b).is_integer()) [[likely]] {
       return Value::Of(CalculateIntegers(op, slots_.value(a).bits(), slots_.value(b).bits()));
     }
@@ -330,12 +331,12 @@ class Machine final : public StoreClient {
     return reals ? a.value.real() == b.value.real() : a.value == b.value && a.object == b.object;
   }
 
-  bool IsTrue(Slot slot) {
+  [[gnu::always_inline]] bool IsTrue(Slot slot) {
     if (!slots_.value(slot).is_integer()) objects_.Refuse("a condition, such as 'x != null'", slots_.Get(slot));
     return slots_.value(slot).bits() != 0;
   }
 
-  bool StartRound(const Instruction& in, Slot base) {
+  [[gnu::always_inline]] bool StartRound(const Instruction& in, Slot base) {
     const Value rounds = slots_.value(base + in.a);
     const Value done = slots_.value(base + in.b);
     if (!rounds.is_integer() || rounds.bits() < 0) objects_.Refuse("a count of rounds", slots_.Get(base + in.a));

@@ -17,6 +17,7 @@ struct FieldCache {
 };
 
 // Makes, reads and writes objects, with the checks that a JVM would make. Mistakes are Faults.
+// Accesses are inlined by force: a Held that goes through memory triples their cost.
 template <class Store>
 class Objects {
  public:
@@ -73,13 +74,13 @@ class Objects {
   }
 
   // What a field of that type would hold after `held` is stored in it.
-  Held Convert(const Type& type, Held held) {
+  [[gnu::always_inline]] Held Convert(const Type& type, Held held) {
     CheckStore(type, held);
     if (type.is_reference()) return held;
     return {WithPrimitive(type.storage, [&]<class V>(V) { return Value::Of(held.value.template As<V>()); })};
   }
 
-  Held GetField(const Instruction& access, FieldCache& cache, Held holder) {
+  [[gnu::always_inline]] Held GetField(const Instruction& access, FieldCache& cache, Held holder) {
     const Fields* const fields = FieldsOf(holder);
     if (fields == nullptr && ElementTypeOf(holder) && program_.texts[access.index] == kLengthField) {
       return {Value::Of(LengthOf(holder))};
@@ -89,7 +90,7 @@ class Objects {
     return Read(holder.object, place.offset, place.declared->type.storage);
   }
 
-  void SetField(const Instruction& access, FieldCache& cache, Held holder, Held value) {
+  [[gnu::always_inline]] void SetField(const Instruction& access, FieldCache& cache, Held holder, Held value) {
     const FieldPlace& place = Find(access, cache, holder, FieldsOf(holder));
     if (place.declared->constant && access.op != Op::kInitField) {
       throw Fault(fmt::format("'{}' is a constant, and cannot be assigned to", program_.texts[access.index]));
@@ -97,13 +98,13 @@ class Objects {
     Write(holder, place.position, place.offset, place.declared->type, value);
   }
 
-  Held GetElement(const Instruction& access, Held array, Held index) {
+  [[gnu::always_inline]] Held GetElement(const Instruction& access, Held array, Held index) {
     const FieldType type = CheckElement(access, array, index);
     if (array.value.in_frame()) return slots_.Get(array.value.first_slot() + index.value.bits());
     return Read(array.object, OffsetOfElement(type, index), type);
   }
 
-  void SetElement(const Instruction& access, Held array, Held index, Held value) {
+  [[gnu::always_inline]] void SetElement(const Instruction& access, Held array, Held index, Held value) {
     const FieldType type = CheckElement(access, array, index);
     Write(array, index.value.bits(), OffsetOfElement(type, index), {.storage = type}, value);
   }
@@ -136,12 +137,12 @@ class Objects {
     return (held.value.is_any_object() ? "an object of class " : "") + Describe(held);
   }
 
-  const Fields* FieldsOf(Held held) {
+  [[gnu::always_inline]] const Fields* FieldsOf(Held held) {
     if (held.value.kind() == Value::Kind::kFrameInstance) return &classes_.InstanceFields(held.value.frame_class());
     return held.value.is_object() ? classes_.FieldsOf(store_.ClassOf(held.object)) : nullptr;
   }
 
-  std::optional<FieldType> ElementTypeOf(Held held) {
+  [[gnu::always_inline]] std::optional<FieldType> ElementTypeOf(Held held) {
     if (held.value.kind() == Value::Kind::kFrameArray) return held.value.frame_element();
     if (!held.value.is_object()) return std::nullopt;
     const ClassInfo& info = store_.ClassOf(held.object);
@@ -152,7 +153,8 @@ class Objects {
     return array.value.in_frame() ? array.value.frame_length() : store_.Length(array.object);
   }
 
-  const FieldPlace& Find(const Instruction& access, FieldCache& cache, Held holder, const Fields* fields) {
+  [[gnu::always_inline]] const FieldPlace& Find(const Instruction& access, FieldCache& cache, Held holder,
+                                                const Fields* fields) {
     if (fields == nullptr || fields != cache.fields) [[unlikely]] {
       cache = {fields, Search(access, holder, fields)};
     }
@@ -171,7 +173,7 @@ class Objects {
                             DescribeForError(holder), name));
   }
 
-  FieldType CheckElement(const Instruction& access, Held array, Held index) {
+  [[gnu::always_inline]] FieldType CheckElement(const Instruction& access, Held array, Held index) {
     const std::optional type = ElementTypeOf(array);
     if (!type) RefuseSubject(access, array, "an array");
     if (!index.value.is_integer()) Refuse("a whole number as the index", index);
@@ -180,7 +182,7 @@ class Objects {
   }
 
   [[noreturn]] void RefuseIndex(const Instruction& access, Held array, Held index) {
-    throw Fault(fmt::format("index {} is out of bounds: '{}' has {} elements", index.value.bits(),
+    throw Fault(fmt::format("index {} is out of bounds: '{}' has length {}", index.value.bits(),
                             program_.texts[access.subject], LengthOf(array)));
   }
 
@@ -189,7 +191,7 @@ class Objects {
     return rules.array_base() + static_cast<std::size_t>(index.value.bits()) * rules.Width(type);
   }
 
-  void CheckStore(const Type& type, Held held) {
+  [[gnu::always_inline]] void CheckStore(const Type& type, Held held) {
     const bool fits = type.is_reference() && held.value.is_any_object()
                           ? classes_.Accepts(type, FieldsOf(held), ElementTypeOf(held))
                           : (type.is_reference() ? held.value == Value() : held.value.is_number());
@@ -201,12 +203,13 @@ class Objects {
                             type.spelling == kNone ? NameOf(type.storage) : program_.texts[type.spelling]));
   }
 
-  Held Read(Ref holder, std::size_t offset, FieldType type) {
+  [[gnu::always_inline]] Held Read(Ref holder, std::size_t offset, FieldType type) {
     if (type == FieldType::kReference) return Held::Of(store_.GetReference(holder, offset));
     return {WithPrimitive(type, [&]<class V>(V) { return Value::Of(store_.template Get<V>(holder, offset)); })};
   }
 
-  void Write(Held holder, std::size_t position, std::size_t offset, const Type& type, Held held) {
+  [[gnu::always_inline]] void Write(Held holder, std::size_t position, std::size_t offset, const Type& type,
+                                    Held held) {
     if (holder.value.in_frame()) return slots_.Set(holder.value.first_slot() + position, Convert(type, held));
     CheckStore(type, held);
     Assert(!held.value.in_frame(), "an object in a frame escaped to the heap");

@@ -30,26 +30,27 @@ class Slots {
  public:
   explicit Slots(Store& store) : store_(store) {}
 
-  std::size_t size() const { return values_.size(); }
+  std::size_t size() const { return kinds_.size(); }
 
   // The slots that come or go are null.
   void Resize(std::size_t size) {
     if (size > kMaxSlots) throw Fault(fmt::format("the active methods have more than {} variables", kMaxSlots));
-    values_.resize(size);
+    kinds_.resize(size);
+    bits_.resize(size);
     store_.ResizeRoots(size);
   }
 
-  Value value(Slot slot) const { return values_[slot]; }
-  typename Store::Ref object(Slot slot) const { return store_.Root(slot); }
+  Value value(Slot slot) const { return Value(kinds_[slot], bits_[slot]); }
 
   Held<Store> Get(Slot slot) const {
-    const Value value = values_[slot];
-    return value.is_object() ? Held<Store>{value, store_.Root(slot)} : Held<Store>{value};
+    const Value held = value(slot);
+    return {held, held.is_object() ? store_.Root(slot) : typename Store::Ref{}};
   }
 
   void Set(Slot slot, Held<Store> held) {
-    if (held.value.is_object() || values_[slot].is_object()) store_.SetRoot(slot, held.object);
-    values_[slot] = held.value;
+    if (held.value.is_object() || value(slot).is_object()) store_.SetRoot(slot, held.object);
+    kinds_[slot] = held.value.kind();
+    bits_[slot] = held.value.bits();
   }
 
   void Clear(Slot begin, Slot end) {
@@ -58,7 +59,9 @@ class Slots {
 
  private:
   Store& store_;
-  std::vector<Value> values_;
+  // Apart, since copying a whole Value would be one wide load of two recent stores, which stalls.
+  std::vector<Value::Kind> kinds_;
+  std::vector<std::int64_t> bits_;
 };
 
 }  // namespace heaphammer::scenario

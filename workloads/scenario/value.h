@@ -84,7 +84,7 @@ constexpr std::string_view NameOf(FieldType type) { return kStorageNames[static_
 
 // Calls `visit` with a zero of the C++ type that stores the primitive `type`.
 template <class Visitor>
-auto WithPrimitive(FieldType type, Visitor visit) {
+[[gnu::always_inline]] inline auto WithPrimitive(FieldType type, Visitor visit) {
   switch (type) {
     case FieldType::kBoolean:
       return visit(bool{});

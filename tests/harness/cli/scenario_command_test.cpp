@@ -67,7 +67,7 @@ TEST_F(ScenarioCommandTest, AMistakeIsOneLineAndStatusTwo) {
   const ProcessResult result = Heaphammer("scenario a.heap --json");
   EXPECT_EQ(result.exit_code, 2);
   EXPECT_EQ(result.output, "");
-  EXPECT_EQ(result.errors, "heaphammer: a.heap:3: index 1 is out of bounds: 'xs' has 1 elements\n");
+  EXPECT_EQ(result.errors, "heaphammer: a.heap:3: index 1 is out of bounds: 'xs' has length 1\n");
   EXPECT_THAT(Heaphammer("scenario a.heap -XX:+UseG1GC").errors, HasSubstr("UseG1GC"));
 }
 

@@ -12,8 +12,12 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
   try {
     scenario::Program program = scenario::Compile("input", {reinterpret_cast<const char*>(data), size});
     scenario::PlaceObjects(program, {});
-    // A wait would only slow the fuzzer. The flags are read but not obeyed, since they could ask for dumps.
-    if (program.Find({scenario::Op::kMonitor}) != nullptr && size % 64 != 0) return 0;
+    for (scenario::Method& method : program.methods) {
+      for (scenario::Instruction& instruction : method.code) {
+        if (instruction.op == scenario::Op::kMonitor) instruction.b = scenario::kNone;  // No wait takes time.
+      }
+    }
+    // The flags are checked but not obeyed, since they could ask for dumps.
     scenario::OptionsFor(program, {});
     const heaphammer::HeapOptions options = {
         .heap_bytes = 2 * heaphammer::kMiB, .backend = "lab-freelist", .collector_threads = 1};

@@ -90,7 +90,7 @@ TEST(ClassTest, Mistakes) {
   std::string chain = "class C300 { static int n; }\nprint C0.n\n";
   for (int link = 0; link < 300; ++link)
     chain += fmt::format("class C{} {{ static int n = C{}.n; }}\n", link, link + 1);
-  EXPECT_THAT(MistakeIn(chain), HasSubstr("initialisers nested more than 200 deep"));
+  EXPECT_THAT(MistakeIn(chain), HasSubstr("initialisers nested more than 100 deep"));
 }
 
 TEST(LockTest, IsRecursiveAndKeepsTheAge) {

@@ -55,7 +55,7 @@ TEST(MistakesTest, AtRunTime) {
   ExpectMessages({
       {"a = new Node\na.next.next = a", "3: null dereference: 'a.next' is null"},
       {"xs = null\na = xs[0]", "3: null dereference: 'xs' is null"},
-      {"xs = new Object[2]\nxs[2] = null", "3: index 2 is out of bounds: 'xs' has 2 elements"},
+      {"xs = new Object[2]\nxs[2] = null", "3: index 2 is out of bounds: 'xs' has length 2"},
       {"xs = new int[2]\nprint xs[-1]", "3: index -1 is out of bounds"},
       {"xs = new int[-1]", "2: expected an array's length"},
       {"xs = new int[2]\nxs.next = null", "3: 'xs' is an object of class int[], which has no field 'next'"},
