@@ -32,7 +32,8 @@ std::size_t CheckAncestry(const Program& program, const ClassDeclaration& declar
 void CheckClasses(const Program& program) {
   std::size_t fields = 0;
   for (const ClassDeclaration& declared : program.classes) {
-    if ((fields += CheckAncestry(program, declared)) > kMaxFields) {
+    fields += CheckAncestry(program, declared);
+    if (fields > kMaxFields) {
       throw ScenarioError(program.file, declared.line,
                           fmt::format("the classes have more than {} fields, inherited ones included", kMaxFields));
     }

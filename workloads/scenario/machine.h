@@ -58,10 +58,7 @@ class Machine final : public StoreClient {
     const Slot base = frames_.back().end;
     const Slot end = slots_.size();
     // The store has roots of its own above the slots, so these must be as they were when it goes on.
-    const ScopeExit shrink([&] {
-      slots_.Clear(base, slots_.size());
-      slots_.Resize(end);
-    });
+    const ScopeExit shrink([&] { slots_.Shrink(end, base); });
     Execute(*program_.classes[index].initializer, base);
     running_ = interrupted;
     --initializers_;
@@ -89,7 +86,7 @@ class Machine final : public StoreClient {
   void Push(MethodIndex method, Slot base, const Instruction* call) {
     if (frames_.size() > kMaxCallDepth) throw Fault(fmt::format("calls nested more than {} deep", kMaxCallDepth));
     const Slot end = base + program_.methods[method].registers.size();
-    if (end > slots_.size()) slots_.Resize(end);
+    if (end > slots_.size()) slots_.Grow(end);
     frames_.push_back({method, base, end, call});
   }
 

@@ -45,6 +45,7 @@ Program Compile(const std::string& file, std::string_view source) {
   }
   Program program = {.file = file};
   Tokens tokens(file, source);
+  if (tokens.Peek().kind == Token::Kind::kFileEnd) tokens.Fail("the file has no statement or declaration");
   Names names(program, tokens);
   ParseFile(tokens, names);
   Check(program);

@@ -32,12 +32,16 @@ class Slots {
 
   std::size_t size() const { return kinds_.size(); }
 
-  // The slots that come or go are null.
-  void Resize(std::size_t size) {
+  // New slots are null.
+  void Grow(std::size_t size) {
     if (size > kMaxSlots) throw Fault(fmt::format("the active methods have more than {} variables", kMaxSlots));
-    kinds_.resize(size);
-    bits_.resize(size);
-    store_.ResizeRoots(size);
+    Resize(size);
+  }
+
+  // Clears the slots from `cleared` on, which is at most `size`.
+  void Shrink(std::size_t size, Slot cleared) {
+    Clear(cleared, kinds_.size());
+    Resize(size);
   }
 
   Value value(Slot slot) const { return Value(kinds_[slot], bits_[slot]); }
@@ -58,6 +62,12 @@ class Slots {
   }
 
  private:
+  void Resize(std::size_t size) {
+    kinds_.resize(size);
+    bits_.resize(size);
+    store_.ResizeRoots(size);
+  }
+
   Store& store_;
   // Apart, since copying a whole Value would be one wide load of two recent stores, which stalls.
   std::vector<Value::Kind> kinds_;

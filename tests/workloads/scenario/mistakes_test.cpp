@@ -90,7 +90,8 @@ TEST(MistakesTest, PastTheLimits) {
   EXPECT_EQ(MistakeIn(std::string(kMaxFileBytes + 1, ' ')), "t.heap: a scenario may be at most 32 MiB");
 }
 
-TEST(MistakesTest, AFileThatCannotBeRead) {
+TEST(MistakesTest, AFileThatIsEmptyOrCannotBeRead) {
+  EXPECT_EQ(MistakeIn("# Nothing yet.\n"), "t.heap:1: the file has no statement or declaration");
   EXPECT_THAT([] { Load("missing.heap"); }, testing::ThrowsMessage<std::invalid_argument>(HasSubstr("No such file")));
   EXPECT_THAT([] { Load("."); }, testing::ThrowsMessage<std::invalid_argument>(HasSubstr("Is a directory")));
 }
