@@ -12,12 +12,16 @@ heaphammer_library(heaphammer_report
     answer.cpp
     axes.cpp
     cautions.cpp
+    contention_tables.cpp
     csv.cpp
     detail_figures.cpp
+    details.cpp
     figures.cpp
     gnuplot.cpp
     html.cpp
     plot_script.cpp
+    latency_tables.cpp
+    memory_tables.cpp
     reasons.cpp
     report.cpp
     standings.cpp

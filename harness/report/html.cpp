@@ -125,6 +125,7 @@ std::string PartHtml(const Report& report, std::size_t part) {
   body += FailuresHtml(report.failures);
   begin("results", "Results");
   body += TableHtml(report.table);
+  for (const Table& table : report.details) body += TableHtml(table);
   begin("conditions", "Conditions");
   body += "<dl>\n";
   for (const auto& [name, value] : report.conditions) body += Definition(name, value);

@@ -8,6 +8,7 @@
 
 #include "harness/report/advice.h"
 #include "harness/report/answer.h"
+#include "harness/report/details.h"
 #include "harness/report/figures.h"
 #include "harness/report/summary.h"
 #include "harness/report/table.h"
@@ -57,9 +58,11 @@ Report ReportOf(const Results& results) {
   const std::span<const CaseSummary> timed = Unsanitized(cases);
   const std::vector<Curve> curves = CurvesOf(timed);
   Report report = {.table = MakeTable(cases),
+                   .details = MakeDetailTables(cases),
                    .answer = WriteAnswer(cases, curves, results.probes),
                    .failures = FailuresIn(cases),
                    .conditions = results.conditions};
+  if (auto causes = ExplainFullCollections(cases)) report.answer.push_back(std::move(*causes));
   ChoosePlots(timed, curves, report);
 
   std::vector<std::string> notes = results.notes;

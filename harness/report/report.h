@@ -55,6 +55,7 @@ struct Failure {
 struct Report {
   std::string title{};  // If it is one of several.
   Table table;
+  std::vector<Table> details{};
   std::vector<Paragraph> answer;
   std::vector<Plot> plots{};  // Those of a topic are together.
   std::map<const Topic*, std::size_t> plots_left_out{};

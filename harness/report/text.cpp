@@ -62,7 +62,11 @@ std::string AnswerText(const Report& report) {
 
 }  // namespace
 
-std::string RenderText(const Report& report) { return TableText(report.table) + AnswerText(report); }
+std::string RenderText(const Report& report) {
+  std::string text = TableText(report.table);
+  for (const Table& table : report.details) text += "\n" + TableText(table);
+  return text + AnswerText(report);
+}
 
 std::string RenderAnswers(std::span<const Report> reports) {
   std::string text = reports.size() > 1 ? Wrapped(std::string(kWhyParts), "") : "";

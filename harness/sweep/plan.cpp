@@ -102,6 +102,8 @@ Product JobsOf(const std::string& name, const Sweep& sweep, double trials_each, 
     const int lanes = script->summary().lanes;
     first.job = {name, {}, lanes, (script->summary().operations + lanes - 1) / lanes};
   }
+  first.measures = sweep.measures;
+  first.measures.latency |= sweep.measures.rate != 0;
   Product product(first, trials_each);
   product.Times(OrElse(sweep.flavours, {Flavour::kPlain}), [&](Case& test, Flavour flavour) {
     test.flavour = flavour;

@@ -54,6 +54,7 @@ void SizeHeaps(Plan& plan, const Probe& probe) {
     if (!test.heap_percent) continue;
     Case roomy = test;
     roomy.heap_percent.reset();
+    roomy.measures = {};
     const auto [entry, is_new] = smallest.try_emplace(roomy);
     for (const Contender& contender : plan.contenders) {
       if (!is_new || !HeapBounds(contender.backend)) continue;

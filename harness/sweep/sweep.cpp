@@ -28,6 +28,7 @@ using Values = std::vector<std::string>;
 constexpr std::uint64_t kMostThreads = 1024;
 constexpr std::uint64_t kMostRepeats = 1'000'000;
 constexpr std::size_t kMostFlags = 100;
+constexpr std::uint64_t kMostRate = 1'000'000'000;
 constexpr std::uint64_t kMostOps = std::uint64_t{1} << 50;
 
 std::uint64_t ParseCount(const std::string& text, std::uint64_t most) {
@@ -184,6 +185,19 @@ void AddFlags(Sweep& sweep, const Values& values) {
   for (Values& choices : sweep.flags) DropRepeated(choices = ExpandRanges(choices));
 }
 
+void SetMeasures(Sweep& sweep, const Values& values) {
+  Measures& measures = sweep.measures = {.rate = sweep.measures.rate};
+  for (const std::string& value : values) {
+    const std::string name = Lowered(value);
+    if (name != "latency" && name != "contention" && name != "memory" && name != "all") {
+      throw std::invalid_argument(fmt::format("unknown value '{}'; use latency, contention, memory or all", value));
+    }
+    measures.latency |= name == "latency" || name == "all";
+    measures.contention |= name == "contention" || name == "all";
+    measures.memory |= name == "memory" || name == "all";
+  }
+}
+
 using enum Setting::Kind;
 
 constexpr auto kSettings = std::to_array<Setting>({
@@ -207,6 +221,10 @@ constexpr auto kSettings = std::to_array<Setting>({
      SetParameters},
     {"flags", "-X", "FLAG", "An option of the heap, such as -Xmn8m, -XX:TLABSize=256..1m or -XX:+/-ZeroTLAB", kAdding,
      AddFlags},
+    {"measure", "--measure", "latency|contention|memory|all,..", "Add these details, from passes of their own", kList,
+     SetMeasures},
+    {"rate", "--rate", "N", "Measure latency in an open loop of N allocations a second in each thread", kSingle,
+     [](Sweep& sweep, const Values& one) { sweep.measures.rate = ParseCount(one[0], kMostRate); }},
     {"repeats", "--repeats", "N", "Interleaved trials of everything. Default: 3", kSingle,
      [](Sweep& sweep, const Values& one) { sweep.repeats = static_cast<int>(ParseCount(one[0], kMostRepeats)); }},
     {"budget", "--budget", "TIME", "Run for this long, repeating most where the interval is widest", kSingle,

@@ -39,6 +39,7 @@ struct Sweep {
   std::vector<std::vector<std::string>> flags;  // For each flag, its choices.
   std::vector<std::uint64_t> seeds;
   std::vector<Flavour> flavours;
+  Measures measures;
   int repeats = 3;
   std::optional<std::chrono::milliseconds> budget;
   std::chrono::milliseconds timeout = std::chrono::minutes(10);

@@ -1,4 +1,5 @@
 heaphammer_test(report_test
   SOURCES
+    details_test.cpp
     report_test.cpp
   LIBRARIES heaphammer_report)

@@ -54,6 +54,13 @@ TEST(SweepFile, EachKeyReachesTheTrial) {
   EXPECT_EQ(plan, (std::vector<TrialSpec>{{test, {"free-list", Reclaim::kFree}}}));
 }
 
+TEST(SweepFile, MeasuresReachTheTrialAndARateImpliesLatency) {
+  EXPECT_EQ(PlanOf("measure = 'All'").front().test.measures, (Measures{true, true, true}));
+  EXPECT_EQ(PlanOf("rate = 500\nmeasure = ['memory']").front().test.measures, (Measures{true, false, true, 500}));
+  EXPECT_THROW(PlanOf("measure = 'speed'"), std::invalid_argument);
+  EXPECT_THROW(PlanOf("rate = 0"), std::invalid_argument);
+}
+
 TEST(SweepFile, AVariantMultipliesOnlyTheContendersThatItAppliesTo) {
   const auto plan = PlanOf(R"(
     workloads = "gcbench"
