@@ -61,9 +61,10 @@ Reading HeapGauge::Read() {
 void HeapGauge::OnCollection(const Collection& collection) {
   const auto old_extent = [](const HeapUsage& usage) { return usage.old.used_bytes + usage.old_hole_bytes; };
   const HeapUsage& before = collection.before;
-  // Until a scavenge ends, each survivor is in two places.
-  const std::uint64_t copies_bytes = collection.scavenge ? collection.scavenge->survivor_bytes() : 0;
-  const std::uint64_t old_bytes = std::max(old_extent(before), collection.scavenge ? old_extent(collection.after) : 0);
+  // Until a scavenge ends, each survivor is in two places. What a compaction slides into old is not.
+  const bool copied = collection.scavenge && !collection.compacted;
+  const std::uint64_t copies_bytes = copied ? collection.scavenge->survivor_bytes() : 0;
+  const std::uint64_t old_bytes = std::max(old_extent(before), copied ? old_extent(collection.after) : 0);
   most_held_bytes_ = std::max(most_held_bytes_, before.used_bytes() - before.old.used_bytes + copies_bytes + old_bytes);
   if (collection.live) {
     most_live_bytes_ = std::max(most_live_bytes_, collection.live->old_bytes + collection.live->young_bytes);

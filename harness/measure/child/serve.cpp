@@ -35,7 +35,7 @@ Trial Attempt(const TrialSpec& spec, Measurement (*measure)(const TrialSpec&)) {
     measured.malloc_library = ServingMalloc();
     return {.spec = spec, .measured = measured};
   } catch (const ExplainedOutOfMemory& error) {
-    return {spec, TrialStatus::kOutOfMemory, fmt::format("{}; {}", TooSmall(spec), error.cause.what())};
+    return {spec, TrialStatus::kOutOfMemory, fmt::format("{}; {}", TooSmall(spec), error.what())};
   } catch (const std::bad_alloc&) {
     return {spec, TrialStatus::kOutOfMemory,
             IsMalloc(spec.contender.backend) ? "malloc returned null" : TooSmall(spec)};

@@ -18,9 +18,9 @@ class UnsupportedError : public std::runtime_error {
 };
 
 // Memory ran out, and the heap can say why.
-struct ExplainedOutOfMemory : std::bad_alloc {
-  explicit ExplainedOutOfMemory(const std::string& text) : cause(text) {}
-  std::runtime_error cause;  // Unlike a string, it is copied without throwing.
+class ExplainedOutOfMemory : public std::runtime_error {
+ public:
+  using std::runtime_error::runtime_error;
 };
 
 // Under gc, with the plugin, if any, as Eden's allocator.
