@@ -93,8 +93,10 @@ TEST(TrialRunner, PairingsThatCannotRunAreUnsupported) {
 }
 
 TEST(JudgeChild, NamesHowAChildDied) {
-  EXPECT_THAT(JudgeShell("echo oops >&2; kill -SEGV $$"),
-              testing::FieldsAre(testing::_, TrialStatus::kCrash, "Segmentation fault: oops", "oops\n", testing::_));
+  const Trial crashed = JudgeShell("echo oops >&2; kill -SEGV $$");
+  EXPECT_EQ(crashed.status, TrialStatus::kCrash);
+  EXPECT_EQ(crashed.detail, "Segmentation fault: oops");
+  EXPECT_EQ(crashed.log, "oops\n");
   EXPECT_EQ(JudgeShell("exit 0").status, TrialStatus::kCrash);
   const Trial raced = JudgeShell("printf 'WARNING\\nSUMMARY: ThreadSanitizer: data race\\nmore' >&2; exit 66");
   EXPECT_EQ(raced.status, TrialStatus::kSanitizer);
