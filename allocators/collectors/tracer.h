@@ -23,7 +23,8 @@ class alignas(kCacheLineBytes) Tracer {
 
   // Counts work done. It may take tasks from the bottom of the stack, and may set shared_.
   void Tick(int objects = 1) {
-    if ((until_offer_ -= objects) > 0) [[likely]] {
+    until_offer_ -= objects;
+    if (until_offer_ > 0) [[likely]] {
       return;
     }
     until_offer_ = WorkExchange::kOfferInterval;

@@ -87,8 +87,8 @@ std::string DescribeRoot(const Root& root) {
 std::string DescribeLink(const RetainingLink& link) {
   constexpr std::array kArrows = {" -> ", " -soft-> ", " -weak-> ", " -phantom-> "};
   std::string text = kArrows[static_cast<std::size_t>(link.strength)];
-  if (link.kind == Edge::Kind::kField) text += "." + link.field;
-  if (link.kind == Edge::Kind::kElement) text += "[" + std::to_string(link.index) + "]";
+  if (link.kind == Edge::Kind::kField) text.append(".").append(link.field);
+  if (link.kind == Edge::Kind::kElement) text.append("[").append(std::to_string(link.index)).append("]");
   if (link.kind == Edge::Kind::kLoader) text += "its class's loader";
   return text + " (" + link.target_class + ")";
 }
@@ -135,9 +135,9 @@ std::string DescribeChain(const RetainingChain& chain, std::string_view root_nam
       left_out += runs[index].links;
       continue;
     }
-    if (left_out > 0) text += " -> ... " + std::to_string(std::exchange(left_out, 0)) + " more ...";
+    if (left_out > 0) text.append(" -> ... ").append(std::to_string(std::exchange(left_out, 0))).append(" more ...");
     text += runs[index].text;
-    if (runs[index].links > 1) text += " x" + std::to_string(runs[index].links);
+    if (runs[index].links > 1) text.append(" x").append(std::to_string(runs[index].links));
   }
   return text;
 }
