@@ -24,6 +24,7 @@ namespace {
 
 // Many short pairs tell more than a few long ones: the machine's speed has less time to drift within each.
 constexpr double kTrialSeconds = 0.02;
+constexpr std::chrono::milliseconds kShortTrialTimeout = std::chrono::seconds(30);
 constexpr std::uint64_t kPilotOpsDivisor = 100;
 
 // Live sets that so short a trial can fill and collect.
@@ -64,9 +65,17 @@ Plan PlanOf(const Gate& gate) {
   return plan;
 }
 
+// A head that hangs must not hold up CI for minutes where base takes milliseconds.
+std::chrono::milliseconds TimeoutOf(const Gate& gate, const Plan& plan) {
+  const bool any_long =
+      std::ranges::any_of(plan.cases, [&](const Case& test) { return ChoosesOps(gate.cases, test.job); });
+  return any_long ? gate.cases.timeout : std::min(gate.cases.timeout, kShortTrialTimeout);
+}
+
 class Contest {
  public:
-  explicit Contest(const Gate& gate) : gate_(gate), plan_(PlanOf(gate)), runner_(plan_.Round(0), gate.cases.timeout) {}
+  explicit Contest(const Gate& gate)
+      : gate_(gate), plan_(PlanOf(gate)), runner_(plan_.Round(0), TimeoutOf(gate, plan_)) {}
 
   GateResult Run() {
     began_ = Clock::now();

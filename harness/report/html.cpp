@@ -52,7 +52,7 @@ std::string Definition(std::string_view term, std::string_view meaning) {
 
 std::string LeftOut(std::size_t count, std::string_view noun) {
   if (count == 0) return "";
-  return Element("p", fmt::format("Not shown: {} more. trials.csv has every trial.", Counted(count, noun)));
+  return Element("p", fmt::format("Left out here: {}. trials.csv has every trial.", Counted(count, noun)));
 }
 
 std::string AnswerHtml(const std::vector<Paragraph>& answer) {
@@ -141,6 +141,10 @@ std::string RenderHtml(std::span<const Report> reports) {
   if (reports.size() > 1) html += Element("p", kWhyParts);
   for (std::size_t part = 0; part < reports.size(); ++part) html += PartHtml(reports[part], part + 1);
   return html + "</html>\n";
+}
+
+bool IsOurPage(std::string_view html) {
+  return html.find("<title>heaphammer report</title>") != std::string_view::npos;
 }
 
 }  // namespace heaphammer

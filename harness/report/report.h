@@ -78,4 +78,7 @@ std::string RenderAnswers(std::span<const Report> reports);
 // One page that needs no other file. The plots have been drawn.
 std::string RenderHtml(std::span<const Report> reports);
 
+// Whether RenderHtml made this page, in any release.
+bool IsOurPage(std::string_view html);
+
 }  // namespace heaphammer

@@ -35,8 +35,8 @@ std::vector<Report> Publish(std::span<const Results> all, const std::filesystem:
   } else {
     WriteFigures(reports, folder / kFiguresFolder);
   }
-  ReplaceFile(folder / kCsvFile, RenderCsv(all));
   ReplaceFile(folder / kReportFile, RenderHtml(reports));
+  ReplaceFile(folder / kCsvFile, RenderCsv(all));
   fmt::print(stderr, "heaphammer: wrote {}\n", (folder / kReportFile).string());
   return reports;
 }
@@ -46,6 +46,11 @@ void ReportOn(std::span<const std::filesystem::path> folders, const std::filesys
   const auto is_out = [&](const auto& folder) { return std::filesystem::equivalent(folder, out); };
   if (std::filesystem::exists(out / kTrialsFile) && std::ranges::none_of(folders, is_out)) {
     throw std::invalid_argument(fmt::format("{} holds another sweep; choose another --out", out.string()));
+  }
+  const bool occupied = std::filesystem::exists(out / kReportFile) || std::filesystem::exists(out / kCsvFile);
+  if (occupied && !std::filesystem::exists(out / kTrialsFile) && !IsOurPage(ReadWholeFile(out / kReportFile))) {
+    throw std::invalid_argument(fmt::format("{} holds a {} or {} of unknown origin; choose another --out", out.string(),
+                                            kReportFile, kCsvFile));
   }
   try {
     std::filesystem::create_directories(out);

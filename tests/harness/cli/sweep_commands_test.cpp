@@ -159,6 +159,8 @@ TEST_F(SweepCommandsTest, KilledOrShardedItEndsWithTheTrialsOfAnUnbrokenSweep) {
   EXPECT_THAT(Heaphammer("report s").output, HasSubstr("geometric mean of 4"));
   EXPECT_TRUE(std::filesystem::exists(scratch_.path() / "s/figures/settings-cache-with-1-thread.svg"));
   EXPECT_EQ(Heaphammer("report s --out whole").exit_code, 2);
+  std::ofstream(scratch_.path() / "trials.csv") << "mine";
+  EXPECT_THAT(Heaphammer("report s --out .").errors, HasSubstr("of unknown origin"));
 }
 
 TEST_F(SweepCommandsTest, AKilledSweepLeavesNoChild) {
