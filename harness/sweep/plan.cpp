@@ -93,6 +93,16 @@ void ChooseParameters(const WorkloadInfo& workload, const Sweep& sweep, std::set
   }
 }
 
+// As "trees.depth" is. A file may set it although --workload then leaves trees out.
+bool IsSomeWorkloadsOwn(const std::string& key) {
+  for (const WorkloadInfo& workload : Workloads()) {
+    for (const Parameter& parameter : workload.parameters) {
+      if (key == fmt::format("{}.{}", workload.name, parameter.name)) return true;
+    }
+  }
+  return false;
+}
+
 Product JobsOf(const std::string& name, const Sweep& sweep, double trials_each, std::set<std::string>& settable) {
   const WorkloadInfo& workload = FindWorkload(name);
   Case first = {DefaultJob(workload)};
@@ -201,7 +211,7 @@ Plan MakePlan(const Sweep& sweep) {
     RequireFewEnough(static_cast<double>(plan.cases.size()) * trials_each);
   }
   for (const auto& [name, values] : sweep.parameters) {
-    if (settable.contains(name)) continue;
+    if (settable.contains(name) || IsSomeWorkloadsOwn(name)) continue;
     throw std::invalid_argument(
         fmt::format("unknown parameter '{}'; the chosen workloads have {}", name, fmt::join(settable, ", ")));
   }

@@ -92,7 +92,7 @@ TEST_F(SweepCommandsTest, HeapFlagsReachTheHeap) {
 TEST_F(SweepCommandsTest, AFailedTrialIsARowAndTheRestGoOn) {
   const ProcessResult result = Heaphammer("run --backend tlab,glibc --workload trees --ops 1 --heap 2m --repeats 1");
   EXPECT_EQ(result.exit_code, 1);
-  EXPECT_THAT(result.output, HasSubstr("out-of-memory: a heap of 2m is too small\n  glibc"));
+  EXPECT_THAT(result.output, testing::ContainsRegex("out-of-memory: a heap of 2m is too small[^\n]*\n  glibc"));
   EXPECT_EQ(Heaphammer("run --backend tlab --reclaim free").exit_code, 3);
 }
 

@@ -136,6 +136,14 @@ TEST(Plan, AnOptionOverridesTheFileEvenWhereTheFileIsMoreSpecific) {
   EXPECT_EQ(PlanTrials(sweep).front().test.job.parameters.at("slots"), 7U);
 }
 
+TEST(Plan, EveryPresetCanBeNarrowedToOneWorkload) {
+  for (const std::string& name : PresetNames()) {
+    Sweep sweep = ReadSweepFile(PresetFile(name));
+    sweep.workloads = {"handoff"};
+    EXPECT_EQ(MakePlan(sweep).cases.front().job.workload, "handoff");
+  }
+}
+
 TEST(Plan, TheDefaultHeapFollowsTheThreads) {
   std::vector<std::uint64_t> heaps;
   for (const TrialSpec& spec : PlanOf("workloads='churn'\nbackends='tlab'\nthreads=[1, 4, 256]\nrepeats=1")) {
