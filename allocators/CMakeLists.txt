@@ -11,6 +11,7 @@ target_link_libraries(heaphammer_tbb_boundary PRIVATE TBB::tbb)
 heaphammer_library(heaphammer_platform
   SOURCES
     platform/reservation.cpp
+    platform/suggestion.cpp
     platform/threads.cpp
     platform/units.cpp
   PUBLIC Threads::Threads

@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "allocators/platform/suggestion.h"
 #include "workloads/dispatch.h"
 
 namespace heaphammer {
@@ -34,7 +35,8 @@ const WorkloadInfo& FindWorkload(std::string_view name) {
     if (workload.name == name) return workload;
     known.append(known.empty() ? "" : ", ").append(workload.name);
   }
-  throw std::invalid_argument("unknown workload '" + std::string(name) + "'; use " + known +
+  throw std::invalid_argument("unknown workload '" + std::string(name) + "'" +
+                              DidYouMean(name, Workloads(), &WorkloadInfo::name) + "; use " + known +
                               ", FILE.heap or trace:FILE");
 }
 

@@ -5,6 +5,8 @@
 #include <limits>
 #include <stdexcept>
 
+#include "allocators/platform/suggestion.h"
+
 namespace heaphammer {
 namespace {
 
@@ -158,8 +160,9 @@ void ApplyFlag(HeapOptions& options, std::string_view flag) {
   const Spelling spelling = TakeApart(flag);
   const auto known = std::ranges::find(kHeapFlags, spelling.name, &Flag::name);
   if (known == kHeapFlags.end()) {
-    throw std::invalid_argument("heap flag '" + std::string(flag) +
-                                "' is not modelled; `heaphammer list` shows those that are");
+    throw std::invalid_argument("heap flag '" + std::string(flag) + "'" +
+                                DidYouMean(spelling.name, kHeapFlags, &Flag::name) +
+                                " is not modelled; `heaphammer list` shows those that are");
   }
   const bool extended = known->kind != kAttachedSize && known->kind != kBare;
   const bool valued = known->kind != kSwitch && known->kind != kBare;

@@ -5,6 +5,7 @@
 
 #include "allocators/heap/diagnostics/heap_dumper.h"
 #include "allocators/objects/mark_word.h"
+#include "allocators/platform/suggestion.h"
 
 namespace heaphammer {
 namespace {
@@ -22,7 +23,8 @@ void RequireBackend(const std::string& name) {
   if (FindBackend(name) != nullptr) return;
   std::string names;
   for (const BackendInfo& backend : BuiltInBackends()) names.append(names.empty() ? "" : ", ").append(backend.name);
-  throw std::invalid_argument("unknown backend '" + name + "'; the heap has " + names);
+  throw std::invalid_argument("unknown backend '" + name + "'" +
+                              DidYouMean(name, BuiltInBackends(), &BackendInfo::name) + "; the heap has " + names);
 }
 
 void RequireOneCollector(const CollectorChoice& choice) {

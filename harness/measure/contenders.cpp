@@ -6,6 +6,7 @@
 #include <stdexcept>
 
 #include "allocators/backends/catalog.h"
+#include "allocators/platform/suggestion.h"
 #include "harness/measure/hotspot.h"
 #include "harness/measure/user_allocator.h"
 #include "harness/support/installation.h"
@@ -35,9 +36,11 @@ std::vector<Reclaim> RegimesOf(std::string_view backend) {
     if (!users.is_plugin) return {kFree, kCount};
     return users.releases ? std::vector{kFree, kGc, kCount} : std::vector{kGc};
   }
+  std::vector<std::string> names = BackendNames();
+  for (const HotSpot& hotspot : HotSpots()) names.emplace_back(hotspot.name);
   throw std::invalid_argument(
-      fmt::format("unknown backend '{}'; use {}, all, a hotspot-* of `list`, or a .c, .cpp or .so file", backend,
-                  fmt::join(BackendNames(), ", ")));
+      fmt::format("unknown backend '{}'{}; use {}, all, a hotspot-* of `list`, or a .c, .cpp or .so file", backend,
+                  DidYouMean(backend, names), fmt::join(BackendNames(), ", ")));
 }
 
 bool UsesGenerationalHeap(const Contender& contender) {

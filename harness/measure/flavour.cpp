@@ -8,6 +8,7 @@
 #include <cstdlib>
 #include <stdexcept>
 
+#include "allocators/platform/suggestion.h"
 #include "harness/support/installation.h"
 
 namespace heaphammer {
@@ -32,7 +33,8 @@ void BuildOnRequest(std::string_view program, Flavour flavour) {
 Flavour ParseFlavour(std::string_view text) {
   const auto found = std::ranges::find(kFlavourNames, text);
   if (found == kFlavourNames.end()) {
-    throw std::invalid_argument(fmt::format("unknown sanitizer '{}'; use thread, address or none", text));
+    throw std::invalid_argument(
+        fmt::format("unknown sanitizer '{}'{}; use thread, address or none", text, DidYouMean(text, kFlavourNames)));
   }
   return static_cast<Flavour>(found - kFlavourNames.begin());
 }

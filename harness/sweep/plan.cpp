@@ -9,6 +9,7 @@
 #include <stdexcept>
 
 #include "allocators/platform/range.h"
+#include "allocators/platform/suggestion.h"
 #include "allocators/platform/units.h"
 #include "harness/measure/contenders.h"
 #include "harness/measure/heap_setup.h"
@@ -212,8 +213,8 @@ Plan MakePlan(const Sweep& sweep) {
   }
   for (const auto& [name, values] : sweep.parameters) {
     if (settable.contains(name) || IsSomeWorkloadsOwn(name)) continue;
-    throw std::invalid_argument(
-        fmt::format("unknown parameter '{}'; the chosen workloads have {}", name, fmt::join(settable, ", ")));
+    throw std::invalid_argument(fmt::format("unknown parameter '{}'{}; the chosen workloads have {}", name,
+                                            DidYouMean(name, settable), fmt::join(settable, ", ")));
   }
   for (const Case& test : plan.cases) {
     for (const Contender& contender : plan.contenders) HeapOptionsFor(test, contender);

@@ -8,20 +8,16 @@
 namespace heaphammer {
 namespace {
 
-constexpr std::chrono::seconds kSilenceInLogs(10);
-
 bool OnTerminal() { return isatty(STDERR_FILENO) != 0; }
 
 }  // namespace
 
 void ProgressLine::Starting(const TrialSpec& spec) {
-  const Clock::time_point now = Clock::now();
-  if (!OnTerminal() && now - last_told_ < kSilenceInLogs) return;
-  last_told_ = now;
-  fmt::print(stderr, "{} {}{}, {} s so far: {} x{} on {}{}", lead_, done_ + 1,
+  if (!OnTerminal()) return;
+  fmt::print(stderr, "{} {}{}, {} s so far: {} x{} on {}", lead_, done_ + 1,
              total_ > 0 ? fmt::format(" of {}", total_) : "",
-             std::chrono::round<std::chrono::seconds>(now - began_).count(), spec.test.job.workload,
-             spec.test.job.threads, spec.contender.backend, OnTerminal() ? "" : "\n");
+             std::chrono::round<std::chrono::seconds>(Clock::now() - began_).count(), spec.test.job.workload,
+             spec.test.job.threads, spec.contender.backend);
 }
 
 void ProgressLine::Finished() {

@@ -7,7 +7,7 @@
 
 namespace heaphammer {
 
-// Tells standard error how far a sweep has come: in one changing line on a terminal, else now and then.
+// Tells standard error how far a sweep has come, in one changing line, if it is a terminal.
 class ProgressLine {
  public:
   // `lead` stands before the trial's number.
@@ -31,7 +31,6 @@ class ProgressLine {
   std::size_t total_ = 0;
   std::size_t done_ = 0;
   Clock::time_point began_ = Clock::now();
-  Clock::time_point last_told_ = began_;
 };
 
 }  // namespace heaphammer

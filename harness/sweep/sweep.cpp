@@ -8,6 +8,7 @@
 #include <sstream>
 #include <stdexcept>
 
+#include "allocators/platform/suggestion.h"
 #include "allocators/platform/threads.h"
 #include "allocators/platform/units.h"
 #include "harness/measure/baselines.h"
@@ -127,7 +128,8 @@ void SetChoices(Sweep& sweep, const Values& values) {
   sweep.*kList = ParseEach(values, [](const std::string& name) {
     const auto found = std::ranges::find(kNames, name);
     if (found == kNames.end()) {
-      throw std::invalid_argument(fmt::format("unknown value '{}'; use {}", name, fmt::join(kNames, " or ")));
+      throw std::invalid_argument(
+          fmt::format("unknown value '{}'{}; use {}", name, DidYouMean(name, kNames), fmt::join(kNames, " or ")));
     }
     return static_cast<typename std::remove_reference_t<decltype(sweep.*kList)>::value_type>(found - kNames.begin());
   });
@@ -190,7 +192,8 @@ void SetMeasures(Sweep& sweep, const Values& values) {
   for (const std::string& value : values) {
     const std::string name = Lowered(value);
     if (name != "latency" && name != "contention" && name != "memory" && name != "all") {
-      throw std::invalid_argument(fmt::format("unknown value '{}'; use latency, contention, memory or all", value));
+      throw std::invalid_argument(fmt::format("unknown value '{}'{}; use latency, contention, memory or all", value,
+                                              DidYouMean(value, std::array{"latency", "contention", "memory", "all"})));
     }
     measures.latency |= name == "latency" || name == "all";
     measures.contention |= name == "contention" || name == "all";

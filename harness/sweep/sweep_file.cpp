@@ -8,6 +8,7 @@
 #include <set>
 #include <stdexcept>
 
+#include "allocators/platform/suggestion.h"
 #include "allocators/platform/units.h"
 #include "harness/support/installation.h"
 #include "harness/sweep/text.h"
@@ -49,7 +50,8 @@ const Setting& SettingOf(std::string_view key, std::string_view where) {
     if (setting.key == key || setting.option == fmt::format("--{}", key)) return setting;
     keys.push_back(setting.key);
   }
-  throw std::invalid_argument(fmt::format("{}: unknown key; use {}", where, fmt::join(keys, ", ")));
+  throw std::invalid_argument(
+      fmt::format("{}: unknown key{}; use {}", where, DidYouMean(key, keys), fmt::join(keys, ", ")));
 }
 
 toml::table ParseToml(std::string_view toml, const std::string& file_name) {
@@ -87,8 +89,8 @@ std::filesystem::path FindSweepFile(const std::string& file_or_preset) {
   const std::vector<std::string> presets = PresetNames();
   const std::string name = Lowered(file_or_preset);
   if (std::ranges::count(presets, name) > 0) return PresetFile(name);
-  throw std::invalid_argument(
-      fmt::format("'{}' is neither a file nor a preset; the presets are {}", file_or_preset, fmt::join(presets, ", ")));
+  throw std::invalid_argument(fmt::format("'{}'{} is neither a file nor a preset; the presets are {}", file_or_preset,
+                                          DidYouMean(name, presets), fmt::join(presets, ", ")));
 }
 
 Sweep ReadSweepFile(const std::filesystem::path& file) {

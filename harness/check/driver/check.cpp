@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "allocators/backends/catalog.h"
+#include "allocators/platform/suggestion.h"
 #include "harness/check/driver/binary_check.h"
 #include "harness/check/driver/source_check.h"
 #include "harness/measure/baselines.h"
@@ -34,8 +35,12 @@ Verdict Check(const Request& request) {
     if (!std::filesystem::is_regular_file(file)) throw std::invalid_argument(request.subject + ": no such file");
     return CheckBinary(request, std::filesystem::absolute(file));
   }
-  throw std::invalid_argument(fmt::format(
-      "'{}' is no backend or baseline (see heaphammer list), and no .c, .cpp or .so file", request.subject));
+  std::vector<std::string_view> names;
+  for (const BackendInfo& backend : BuiltInBackends()) names.push_back(backend.name);
+  for (const Baseline& baseline : Baselines()) names.push_back(baseline.name);
+  throw std::invalid_argument(
+      fmt::format("'{}'{} is no backend or baseline (see heaphammer list), and no .c, .cpp or .so file",
+                  request.subject, DidYouMean(request.subject, names)));
 }
 
 }  // namespace heaphammer::check
