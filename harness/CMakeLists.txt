@@ -7,6 +7,7 @@ add_subdirectory(stress)
 # Sanitized flavours supply only the child processes; the command itself always comes from the plain build.
 if(NOT HEAPHAMMER_SANITIZE)
   add_subdirectory(check)
+  add_subdirectory(doctor)
   add_subdirectory(record)
   add_subdirectory(report)
   add_subdirectory(scenario)

@@ -2,6 +2,7 @@ find_package(CLI11 REQUIRED)
 
 add_executable(heaphammer
   check_command.cpp
+  doctor_command.cpp
   layout_command.cpp
   list_command.cpp
   main.cpp
@@ -16,6 +17,7 @@ target_compile_options(heaphammer PRIVATE -O0)
 target_link_libraries(heaphammer PRIVATE
   CLI11::CLI11
   heaphammer_check
+  heaphammer_doctor
   heaphammer_gate
   heaphammer_record
   heaphammer_stress

@@ -18,5 +18,6 @@ void AddStressCommand(CLI::App& app, ExitStatus& status);
 void AddScenarioCommand(CLI::App& app, ExitStatus& status);
 void AddLayoutCommand(CLI::App& app, ExitStatus& status);
 void AddListCommand(CLI::App& app, ExitStatus& status);
+void AddDoctorCommand(CLI::App& app, ExitStatus& status);
 
 }  // namespace heaphammer

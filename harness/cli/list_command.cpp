@@ -71,7 +71,9 @@ void ListPresets() {
 }  // namespace
 
 void AddListCommand(CLI::App& app, ExitStatus& /*status*/) {
-  app.add_subcommand("list", "Show the workloads, backends, baselines, heap flags and presets")->callback([] {
+  CLI::App* command = app.add_subcommand("list", "Show the workloads, backends, baselines, heap flags and presets");
+  command->footer("Example: heaphammer list");
+  command->callback([] {
     ListWorkloads();
     ListBackends();
     ListFlags();

@@ -33,6 +33,7 @@ void AddRecordCommand(CLI::App& app, ExitStatus& status) {
   const auto options = std::make_shared<Options>();
   CLI::App* const command =
       app.add_subcommand("record", "Record a program's allocations, to replay with --workload trace:FILE");
+  command->footer("Example: heaphammer record -o sort.hht -- sort /etc/services");
   command->add_option("-o,--output", options->output, "The trace to write")->type_name("FILE")->required();
   command->add_option("COMMAND", options->program, "After --: a dynamically linked program, then its arguments")
       ->required();
@@ -58,6 +59,7 @@ void AddTraceCommand(CLI::App& app, ExitStatus& /*status*/) {
   const auto options = std::make_shared<Options>();
   CLI::App* const command =
       app.add_subcommand("trace", "Show a trace's processes, sizes, lifetimes and cross-thread share");
+  command->footer("Example: heaphammer trace sort.hht --overhead");
   command->add_option("FILE", options->name, "A trace; FILE@N chooses its Nth process instead of the busiest")
       ->required();
   command->add_flag("--json", options->json, "Print one JSON object");

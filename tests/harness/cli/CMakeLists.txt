@@ -6,5 +6,6 @@ heaphammer_test(cli_test
     plugin_commands_test.cpp
     scenario_command_test.cpp
     sweep_commands_test.cpp
+    usage_test.cpp
   LIBRARIES heaphammer_measure nlohmann_json::nlohmann_json
   DEPENDS heaphammer)

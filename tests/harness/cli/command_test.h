@@ -13,10 +13,13 @@ namespace heaphammer {
 // For tests of the built command.
 class CommandTest : public testing::Test {
  protected:
+  static std::filesystem::path Program() {
+    return std::filesystem::read_symlink("/proc/self/exe").replace_filename("heaphammer");
+  }
+
   // Runs the command in the test's own folder. `words` are split at spaces.
   ProcessResult Heaphammer(const std::string& words) const {
-    const auto program = std::filesystem::read_symlink("/proc/self/exe").replace_filename("heaphammer");
-    Command command = {{"env", "-C", scratch_.path(), program}};
+    Command command = {{"env", "-C", scratch_.path(), Program()}};
     std::istringstream stream(words);
     for (std::string word; stream >> word;) command.arguments.push_back(word);
     return RunProcess(command);
