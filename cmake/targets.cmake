@@ -36,3 +36,10 @@ function(heaphammer_library name)
   heaphammer_target(${name})
   target_link_libraries(${name} PUBLIC ${arg_PUBLIC} PRIVATE ${arg_PRIVATE})
 endfunction()
+
+# heaphammer_install_helper(NAME) installs a program or module where the command looks for this flavour of it.
+function(heaphammer_install_helper name)
+  if(HEAPHAMMER_INSTALL)
+    install(TARGETS ${name} DESTINATION libexec/heaphammer/${HEAPHAMMER_SANITIZE} COMPONENT harness)
+  endif()
+endfunction()

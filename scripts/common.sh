@@ -41,9 +41,10 @@ clang_tool() {
   echo "$1${version:+-$version}"
 }
 
-# list_packages CLANG_VERSION PURPOSE..
+# list_packages CLANG_VERSION PURPOSE.., where build includes run
 list_packages() {
-  awk -v clang="$1" -v purposes=" ${*:2} " \
+  local purposes=" ${*:2} "
+  awk -v clang="$1" -v purposes="${purposes/ build / build run }" \
     'index(purposes, " " $1 " ") && NF == 2 { gsub("CLANG", clang, $2); print $2 }' "$root/scripts/packages.txt"
 }
 

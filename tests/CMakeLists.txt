@@ -25,3 +25,8 @@ if(HEAPHAMMER_HARNESS)
   add_subdirectory(workloads)
   add_subdirectory(harness)
 endif()
+
+if(HEAPHAMMER_HARNESS AND HEAPHAMMER_INSTALL AND NOT HEAPHAMMER_SANITIZE)
+  add_test(NAME Install.WorksFromAnotherPrefix
+    COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/install ${PROJECT_BINARY_DIR} ${CMAKE_CXX_COMPILER})
+endif()

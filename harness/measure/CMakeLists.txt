@@ -5,6 +5,7 @@ function(heaphammer_child name)
   heaphammer_target(${name})
   target_link_libraries(${name} PRIVATE ${arg_LIBRARIES})
   set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${HEAPHAMMER_LIBEXEC_DIR})
+  heaphammer_install_helper(${name})
 endfunction()
 
 heaphammer_library(heaphammer_launch

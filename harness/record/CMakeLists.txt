@@ -16,6 +16,7 @@ set_target_properties(heaphammer_recorder PROPERTIES
   LIBRARY_OUTPUT_DIRECTORY ${HEAPHAMMER_LIBEXEC_DIR}
   OUTPUT_NAME recorder
   PREFIX "")
+heaphammer_install_helper(heaphammer_recorder)
 
 heaphammer_library(heaphammer_record
   SOURCES
