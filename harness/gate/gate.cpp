@@ -85,6 +85,7 @@ class Contest {
     SizeHeaps(plan_, [&](const TrialSpec& spec) { return RunShowing(spec).status; });
     GateResult result = {plan_.contenders[0], plan_.contenders[1], gate_.allowance};
     std::vector<CaseSummary> summaries;
+    summaries.reserve(plan_.cases.size());
     for (const Case& test : plan_.cases) summaries.push_back({test});
     FindVaried(summaries);
     for (const CaseSummary& summary : summaries) {
@@ -176,8 +177,9 @@ double ParseAllowance(const std::string& text) {
   const std::string number = Trimmed(trimmed.substr(0, trimmed.size() - 1));
   double percent = 0;
   const char* const end = std::from_chars(number.data(), number.data() + number.size(), percent).ptr;
+  const bool plausible = percent > 0 && percent <= 1000;
   // Without its sign, 0.5 could be a half or half a percent.
-  if (!trimmed.ends_with('%') || end != number.data() + number.size() || !(percent > 0 && percent <= 1000)) {
+  if (!trimmed.ends_with('%') || end != number.data() + number.size() || !plausible) {
     throw std::invalid_argument(fmt::format("--max-slowdown: '{}' is not a percentage above 0, such as 5%", text));
   }
   return percent / 100;

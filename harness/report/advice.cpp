@@ -138,6 +138,7 @@ Paragraph SmallestHeaps(std::span<const Trial> probes) {
   Paragraph paragraph = {"The smallest heap that works; multiples are of the largest in each line:"};
   for (const CaseSummary& summary : Summarize(unsized)) {
     std::vector<std::string> sizes;
+    sizes.reserve(summary.series.size());
     for (const Series& series : summary.series) {
       sizes.push_back(FormatSize(smallest.at({summary.test, series.contender})) + " for " + LabelOf(series.contender));
     }

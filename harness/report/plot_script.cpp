@@ -156,6 +156,7 @@ class Script {
       Say("set {}range [{:e}:{:e}]", name, span.least - pad, span.most + pad);
     }
     std::vector<std::string> ticks;
+    ticks.reserve(axis.ticks.size());
     for (const auto& [at, label] : axis.ticks) ticks.push_back(fmt::format("{} {:e}", Quote(label), at));
     if (!ticks.empty()) Say("set {}tics ({})", name, fmt::join(ticks, ", "));
   }

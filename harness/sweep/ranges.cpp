@@ -70,7 +70,9 @@ std::string StemOf(const std::string& text) { return text.substr(0, text.starts_
 std::uint64_t ParseHundredths(const std::string& text) {
   const char* const end = text.data() + text.size() - (text.ends_with('x') ? 1 : 0);
   double multiple = 0;
-  if (std::from_chars(text.data(), end, multiple).ptr != end || !(multiple >= 0.01 && multiple <= kLargestMultiple)) {
+  const bool sound =
+      std::from_chars(text.data(), end, multiple).ptr == end && multiple >= 0.01 && multiple <= kLargestMultiple;
+  if (!sound) {
     throw std::invalid_argument(
         fmt::format("'{}' is not a multiple from 0.01 to {}, such as 1.5x", text, kLargestMultiple));
   }
