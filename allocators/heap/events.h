@@ -96,6 +96,7 @@ struct Collection {
   std::optional<ScavengeResult> scavenge{};  // A full collection that sweeps ends with one too.
   std::optional<MarkResult> live{};
   bool compacted = false;
+  bool fragmented = false;  // A sweep freed enough for the waiting object, but in pieces.
   std::vector<std::string> unloaded_classes{};
 };
 

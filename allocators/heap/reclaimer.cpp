@@ -182,8 +182,10 @@ bool Reclaimer::SweepSuffices(const RootSet& roots, Collection& collection) {
   // The next step would clear soft references, which compacting may make needless.
   const bool pending_goes_old = collection.pretenured || collection.pending_bytes > generations.eden().capacity_bytes();
   const std::size_t beyond_bytes = sizing_ ? Excess(sizing_->space_bytes(), generations.old().extent().size()) : 0;
-  if (pending_goes_old && std::max(generations.old().largest_free_bytes(), beyond_bytes) < collection.pending_bytes)
+  if (pending_goes_old && std::max(generations.old().largest_free_bytes(), beyond_bytes) < collection.pending_bytes) {
+    collection.fragmented = generations.old().free_bytes() >= collection.pending_bytes;
     return false;
+  }
   collection.scavenge = Scavenge(roots, /*tenuring_threshold=*/0);
   return !promotion_failed_;
 }

@@ -69,12 +69,15 @@ void FullCollectionWatch::Charge(FullCollectionReason reason, const Collection& 
   tally_.latest_reason = reason;
   ++tally_.blamed[static_cast<std::size_t>(reason)];
   if (reason == FullCollectionReason::kFragmentation) {
-    tally_.free_in_pieces_bytes = Excess(collection.before.old.capacity_bytes, collection.before.old.used_bytes);
+    const std::size_t used_bytes =
+        collection.fragmented ? collection.live->old_bytes : collection.before.old.used_bytes;
+    tally_.free_in_pieces_bytes = Excess(collection.before.old.capacity_bytes, used_bytes);
   }
 }
 
 FullCollectionReason FullCollectionWatch::Blame(const Collection& collection) const {
   if (collection.cause == CollectionCause::kExplicit) return FullCollectionReason::kExplicitCalls;
+  if (collection.fragmented) return FullCollectionReason::kFragmentation;
 
   const std::size_t waiting_bytes = WaitsForOld(collection) ? collection.pending_bytes : 0;
   std::size_t needed_bytes = waiting_bytes;
