@@ -3,8 +3,8 @@
 // usage: runtime [ROUNDS] [HEAP FLAG..], such as: runtime 1000 -Xmx64m -Xlog:gc
 #include <chrono>
 #include <cstdint>
-#include <exception>
 #include <iostream>
+#include <stdexcept>
 #include <string_view>
 
 #include "allocators/heap/flags.h"
@@ -92,6 +92,7 @@ int main(int argc, char** argv) try {
       hh::ApplyFlag(options, argv[i]);
     } else {
       rounds = hh::ParseSize(argv[i], "ROUNDS");
+      if (rounds == 0) throw std::invalid_argument("ROUNDS must be at least 1");
     }
   }
   hh::Heap heap(options);

@@ -117,14 +117,17 @@ Diagnosis DiagnoseGnuplot() {
 }
 
 Diagnosis DiagnoseSanitizer(Flavour flavour) {
-  return Attempt(fmt::format("{} sanitizer", FlavourName(flavour)), Health::kFailed, [flavour] {
+  const bool built = std::filesystem::exists(LibexecPath(FlavourName(flavour)) / "trial");
+  const std::string topic = fmt::format("{} sanitizer", FlavourName(flavour));
+  Diagnosis diagnosis = Attempt(topic, Health::kFailed, [&] {
     RequirePlantedFaultCaught(flavour);
-    if (!std::filesystem::exists(LibexecPath(FlavourName(flavour)) / "trial")) {
-      return "catches a planted fault; --sanitize needs this flavour, which scripts/heaphammer builds on first use";
-    }
-    RunShortTrial("tlab", flavour);
+    if (built) RunShortTrial("tlab", flavour);
     return "catches a planted fault, and runs the heap";
   });
+  if (built || diagnosis.health != Health::kOk) return diagnosis;
+  return {topic, Health::kAbsent,
+          "catches a planted fault, but the flavour for --sanitize is not built; scripts/heaphammer builds it on first "
+          "use"};
 }
 
 }  // namespace heaphammer::doctor

@@ -1,3 +1,4 @@
+#include <fmt/core.h>
 #include <gmock/gmock.h>
 
 #include <fstream>
@@ -63,7 +64,7 @@ TEST_F(Usage, LostOutputIsNeitherSuccessNorAFinding) {
   for (const std::string words :
        {"--version", "list", "run --workload churn --threads 1 --ops 1000 --repeats 1 --json"}) {
     const auto run_after = [&](const std::string& redirection) {
-      return RunProcess({{"bash", "-c", redirection + "; exec \"$0\" " + words, Program()}});
+      return RunProcess({{"bash", "-c", fmt::format(R"({}; exec "$0" {})", redirection, words), Program()}});
     };
     const ProcessResult full = run_after("exec >/dev/full");
     EXPECT_EQ(full.exit_code, 2) << words;
