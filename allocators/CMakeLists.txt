@@ -10,6 +10,7 @@ target_link_libraries(heaphammer_tbb_boundary PRIVATE TBB::tbb)
 
 heaphammer_library(heaphammer_platform
   SOURCES
+    platform/cores.cpp
     platform/reservation.cpp
     platform/suggestion.cpp
     platform/threads.cpp

@@ -1,10 +1,6 @@
 #include "allocators/platform/threads.h"
 
-#include <sched.h>
-
-#include <algorithm>
 #include <exception>
-#include <fstream>
 #include <mutex>
 #include <stdexcept>
 #include <string>
@@ -69,17 +65,6 @@ class TbbExecutor final : public Executor {
 };
 
 }  // namespace
-
-int UsableCores() {
-  cpu_set_t allowed;
-  long cores = sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? CPU_COUNT(&allowed) : CPU_SETSIZE;
-  long quota_us = 0;  // The file says "max" when there is none.
-  long period_us = 0;
-  if (std::ifstream("/sys/fs/cgroup/cpu.max") >> quota_us >> period_us) {
-    cores = std::min(cores, (quota_us + period_us - 1) / period_us);
-  }
-  return static_cast<int>(cores);
-}
 
 void ReserveThreads(int threads) { tbb_boundary::LimitThreads(threads + UsableCores()); }
 

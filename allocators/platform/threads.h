@@ -5,15 +5,14 @@
 #include <memory>
 #include <optional>
 
+#include "allocators/platform/cores.h"
+
 namespace heaphammer {
 
 namespace tbb_boundary {
 struct Crew;
 struct Queue;
 }  // namespace tbb_boundary
-
-// The cores that this process may use: its affinity mask, capped by its control group's quota.
-int UsableCores();
 
 // Sets oneTBB's process-wide limit so that `threads` can run at once with the collector's workers beside them.
 // It is for a program's main function, before any other use of oneTBB. The heap never calls it.

@@ -1,6 +1,7 @@
 #include <cstdlib>
 #include <iostream>
 
+#include "allocators/platform/cores.h"
 #include "allocators/platform/threads.h"
 #include "harness/cli/commands.h"
 #include "harness/doctor/host.h"
@@ -17,7 +18,7 @@ ExitStatus RunDoctor(bool json) {
     std::cout << (json ? ToJson(diagnosis) : ToText(diagnosis)) << std::flush;
     diagnoses.push_back(diagnosis);
   };
-  tell(doctor::DiagnoseCores(doctor::AllowedCores(), "/"));
+  tell(doctor::DiagnoseCores(AllowedCores(), "/"));
   tell(doctor::DiagnoseHugePages("/"));
   tell(doctor::DiagnoseNoise(doctor::SampleNoise(UsableCores())));
   tell(doctor::DiagnoseHeap());

@@ -1,52 +1,13 @@
 #include "harness/doctor/host.h"
 
 #include <fmt/core.h>
-#include <sched.h>
 
 #include <algorithm>
-#include <fstream>
-#include <limits>
-#include <sstream>
 
+#include "allocators/platform/cores.h"
 #include "harness/measure/machine.h"
-#include "harness/support/file_descriptor.h"
 
 namespace heaphammer::doctor {
-namespace {
-
-constexpr double kNoQuota = std::numeric_limits<double>::infinity();
-
-// Version 2 of control groups keeps both numbers in one file, and version 1 in two. No quota is "max" or -1.
-double QuotaOfGroup(const std::filesystem::path& group) {
-  std::istringstream numbers(ReadWholeFile(group / "cpu.max") + ReadWholeFile(group / "cpu.cfs_quota_us") +
-                             ReadWholeFile(group / "cpu.cfs_period_us"));
-  double quota_us = 0;
-  double period_us = 0;
-  return numbers >> quota_us >> period_us && quota_us > 0 ? quota_us / period_us : kNoQuota;
-}
-
-// The tightest quota, in cores, of this process's control groups and those above them.
-double QuotaCores(const std::filesystem::path& root) {
-  double cores = kNoQuota;
-  std::ifstream groups(root / "proc/self/cgroup");
-  for (std::string id, controllers, path;
-       std::getline(groups, id, ':') && std::getline(groups, controllers, ':') && std::getline(groups, path);) {
-    std::filesystem::path group = root / "sys/fs/cgroup" / controllers;
-    cores = std::min(cores, QuotaOfGroup(group));
-    for (const auto& name : std::filesystem::path(path).relative_path()) {
-      cores = std::min(cores, QuotaOfGroup(group /= name));
-    }
-  }
-  return cores;
-}
-
-}  // namespace
-
-int AllowedCores() {
-  cpu_set_t allowed;
-  CheckCall(sched_getaffinity(0, sizeof allowed, &allowed), "sched_getaffinity");
-  return CPU_COUNT(&allowed);
-}
 
 Diagnosis DiagnoseCores(int allowed, const std::filesystem::path& root) {
   const double quota = QuotaCores(root);

@@ -12,6 +12,4 @@ Diagnosis DiagnoseCores(int allowed, const std::filesystem::path& root);
 
 Diagnosis DiagnoseHugePages(const std::filesystem::path& root);
 
-int AllowedCores();
-
 }  // namespace heaphammer::doctor

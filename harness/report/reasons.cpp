@@ -30,9 +30,13 @@ struct Profile {
 
 Contention CountersOf(const Series& series) { return series.typical().contention.value_or(Contention{}); }
 
+// A JVM reports only its collections' total time.
 double PauseShare(const Series& series) {
   const Measurement& measured = series.typical();
-  return static_cast<double>(measured.pause_ns.value_or(Percentiles{}).total) / 1e9 / measured.seconds;
+  const Collections& collections = measured.collections;
+  const std::uint64_t paused_ns =
+      measured.pause_ns ? measured.pause_ns->total : collections.minor_ns.value_or(0) + collections.full_ns.value_or(0);
+  return static_cast<double>(paused_ns) / 1e9 / measured.seconds;
 }
 
 Profile ProfileOf(const Standing& standing) {
@@ -68,7 +72,11 @@ std::string Evidence(const Standing& standing) {
                       ? fmt::format("{} of the time in collections", Percent(profile.pause_share))
                       : "every object released one by one");
   if (standing.contender.reclaim == Reclaim::kCount) facts.emplace_back("atomic reference counts on top");
-  if (!profile.counts_syncs) facts.emplace_back("its own contention is not measured");
+  if (!profile.counts_syncs) {
+    facts.push_back(standing.series.front()->typical().contention
+                        ? Figure(1000 * profile.locks) + " locks in 1000 operations; its atomics are not counted"
+                        : "its own contention is not measured");
+  }
   return fmt::to_string(fmt::join(facts, "; "));
 }
 

@@ -13,6 +13,8 @@ namespace {
 
 class HeapSubject : HeapListener {
  public:
+  using GrowsByItself = void;
+
   explicit HeapSubject(const HeapOptions& options) : heap_(options) {
     heap_.AddListener(*this);
     heap_.AddListener(watch_);

@@ -5,6 +5,7 @@
 #include <functional>
 
 #include "allocators/backends/allocation_stats.h"
+#include "harness/measure/machine.h"
 #include "harness/measure/trial.h"
 #include "workloads/dispatch.h"
 
@@ -12,6 +13,12 @@ namespace heaphammer {
 
 // Runs `body` on the job's threads, timed from the first one's start to the last one's end. It sums their checksums.
 Measurement TimeThreads(const Job& job, const std::function<std::uint64_t(int thread)>& body);
+
+// A malloc has its whole footprint after one pass. An adaptive heap grows with each collection, so it is warmed up
+// again while it is still growing.
+template <class Subject>
+inline constexpr int kMostWarmUps = requires { typename Subject::GrowsByItself; } ? 3 : 1;
+inline constexpr std::uint64_t kSettledGrowthBytes = 32 * kMiB;
 
 // `subject` is the allocator under test:
 //   subject.WithMemory(use)  attaches the calling thread, and returns use(memory) for a model of Memory;
@@ -33,7 +40,11 @@ Measurement WarmUpAndMeasure(const Case& test, Subject& subject) {
   if (!test.measures.memory && !test.measures.contention) {
     Job warm_up = test.job;
     warm_up.ops /= 3;
-    pass(warm_up);
+    for (int left = kMostWarmUps<Subject>; left > 0; --left) {
+      const std::uint64_t before_bytes = PeakResidentBytes();
+      pass(warm_up);
+      if (PeakResidentBytes() < before_bytes + kSettledGrowthBytes) break;
+    }
   }
   subject.Settle();
   Measurement measured = pass(test.job);

@@ -10,6 +10,8 @@ namespace {
 
 class ProbedHeapSubject : HeapListener {
  public:
+  using GrowsByItself = void;
+
   ProbedHeapSubject(const Case& test, const HeapOptions& options) : test_(test), heap_(options) {
     heap_.AddListener(*this);
   }

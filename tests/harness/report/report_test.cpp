@@ -158,6 +158,13 @@ TEST_F(ReportTest, NamesTheSmallestBufferThatIsNearlyTheBest) {
   EXPECT_NEAR(plot.lines.at(0).points.at(2).y, 96, 1e-6);
 }
 
+TEST_F(ReportTest, AJvmsCollectionsCountThoughItsPausesAreNotMeasured) {
+  Add("churn", kJemalloc, {100, 100, 100});
+  next_.collections = {.minor = 3, .full = 1, .minor_ns = 300'000'000, .full_ns = 200'000'000};
+  Add("churn", {"hotspot-g1", Reclaim::kGc}, {50, 50, 50});
+  EXPECT_THAT(Answer(), HasSubstr("25% of the time in collections"));
+}
+
 // Has something for every kind of figure, and a backend whose name is markup in every language that it meets.
 class PageTest : public ReportTest {
  protected:
