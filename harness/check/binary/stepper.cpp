@@ -100,6 +100,7 @@ class Stepper {
   void Lead();
   void Work();
   void DoBatch(Subject::Caller& caller, std::vector<HeldBlock>& kept);
+  void Pin(Subject::Caller& caller);
   void StopAt(std::uintptr_t code, std::uint64_t extra_calls);
   bool WorkerSleepsForEver() const;
   bool WorkerLoops(std::uint64_t crossings);
@@ -121,6 +122,9 @@ class Stepper {
   Baton go_;
   Baton done_;
   std::uint64_t extra_calls_ = 0;
+  bool first_stop_here_ = false;
+  std::vector<HeldBlock> pinned_;
+  std::uint64_t pinned_in_call_ = 0;
 
   const char* evidence_ = nullptr;  // Set once the worker is known to be blocked.
   Stack leader_stack_;
@@ -185,7 +189,7 @@ bool Stepper::WorkerLoops(std::uint64_t crossings) {
 void Stepper::StopAt(std::uintptr_t code, std::uint64_t extra_calls) {
   if (evidence_ != nullptr || stops_.At(code) == kStopsAtEachPlace) return;
   if (supply_.empty() && extra_calls == 0 && stops_.At(code) > 0) return;
-  ++stops_.At(code);
+  first_stop_here_ = ++stops_.At(code) == 1;
   ++subject_.stops;
   extra_calls_ = extra_calls;
   const int saved_errno = errno;
@@ -207,8 +211,19 @@ void Stepper::StopAt(std::uintptr_t code, std::uint64_t extra_calls) {
   errno = saved_errno;
 }
 
+// The worker's next block may be the very one that the stopped call has chosen. For an overlap to show, the worker must
+// still hold it when that call returns. It does so at the first stop in each place, and frees it at others, for ABA.
+void Stepper::Pin(Subject::Caller& caller) {
+  const std::uint64_t call = leader_caller_->crossings;
+  if (std::exchange(pinned_in_call_, call) != call) {
+    while (!pinned_.empty()) caller.Release(TakeLast(pinned_));
+  }
+  if (first_stop_here_) pinned_.push_back(caller.Allocate(trial_.bytes));
+}
+
 // Frees of the other thread's blocks, and enough calls to overflow a thread's cache, force the slow paths.
 void Stepper::DoBatch(Subject::Caller& caller, std::vector<HeldBlock>& kept) {
+  Pin(caller);
   const std::uint64_t count = random_.OneIn(3) ? random_.Between(1, 4) : batch_;
   for (std::uint64_t round = 0; round <= extra_calls_ / (2 * count); ++round) {
     for (std::uint64_t index = 0; index < count; ++index) kept.push_back(caller.Allocate(trial_.bytes));
