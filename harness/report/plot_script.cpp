@@ -93,8 +93,7 @@ class Script {
     Say("set output; set tmargin 2.2; set label {} at screen 0.5,1 offset 0,-1 center font 'sans-serif:Bold,13'",
         stand_ins_.Quote(plot.title, kLongestTitle));
     Say("set border 3 lc rgb '#777777'; set tics nomirror out scale 0.6 tc rgb '#333333'; set errorbars 0.8");
-    Say("set grid {} lt 1 lc rgb '#e6e6e6'; set style fill solid noborder; set pointintervalbox 0",
-        rows ? "xtics" : "ytics");
+    Say("set grid {} lt 1 lc rgb '#e6e6e6'; set style fill solid noborder", rows ? "xtics" : "ytics");
     Say("set key at screen 0.5,0.01 center bottom Left reverse samplen 2 maxrows {}", key_rows);
     if (rows) {
       AddRows(plot);
@@ -178,7 +177,9 @@ class Script {
       parts.push_back(fmt::format("{} with {} {} title {}", data, style, pens_.StyleOf(line.contender),
                                   stand_ins_.Quote(LabelOf(line.contender), kLongestTitle - 10)));
       if (std::ranges::none_of(line.points, [](const Plot::Point& point) { return point.high > point.low; })) continue;
-      parts.push_back(fmt::format("{} with yerrorbars lc rgb '{}' ps 0 notitle", data, pens_.ColourOf(line.contender)));
+      // Beneath everything, because gnuplot paints a disc of background at the centre of each bar.
+      parts.insert(parts.begin(),
+                   fmt::format("{} with yerrorbars lc rgb '{}' ps 0 notitle", data, pens_.ColourOf(line.contender)));
     }
     SetAxis('x', plot.x, x, 0.06);
     SetAxis('y', plot.y, SpanOfY(plot), 0.06);
