@@ -18,14 +18,21 @@ namespace {
 constexpr const char* kPluginVariable = "HEAPHAMMER_CHILD_PLUGIN";
 
 std::vector<std::string> PluginFlags(Flavour flavour) {
-  std::vector<std::string> flags = {"-shared", "-fPIC", "-pthread", "-Wl,--as-needed", "-latomic"};
+  std::vector<std::string> flags;
   if (flavour == Flavour::kPlain) {
-    flags.insert(flags.end(), {"-O2", "-march=native", "-lm", "-Wl,--no-undefined"});
+    flags = ShippingFlags();
+    flags.insert(flags.end(), {"-lm", "-Wl,--no-undefined"});
   } else {
     // The sanitizer's own functions stay undefined, and the child supplies them.
-    flags.insert(flags.end(), {"-O1", "-g", "-fno-omit-frame-pointer", "-fno-sanitize-recover=all",
-                               flavour == Flavour::kThread ? "-fsanitize=thread" : "-fsanitize=address,undefined"});
+    flags = {"-O1",
+             "-g",
+             "-fPIC",
+             "-pthread",
+             "-fno-omit-frame-pointer",
+             "-fno-sanitize-recover=all",
+             flavour == Flavour::kThread ? "-fsanitize=thread" : "-fsanitize=address,undefined"};
   }
+  flags.insert(flags.begin(), {"-shared", "-Wl,--as-needed", "-latomic"});
   return flags;
 }
 

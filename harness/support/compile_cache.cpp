@@ -20,19 +20,32 @@ std::filesystem::path CacheDirectory() {
   return std::filesystem::path(home) / ".cache/heaphammer";
 }
 
+std::string OutputOf(const Command& command, std::string_view failure) {
+  ProcessResult result = RunProcess(command);
+  if (result.ok()) return std::move(result.output);
+  result.errors.erase(result.errors.find_last_not_of('\n') + 1);
+  throw std::invalid_argument(fmt::format("{}:\n{}", failure, result.errors));
+}
+
 }  // namespace
 
 bool IsSourceFile(const std::filesystem::path& file) {
   return std::set<std::string>{".c", ".C", ".cc", ".cpp", ".cxx", ".c++"}.contains(file.extension().string());
 }
 
+std::vector<std::string> CompilerFor(const std::filesystem::path& source) {
+  const bool is_c = source.extension() == ".c";
+  return {LlvmTool(is_c ? "clang" : "clang++"), is_c ? "-std=gnu17" : "-std=gnu++20", "-mcx16"};
+}
+
+std::vector<std::string> ShippingFlags() { return {"-O2", "-march=native", "-fPIC", "-pthread"}; }
+
+std::string LlvmTool(std::string_view tool) { return fmt::format("{}-{}", tool, __clang_major__); }
+
 std::string RunLlvmTool(std::string_view tool, std::vector<std::string> arguments, std::string_view failure,
                         std::string input) {
-  arguments.insert(arguments.begin(), fmt::format("{}-{}", tool, __clang_major__));
-  ProcessResult result = RunProcess({.arguments = std::move(arguments), .input = std::move(input)});
-  if (result.ok()) return std::move(result.output);
-  result.errors.erase(result.errors.find_last_not_of('\n') + 1);
-  throw std::invalid_argument(fmt::format("{}:\n{}", failure, result.errors));
+  arguments.insert(arguments.begin(), LlvmTool(tool));
+  return OutputOf({.arguments = std::move(arguments), .input = std::move(input)}, failure);
 }
 
 std::filesystem::path CachedFile(std::string_view key, std::string_view suffix,
@@ -64,13 +77,12 @@ std::filesystem::path CompileCached(const std::filesystem::path& source, const s
   if (!std::filesystem::is_regular_file(source)) {
     throw std::invalid_argument(fmt::format("{}: no such file", source.string()));
   }
-  const bool is_c = source.extension() == ".c";
   const auto compile = [&](const std::vector<std::string>& last) {
-    std::vector<std::string> arguments = {is_c ? "-std=gnu17" : "-std=gnu++20", "-mcx16",
-                                          std::filesystem::absolute(source).lexically_normal().string()};
+    std::vector<std::string> arguments = CompilerFor(source);
+    arguments.push_back(std::filesystem::absolute(source).lexically_normal());
     arguments.insert(arguments.end(), flags.begin(), flags.end());
     arguments.insert(arguments.end(), last.begin(), last.end());
-    return RunLlvmTool(is_c ? "clang" : "clang++", arguments, fmt::format("{} does not compile", source.string()));
+    return OutputOf({.arguments = arguments}, fmt::format("{} does not compile", source.string()));
   };
   // With -dD the text includes the predefined macros, which name the compiler's version and the target's features.
   std::string key = compile({"-E", "-dD", "-Qunused-arguments"});

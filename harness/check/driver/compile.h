@@ -2,7 +2,9 @@
 #pragma once
 
 #include <filesystem>
+#include <string>
 #include <string_view>
+#include <vector>
 
 #include "harness/check/model/image.h"
 
@@ -16,6 +18,9 @@ struct Sources {
 
 // Throws std::invalid_argument if the sources cannot be used, and Inconclusive if the machine refuses the work.
 Instrumented Instrument(const Sources& sources);
+
+// The same for another worker than the installed one. Its dynamic symbols tell which library functions have stand-ins.
+Instrumented InstrumentFor(const std::filesystem::path& worker, const Sources& sources);
 
 // A built-in backend, from the sources that ship.
 Instrumented InstrumentBuiltIn(std::string_view backend, bool releasing);

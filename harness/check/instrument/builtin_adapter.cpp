@@ -3,21 +3,19 @@
 
 namespace {
 
-heaphammer::BackendInfo::Factory make_backend = nullptr;
-
 heaphammer::Backend::Client& ClientOf(void* thread) { return *static_cast<heaphammer::Backend::Client*>(thread); }
 
 }  // namespace
 
 extern "C" {
 
-// The checker calls this once, before anything else.
-void hh_select(const char* name, bool releasing) {
-  const heaphammer::BackendInfo& backend = *heaphammer::FindBackend(name);
-  make_backend = releasing ? backend.make_releasing : backend.make;
-}
+// check-instrument makes these constants, and then removes the code of every other backend.
+extern const std::size_t heaphammer_backend_index;
+extern const bool heaphammer_backend_releases;
 
 void* hh_create(void* base, std::size_t bytes) {
+  const heaphammer::BackendInfo& backend = heaphammer::BuiltInBackends()[heaphammer_backend_index];
+  const auto make_backend = heaphammer_backend_releases ? backend.make_releasing : backend.make;
   auto* const begin = static_cast<std::byte*>(base);
   // There are no cycles here, after one of which tlab would divide its region.
   return make_backend({begin, begin + bytes}, {.first_lanes = bytes > heaphammer::kPageBytes ? 2U : 1U}).release();
