@@ -1,0 +1,60 @@
+// One thread hands a plain value to another through the heap's own Monitor.
+#include "allocators/heap/monitor.h"
+
+#include <cassert>
+#include <thread>
+
+#include "allocators/heap/mutator_core.h"
+
+// A monitor needs only a mutator's address, and these two calls around a wait. No collection runs here, so they have
+// nothing to do, and no heap has to be made.
+void heaphammer::MutatorCore::Enter() {}
+void heaphammer::MutatorCore::Leave() {}
+
+namespace {
+
+using heaphammer::MutatorCore;
+
+#ifdef TIMED
+constexpr std::optional<std::chrono::nanoseconds> kTimeout = std::chrono::milliseconds(1);
+#else
+constexpr std::optional<std::chrono::nanoseconds> kTimeout;
+#endif
+
+struct alignas(MutatorCore) Identity {
+  MutatorCore& mutator() { return *reinterpret_cast<MutatorCore*>(bytes); }
+
+  std::byte bytes[sizeof(MutatorCore)];
+};
+
+Identity producer;
+Identity consumer;
+int message = 0;
+
+void Consume(heaphammer::Monitor& monitor) {
+  monitor.Enter(consumer.mutator());
+  if (message == 0) {
+    const bool notified = monitor.Wait(consumer.mutator(), kTimeout);
+    assert(notified || kTimeout);
+    assert(notified == (message != 0));
+  }
+  assert(monitor.IsOwnedBy(consumer.mutator()));
+  monitor.Exit();
+}
+
+}  // namespace
+
+int main() {
+  heaphammer::Monitor monitor;
+  monitor.Inherit(&producer.mutator(), 1, 0);
+  std::thread thread([&] { Consume(monitor); });
+  monitor.Exit();
+
+  monitor.Enter(producer.mutator());
+  message = 42;
+  monitor.NotifyOne();
+  monitor.Exit();
+
+  thread.join();
+  assert(monitor.idle());
+}
