@@ -88,6 +88,9 @@ std::vector<std::pair<std::string, llvm::Function*>> EntryPointsOf(llvm::Module&
   if (kind == SubjectKind::kMalloc) {
     look_for(kMallocEntryPoints, prefix);
     look_for(kOperatorEntryPoints, "");
+    // A malloc that starts threads of its own needs them to be real.
+    const llvm::Function* starter = Exported(module, kThreadEntryPoint);
+    if (starter != nullptr && starter->use_empty()) look_for({kThreadEntryPoint}, "");
   }
   return found;
 }

@@ -62,7 +62,7 @@ Instrumented BuildImage(const InstrumentRequest& request, const std::string& pat
   Instrumented result;
   SourceMap sources(*module);
   ChooseExports(*module, request, result.image);
-  ResolveSymbols(*module, request, library, result.image.kind);
+  ResolveSymbols(*module, request, library, result.image);
 
   Simplify(*module);
   sources.MarkWrappersForInlining(*module);

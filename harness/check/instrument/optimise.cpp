@@ -33,6 +33,18 @@ void NormaliseAttributes(llvm::Function& function) {
   }
 }
 
+// A signal fence costs nothing at run time. It keeps a plain load from reusing the value of an atomic or volatile
+// access, or of a load before it, which would hide a race.
+void FenceSchedulingPoints(llvm::Function& function) {
+  for (llvm::Instruction& access : llvm::make_early_inc_range(llvm::instructions(function))) {
+    if (llvm::isa<llvm::FenceInst>(access) || !(access.isAtomic() || access.isVolatile()) || access.isTerminator())
+      continue;
+    llvm::IRBuilder<> builder(access.getNextNode());
+    builder.SetCurrentDebugLocation(access.getDebugLoc());
+    builder.CreateFence(llvm::AtomicOrdering::SequentiallyConsistent, llvm::SyncScope::SingleThread);
+  }
+}
+
 // Runs passes that may use the value of a variable that is never written, but can assume nothing of the others.
 void RunWithVariablesPinned(llvm::Module& module, const std::string& pipeline) {
   std::vector<llvm::GlobalValue*> pinned;
@@ -71,17 +83,21 @@ void LowerVirtualCalls(llvm::Module& module) {
 void Simplify(llvm::Module& module) {
   RunPasses(module, kRemoveUnused);
   for (llvm::Function& function : module) {
-    if (!function.isIntrinsic()) NormaliseAttributes(function);
+    if (function.isIntrinsic()) continue;
+    NormaliseAttributes(function);
+    FenceSchedulingPoints(function);
   }
-  RunPasses(module, "function(lower-expect," + kTidy + ")");
+  RunPasses(module, "coro-early,cgscc(coro-split),coro-cleanup,function(lower-expect," + kTidy + ")");
 }
 
 void Optimise(llvm::Module& module) {
   RunWithVariablesPinned(module, "always-inline," + kPropagate + ",cgscc(devirt<2>(inline,function(" + kTidy +
-                                     ",correlated-propagation),function-attrs))");
+                                     ",correlated-propagation)))");
   RunWithVariablesPinned(module, "elim-avail-extern,function(lower-constant-intrinsics)," + kPropagate);
   LowerVirtualCalls(module);
-  RunPasses(module, "function(instsimplify),globaldce");
+  // This finds the functions that never return and the pointers that never escape. It comes last because it also finds
+  // that a lock function touches only its argument, and loads would then be merged across the call.
+  RunPasses(module, "cgscc(function-attrs),function(instsimplify,simplifycfg<no-speculate-blocks>),globaldce");
 }
 
 }  // namespace heaphammer::check

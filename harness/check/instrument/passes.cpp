@@ -65,7 +65,7 @@ void ReplaceLibraryCalls(llvm::Module& module, llvm::StringRef name,
   }
   for (llvm::CallBase* call : calls) {
     llvm::IRBuilder<> builder(call);
-    ReplaceCall(*call, build(builder, *call));
+    if (llvm::Value* value = build(builder, *call)) ReplaceCall(*call, value);
   }
 }
 

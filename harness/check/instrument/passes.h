@@ -18,6 +18,7 @@ void WriteObject(llvm::Module& module, const std::string& path);
 void ReplaceCall(llvm::CallBase& call, llvm::Value* value);
 
 // Replaces each direct call of a function that the module does not define with the value that `build` makes before it.
+// A call for which that is null stays.
 void ReplaceLibraryCalls(llvm::Module& module, llvm::StringRef name,
                          llvm::function_ref<llvm::Value*(llvm::IRBuilder<>&, llvm::CallBase&)> build);
 

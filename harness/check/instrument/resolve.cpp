@@ -1,8 +1,10 @@
 #include "harness/check/instrument/resolve.h"
 
+#include <llvm/Analysis/ValueTracking.h>
 #include <llvm/IR/IRBuilder.h>
 
 #include "harness/check/instrument/passes.h"
+#include "harness/check/model/entry_points.h"
 
 namespace heaphammer::check {
 namespace {
@@ -31,6 +33,25 @@ void DefineOnceProxy(llvm::Module& module) {
   builder.CreateCall(proxy->getFunctionType(),
                      builder.CreateLoad(builder.getPtrTy(), builder.CreateThreadLocalAddress(target)));
   builder.CreateRetVoid();
+}
+
+// A malloc's own pthread_create looks up the real one. It gets a function that runs the new thread's body at once.
+void RunThreadsInPlace(llvm::Module& module) {
+  llvm::IRBuilder<> body(module.getContext());
+  llvm::Type* pointer = body.getPtrTy();
+  auto* run =
+      llvm::Function::Create(llvm::FunctionType::get(body.getInt32Ty(), {pointer, pointer, pointer, pointer}, false),
+                             llvm::GlobalValue::InternalLinkage, "run_thread", module);
+  run->setUWTableKind(llvm::UWTableKind::Default);
+  body.SetInsertPoint(llvm::BasicBlock::Create(module.getContext(), "", run));
+  body.CreateCall(llvm::FunctionType::get(pointer, {pointer}, false), run->getArg(2), {run->getArg(3)});
+  body.CreateRet(body.getInt32(0));
+  ReplaceLibraryCalls(module, "dlsym", [&](llvm::IRBuilder<>&, llvm::CallBase& call) {
+    llvm::StringRef name;
+    return llvm::getConstantStringInfo(call.getArgOperand(1), name) && name == llvm::StringRef(kThreadEntryPoint)
+               ? run
+               : nullptr;
+  });
 }
 
 // Without builtins the compiler leaves these as calls. As intrinsics they are cheaper, and are hooked as other copies.
@@ -70,7 +91,8 @@ void UndefineOpaqueCode(llvm::Module& module) {
 
 }  // namespace
 
-void ResolveSymbols(llvm::Module& module, const InstrumentRequest& request, const Library& library, SubjectKind kind) {
+void ResolveSymbols(llvm::Module& module, const InstrumentRequest& request, const Library& library,
+                    const Image& image) {
   for (const InstrumentRequest::Constant& constant : request.constants) {
     DefineIfDeclared(module, constant.name, constant.value);
   }
@@ -80,7 +102,8 @@ void ResolveSymbols(llvm::Module& module, const InstrumentRequest& request, cons
   UseMemoryIntrinsics(module);
   UndefineOpaqueCode(module);
 
-  if (kind != SubjectKind::kProgram) {
+  if (llvm::is_contained(image.entry_points, kThreadEntryPoint)) RunThreadsInPlace(module);
+  if (image.kind != SubjectKind::kProgram) {
     // The process of a plugin or a malloc never exits, so these handlers would only be code that is never reached.
     for (const char* name : {"__cxa_atexit", "atexit", "at_quick_exit", "on_exit"}) {
       ReplaceLibraryCalls(module, name,

@@ -9,6 +9,6 @@
 
 namespace heaphammer::check {
 
-void ResolveSymbols(llvm::Module& module, const InstrumentRequest& request, const Library& library, SubjectKind kind);
+void ResolveSymbols(llvm::Module& module, const InstrumentRequest& request, const Library& library, const Image& image);
 
 }  // namespace heaphammer::check

@@ -72,21 +72,26 @@ SourcePlace SourceMap::PlaceOf(const llvm::Instruction& instruction) {
   const llvm::DILocation* chosen = instruction.getDebugLoc().get();
   for (const llvm::DILocation* frame = chosen; frame != nullptr; frame = frame->getInlinedAt()) {
     const Origin& origin = origins_[frame->getScope()->getSubprogram()];
-    if (origin.is_system) continue;
+    if (origin.is_system || frame->getScope()->getSubprogram()->getLine() == 0) continue;
     // A wrapper is the place only if nothing of the user's calls it, as with the function of a thread.
     chosen = frame;
     place.is_users = true;
     place.is_exempt |= origin.is_exempt;
     if (!origin.is_wrapper) break;
   }
-  if (chosen == nullptr) {
-    place.function = ReadableName(instruction.getFunction()->getName());
-    return place;
+  const llvm::Function& function = *instruction.getFunction();
+  const llvm::DISubprogram* subprogram =
+      chosen != nullptr ? chosen->getScope()->getSubprogram() : function.getSubprogram();
+  const std::string& symbol = origins_[subprogram].symbol;
+  place.function = ReadableName(symbol.empty() ? function.getName() : symbol);
+  if (chosen != nullptr && chosen->getLine() != 0) {
+    place.file = PathOf(chosen->getFile());
+    place.line = chosen->getLine();
+    place.column = chosen->getColumn();
+  } else if (subprogram != nullptr && subprogram->getLine() != 0) {
+    place.file = PathOf(subprogram->getFile());
+    place.line = subprogram->getLine();
   }
-  place.file = PathOf(chosen->getFile());
-  place.line = chosen->getLine();
-  place.column = chosen->getColumn();
-  place.function = ReadableName(origins_[chosen->getScope()->getSubprogram()].symbol);
   return place;
 }
 

@@ -14,6 +14,10 @@ inline constexpr std::array<std::string_view, 13> kMallocEntryPoints = {
     "malloc",   "free",   "calloc",  "realloc",            "reallocarray", "aligned_alloc",     "posix_memalign",
     "memalign", "valloc", "pvalloc", "malloc_usable_size", "free_sized",   "free_aligned_sized"};
 
+// A malloc may learn of threads by defining this, with no prefix. In an image it runs the thread's function at once, on
+// the calling thread, between the malloc's own hooks.
+inline constexpr std::string_view kThreadEntryPoint = "pthread_create";
+
 // Operators new and delete for objects and arrays: plain, nothrow, aligned and sized. They take no prefix.
 inline constexpr std::array<std::string_view, 11> kOperatorEntryPoints = {"_Znwm",
                                                                           "_Znam",
