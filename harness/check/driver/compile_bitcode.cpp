@@ -60,12 +60,19 @@ bool DropUnknownOptions(CompileUnit& unit, const ProcessResult& result) {
   throw std::invalid_argument(fmt::format("{} does not compile:\n{}", unit.source.string(), errors));
 }
 
+// Before C++20 libstdc++ leaves much of std::string to its library, where the accesses and allocations would be hidden.
+void InstantiateStrings(std::string& text) {
+  constexpr std::string_view kDeclaration = "extern template class basic_string<char>;";
+  const std::size_t at = text.find(kDeclaration);
+  if (at != std::string::npos) text.erase(at, kDeclaration.size());
+}
+
 // The compiler emits nothing for an unused static function, so only its warning shows one.
 void RefuseStaticEntryPoints(const CompileUnit& unit, const ProcessResult& result) {
   for (const std::string_view name : kPluginEntryPoints) {
     if (!Says(result, fmt::format("unused function '{}'", name))) continue;
-    throw std::invalid_argument(fmt::format(
-        "{} must export {} as a function with C linkage: it cannot be static or inline", unit.source.string(), name));
+    throw std::invalid_argument(
+        fmt::format("{} must export {} as a function with C linkage: it cannot be static", unit.source.string(), name));
   }
 }
 
@@ -78,6 +85,7 @@ std::filesystem::path CompileToBitcode(const CompileUnit& given) {
   ProcessResult text = RunOnSource(unit, "-E");
   if (!text.ok() && DropUnknownOptions(unit, text)) text = RunOnSource(unit, "-E");
   if (!text.ok()) ThrowCompileErrors(unit, text.errors);
+  InstantiateStrings(text.output);
 
   const std::vector<std::string> command =
       With(With(unit.command, BitcodeFlags()),

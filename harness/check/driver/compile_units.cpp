@@ -102,14 +102,27 @@ std::filesystem::path ExistingSource(const std::filesystem::path& file) {
   return std::filesystem::absolute(file).lexically_normal();
 }
 
+// The last -x among the flags overrides `is_c`.
+bool IsCompiledAsC(std::span<const std::string> flags, bool is_c) {
+  for (std::size_t index = 0; index < flags.size(); ++index) {
+    const std::string& flag = flags[index];
+    if (flag.starts_with("-x"))
+      is_c = (flag == "-x" && index + 1 < flags.size() ? flags[index + 1] : flag.substr(2)) == "c";
+  }
+  return is_c;
+}
+
 CompileUnit UnitOfFile(const std::filesystem::path& file, const Words& flags) {
-  CompileUnit unit = {.source = ExistingSource(file), .command = CompilerFor(file), .is_c = file.extension() == ".c"};
+  CompileUnit unit = {.source = ExistingSource(file),
+                      .command = CompilerFor(file),
+                      .is_c = IsCompiledAsC(flags, file.extension() == ".c")};
   if (!IsSourceFile(file)) {
     throw std::invalid_argument(
         fmt::format("{} is not a C or C++ source file; give such files, or one compile_commands.json", file.string()));
   }
   Append(unit.command, ShippingFlags());
-  Append(unit.command, UsableFlags(flags, unit.is_c));
+  Append(unit.command, flags);
+  unit.command = UsableFlags(unit.command, unit.is_c);
   return unit;
 }
 
@@ -117,16 +130,17 @@ CompileUnit UnitOfFile(const std::filesystem::path& file, const Words& flags) {
 CompileUnit UnitOfCommand(const std::filesystem::path& directory, const std::filesystem::path& file, Words words,
                           const Words& flags) {
   const std::filesystem::path source = ExistingSource(directory / file);
-  // The compiler may follow a launcher such as ccache.
   std::erase_if(words, [&](const std::string& word) { return (directory / word).lexically_normal() == source; });
-  const auto options = std::ranges::find_if(words, [](const std::string& word) { return word.starts_with('-'); });
-  bool is_c = file.extension() == ".c" && (options == words.begin() || options[-1].find("++") == std::string::npos);
-  for (auto word = options; word != words.end(); ++word) {
-    if (word->starts_with("-x")) is_c = (*word == "-x" && word + 1 != words.end() ? word[1] : word->substr(2)) == "c";
-  }
+  // The compiler may follow a launcher such as ccache.
+  const auto options = std::ranges::find_if(
+      words, [](const std::string& word) { return word.starts_with('-') || word.starts_with('@'); });
+  const bool has_cxx_driver = options != words.begin() &&
+                              std::filesystem::path(options[-1]).filename().string().find("++") != std::string::npos;
+  words.erase(words.begin(), options);
+  Append(words, flags);
+  const bool is_c = IsCompiledAsC(words, file.extension() == ".c" && !has_cxx_driver);
   Words command = {LlvmTool(is_c ? "clang" : "clang++"), "-working-directory", directory};
-  Append(command, UsableFlags({options, words.end()}, is_c));
-  Append(command, UsableFlags(flags, is_c));
+  Append(command, UsableFlags(words, is_c));
   return {.source = source, .command = command, .is_c = is_c};
 }
 

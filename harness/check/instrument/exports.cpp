@@ -1,5 +1,6 @@
 #include "harness/check/instrument/exports.h"
 
+#include <fmt/ranges.h>
 #include <llvm/ADT/StringExtras.h>
 #include <llvm/IR/IRBuilder.h>
 
@@ -36,11 +37,12 @@ void RefuseMisdeclaredEntryPoints(llvm::Module& module, const std::string& subje
     if (!name.starts_with("hh_") || (!is_plugin && name != "hh_create")) continue;
     if (llvm::is_contained(kPluginEntryPoints, name)) {
       if (Exported(module, name) != nullptr) continue;
-      faults.push_back(subject + " must export " + name + " as a function with C linkage: " +
-                       (symbol.hasLocalLinkage() ? "it cannot be static" : "declare it extern \"C\""));
+      faults.push_back(fmt::format("{} must export {} as a function with C linkage: {}", subject, name,
+                                   symbol.hasLocalLinkage() ? "it cannot be static" : "declare it extern \"C\""));
     } else if (!symbol.hasLocalLinkage() && name == qualified && symbol.getValueType()->isFunctionTy()) {
-      faults.push_back(subject + " defines " + name + ", which is not an entry point; rename it, or make it static. " +
-                       "The entry points are " + llvm::join(kPluginEntryPoints, ", "));
+      faults.push_back(fmt::format(
+          "{} defines {}, which is not an entry point; rename it, or make it static. The entry points are {}", subject,
+          name, fmt::join(kPluginEntryPoints, ", ")));
     }
   }
   if (!faults.empty()) throw std::invalid_argument(llvm::join(faults, "\n"));

@@ -26,13 +26,14 @@ constexpr llvm::StringRef kHarmless =
     "__gxx_personality_v0 __gcc_personality_v0 _Unwind_Resume __cxa_allocate_exception __cxa_free_exception "
     "__cxa_init_primary_exception __cxa_throw __cxa_rethrow __cxa_begin_catch __cxa_end_catch __cxa_call_unexpected "
     "__cxa_pure_virtual __cxa_deleted_virtual __cxa_bad_* __cxa_throw_* __cxa_get_exception_ptr __dynamic_cast "
-    "_ZTIS* _ZTINS* _ZTVS* _ZTVNS* _ZTVN10__cxxabiv1* _ZTTS* _ZTTNS* _ZSt7nothrow _ZSt15get_new_handlerv "
+    "_ZTIS* _ZTINS* _ZTIN10__cxxabiv1* _ZTVS* _ZTVNS* _ZTVN10__cxxabiv1* _ZTTS* _ZTTNS* _ZSt7nothrow "
+    "_ZSt15get_new_handlerv "
     "_ZSt18uncaught_exceptionv _ZSt19uncaught_exceptionsv _ZSt17rethrow_exception* _ZSt21__glibcxx_assert_fail* "
     "_ZNKSt9exception* _ZNKSt9bad_alloc* _ZNKSt8bad_cast* _ZNKSt11logic_error* _ZNKSt13runtime_error* "
     "_ZNKSt20bad_array_new_length* _ZNKSt17bad_function_call* _ZNKSt15__exception_ptr* _ZNKSt9type_info* "
     "_ZNSt3_V216generic_categoryEv _ZNSt3_V215system_categoryEv _ZSt15future_categoryv "
     // Hashing, strings and output of libstdc++.
-    "_ZSt11_Hash_bytesPKvmm _ZNSt19_Sp_make_shared_tag5_S_eq* _ZNSaIcE* _ZNKSt7__cxx1112basic_string* "
+    "_ZSt11_Hash_bytesPKvmm _ZNSt19_Sp_make_shared_tag5_S_eq* _ZNSaIcE* "
     "_ZNSt8ios_base4Init* _ZSt21ios_base_library_initv _ZSt4cerr _ZSt4cout _ZSt4clog _ZNKSt5ctype* _ZSt9use_facet* "
     "_ZNKSt9basic_ios*";
 
@@ -44,12 +45,12 @@ constexpr llvm::StringRef kWriting =
     "_ZNSt9exception* _ZNSt9bad_alloc* _ZNSt8bad_cast* _ZNSt20bad_array_new_length* _ZNSt11logic_error* "
     "_ZNSt12length_error* _ZNSt12out_of_range* _ZNSt12domain_error* _ZNSt16invalid_argument* _ZNSt13runtime_error* "
     "_ZNSt11range_error* _ZNSt14overflow_error* _ZNSt15underflow_error* _ZNSt12system_error* _ZNSt12future_error* "
-    "_ZNSt15__exception_ptr* _ZSt17current_exceptionv "
+    "_ZNSt15__exception_ptr* _ZSt17current_exceptionv _ZNSt13__future_base12_Result_base* "
     // Its containers, strings and streams.
     "_ZNKSt8__detail20_Prime_rehash_policy* _ZNSt7__cxx1112basic_string* _ZSt8to_chars* _ZSt10from_chars* "
     "_ZNSo* _ZStls* _ZSt4endl* _ZSt5flush* _ZSt16__ostream_insert* _ZNSt9basic_ios* _ZNSt8ios_base* _ZNSt6locale* "
-    "_ZNSt15basic_streambuf* _ZNSt7__cxx1115basic_stringbuf* _ZNKSt7__cxx1115basic_stringbuf* "
-    "_ZNSt7__cxx1119basic_ostringstream* _ZNKSt7__cxx1119basic_ostringstream*";
+    "_ZNSi* _ZNSd* _ZStrs* _ZNSt15basic_streambuf* _ZNSt7__cxx1115basic_stringbuf* _ZNSt7__cxx1118basic_stringstream* "
+    "_ZNSt7__cxx1119basic_istringstream* _ZNSt7__cxx1119basic_ostringstream* _ZNKSt7__cxx11* _ZNKRSt7__cxx11*";
 
 constexpr llvm::StringRef kLockTaking =
     "pthread_mutex_lock pthread_mutex_trylock pthread_mutex_timedlock pthread_mutex_clocklock pthread_rwlock_rdlock "

@@ -116,9 +116,11 @@ void ResolveSymbols(llvm::Module& module, const InstrumentRequest& request, cons
     if (object.hasExternalWeakLinkage() && treatment == Library::Treatment::kUnmodelled) {
       object.replaceAllUsesWith(llvm::Constant::getNullValue(object.getType()));
     }
-    // A header's inline copy of a library function must not bypass the stand-in.
     auto* function = llvm::dyn_cast<llvm::Function>(&object);
-    if (function != nullptr && treatment == Library::Treatment::kStandIn) function->deleteBody();
+    if (function == nullptr || function->isDeclaration()) continue;
+    // A header's inline copy of a function must not bypass a stand-in, but it serves where nothing else would.
+    if (treatment == Library::Treatment::kStandIn) function->deleteBody();
+    if (treatment == Library::Treatment::kUnmodelled) function->setLinkage(llvm::GlobalValue::InternalLinkage);
   }
 }
 

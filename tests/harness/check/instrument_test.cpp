@@ -96,6 +96,8 @@ void heaphammer_unmodelled(Site) { std::abort(); }
 
 void* __wrap_malloc(std::size_t bytes) { return Note(heaphammer_site, "malloc"), std::malloc(bytes); }
 void __wrap_free(void* block) { Note(heaphammer_site, "free"), std::free(block); }
+void* __wrap__Znwm(std::size_t bytes) { return std::malloc(bytes); }
+int __wrap___cxa_atexit(void*, void*, void*) { return 0; }
 void __wrap__ZdlPv(void*) {}
 void __wrap__ZdlPvm(void*, std::size_t) {}
 void __wrap_abort() { std::abort(); }
@@ -254,6 +256,13 @@ TEST_F(Instrumenting, KeepsALoadThatFollowsALock) {
     int main(int count) { if (count) value = 1; int before = value; Take(&lock + count); return before + value; })");
   Call("main", 0);
   EXPECT_THAT(trace, ElementsAre("3: read4", "2: exchange4 acquire", "3: read4"));
+}
+
+TEST_F(Instrumenting, SeesInsideStringsInAnyStandard) {
+  const std::string text = "\n#include <string>\nstd::string text; int main(int count) { text.append(count, 'x'); }";
+  for (const char* standard : {"-std=c++17", "-std=c++20"}) {
+    EXPECT_THAT(Build("a.cpp", text, {standard}).sites.imports, Contains("_Znwm")) << standard;
+  }
 }
 
 TEST_F(Instrumenting, PlacesAWrappedOperationAtEachCaller) {
