@@ -29,11 +29,26 @@ constexpr const char* kThreadPointer = "^movq?%fs:(0|0x0+|16|0x10),\\$(0|\\{0:q\
 constexpr const char* kThreadWord = "^movq?%fs:\\$1,\\$0$";
 constexpr const char* kRepeated = "^(cld;)?rep;?(movs|stos)([bwlq])$";
 
+// Text for several dialects is written "$(first$|second$)", and the first is AT&T's.
+std::string InAttDialect(llvm::StringRef text) {
+  std::string kept;
+  for (bool is_skipping = false; !text.empty();) {
+    const llvm::StringRef token = text.take_front(text.front() == '$' ? 2 : 1);
+    text = text.drop_front(token.size());
+    if (token == "$(" || token == "$|" || token == "$)") {
+      is_skipping = token == "$|";
+    } else if (!is_skipping) {
+      kept += token;
+    }
+  }
+  return kept;
+}
+
 class Assembly {
  public:
   Assembly(llvm::CallBase& call, Hooks& hooks) : call_(call), hooks_(hooks), builder_(&call) {
     const auto& assembly = *llvm::cast<llvm::InlineAsm>(call.getCalledOperand());
-    ReadInstructions(assembly.getAsmString());
+    ReadInstructions(InAttDialect(assembly.getAsmString()));
     unsigned next_argument = 0;
     for (const llvm::InlineAsm::ConstraintInfo& constraint : assembly.ParseConstraints()) {
       Operand operand = {.code = constraint.Codes.empty() ? "" : constraint.Codes.front(),

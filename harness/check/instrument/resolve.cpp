@@ -47,10 +47,10 @@ void RunThreadsInPlace(llvm::Module& module) {
   body.CreateCall(llvm::FunctionType::get(pointer, {pointer}, false), run->getArg(2), {run->getArg(3)});
   body.CreateRet(body.getInt32(0));
   ReplaceLibraryCalls(module, "dlsym", [&](llvm::IRBuilder<>&, llvm::CallBase& call) {
+    // Where the name is not a constant, the function that looks it up tells which it is.
     llvm::StringRef name;
-    return llvm::getConstantStringInfo(call.getArgOperand(1), name) && name == llvm::StringRef(kThreadEntryPoint)
-               ? run
-               : nullptr;
+    if (!llvm::getConstantStringInfo(call.getArgOperand(1), name)) name = call.getFunction()->getName();
+    return name == llvm::StringRef(kThreadEntryPoint) ? run : nullptr;
   });
 }
 

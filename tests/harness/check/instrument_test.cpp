@@ -345,7 +345,7 @@ TEST_F(Instrumenting, ModelsCommonAssembly) {
       void *d = to, *s = from; long n = 3; __asm__ volatile("rep movsq" : "+D"(d), "+S"(s), "+c"(n) :: "memory");
       unsigned low, high, a, b; __cpuid(0, a, b, low, high); __asm__ volatile("rdtsc" : "=a"(low), "=d"(high));
       void *self, *word; __asm__("movq %%fs:0, %0" : "=r"(self)); __asm__("movq %%fs:%1, %0" : "=r"(word) : "m"(*(void**)0));
-      __asm__("bswap %0; bswap %0" : "+r"(low));
+      __asm__("bswap{l|} %0; bswap %0" : "+r"(low));
       return (self == word && self == __builtin_thread_pointer()) * 1000 + to[0] * 100 + high * 10 + low;
     })c");
   EXPECT_EQ(Call(), 1957);
