@@ -1,76 +1,103 @@
 # Static, since a switch of fibers is too short to go through the PLT.
 set(Boost_USE_STATIC_LIBS ON)
 find_package(Boost CONFIG REQUIRED COMPONENTS context)
+find_package(tomlplusplus REQUIRED)
 
-# The workers are one set of objects, linked with and without ThreadSanitizer. Plugins call their exported hooks.
-add_library(heaphammer_check_worker OBJECT
-  machine/address_space.cpp
-  machine/client.cpp
-  machine/hooks_access.cpp
-  machine/hooks_heap.cpp
-  machine/hooks_locks.cpp
-  machine/hooks_threads.cpp
+add_subdirectory(contract)
+add_subdirectory(binary)
+add_subdirectory(instrument)
+
+# heaphammer_worker_objects(NAME source..) is one translation unit of the workers. They are not position-independent,
+# because the kernel would put them where the subject goes.
+function(heaphammer_worker_objects name)
+  add_library(${name} OBJECT ${ARGN})
+  heaphammer_target(${name} UNSANITIZED)
+  set_target_properties(${name} PROPERTIES UNITY_BUILD_BATCH_SIZE 0 POSITION_INDEPENDENT_CODE OFF)
+  target_compile_options(${name} PRIVATE -fno-pie)
+  target_link_libraries(${name} PUBLIC Boost::context fmt::fmt heaphammer_check_contract ${CMAKE_DL_LIBS})
+  target_link_options(${name} INTERFACE -no-pie)
+endfunction()
+
+# All that one execution runs through, so that the compiler sees it whole.
+heaphammer_worker_objects(heaphammer_check_machine
+  clients/allocator_client.cpp
+  clients/plugin_client.cpp
+  clients/subject.cpp
+  hooks/containers.cpp
+  hooks/heap.cpp
+  hooks/instructions.cpp
+  hooks/locks.cpp
+  hooks/pages.cpp
+  hooks/strings.cpp
+  hooks/system.cpp
+  hooks/threads.cpp
+  hooks/time.cpp
+  hooks/waits.cpp
+  machine/accesses.cpp
+  machine/address.cpp
+  machine/atomics.cpp
+  machine/chooser.cpp
+  machine/event_log.cpp
+  machine/held_map.cpp
   machine/machine.cpp
+  machine/mappings.cpp
+  machine/memory.cpp
+  machine/memory_model.cpp
   machine/private_heap.cpp
-  machine/race_detector.cpp
+  machine/process.cpp
+  machine/sanitizer_judge.cpp
+  machine/scheduler.cpp
+  machine/seq_cst_order.cpp
+  machine/shadow.cpp
   machine/signals.cpp
-  search/examiner.cpp
+  machine/threads.cpp
+  search/enumeration.cpp
   search/execution.cpp
   search/execution_progress.cpp
-  search/generator.cpp
-  search/narrate.cpp
-  search/probe.cpp
-  search/search.cpp
-  search/shrink.cpp
-  search/strategies.cpp
-  search/worker_main.cpp)
-heaphammer_target(heaphammer_check_worker)
-set_target_properties(heaphammer_check_worker PROPERTIES UNITY_BUILD_BATCH_SIZE 0)
-target_link_libraries(heaphammer_check_worker PUBLIC Boost::context fmt::fmt heaphammer_plugin ${CMAKE_DL_LIBS})
+  search/exhaustion.cpp
+  search/strategies.cpp)
+
+heaphammer_worker_objects(heaphammer_check_worker
+  clients/examiner.cpp
+  clients/generator.cpp
+  clients/malloc_client.cpp
+  clients/probe.cpp
+  worker/budget.cpp
+  worker/collector.cpp
+  worker/narrate.cpp
+  worker/relevance.cpp
+  worker/search_allocator.cpp
+  worker/search_program.cpp
+  worker/shrink.cpp
+  worker/worker_main.cpp)
+
+# The workers are one set of objects, linked with and without ThreadSanitizer. Subjects call their exported hooks.
 foreach(worker check-plain check-sanitized)
-  heaphammer_child(${worker} LIBRARIES heaphammer_check_worker)
-  target_link_options(${worker} PRIVATE "LINKER:--export-dynamic-symbol=__wrap_*")
+  heaphammer_child(${worker} LIBRARIES heaphammer_check_machine heaphammer_check_worker heaphammer_support)
+  target_link_options(${worker} PRIVATE
+    "LINKER:--export-dynamic-symbol=__wrap_*" "LINKER:--export-dynamic-symbol=heaphammer_*")
 endforeach()
 target_link_options(check-sanitized PRIVATE -fsanitize=thread)
 
-heaphammer_child(check-binary
-  SOURCES
-    binary/binary_main.cpp
-    binary/stepper.cpp
-    binary/subject.cpp
-  LIBRARIES heaphammer_launch heaphammer_plugin)
-target_compile_options(check-binary PRIVATE -O1)
-target_link_options(check-binary PRIVATE "LINKER:--export-dynamic-symbol=pthread_mutex_unlock")
-
-# The built-in backends, from the sources that ship, taken as far as `check` takes a plugin before it adds its hooks.
-get_target_property(shipped heaphammer_backends SOURCES)
-list(APPEND shipped platform/reservation.cpp platform/units.cpp)
-list(TRANSFORM shipped PREPEND "-include${PROJECT_SOURCE_DIR}/allocators/")
-set(flags ${HEAPHAMMER_SHARE_DIR}/check/instrument.flags)
-set(backends ${HEAPHAMMER_SHARE_DIR}/check/backends.ll)
-configure_file(instrument.flags ${flags} COPYONLY)
-configure_file(exports.map ${HEAPHAMMER_SHARE_DIR}/check/exports.map COPYONLY)
-add_custom_command(OUTPUT ${backends}
-  COMMAND ${CMAKE_CXX_COMPILER} -std=c++20 @${flags} -gline-tables-only -S -emit-llvm -Xclang -disable-llvm-passes
-    -I${PROJECT_SOURCE_DIR} ${shipped} ${CMAKE_CURRENT_SOURCE_DIR}/machine/builtin_adapter.cpp
-    -MD -MF backends.d -o ${backends}
-  DEPENDS ${flags}
-  DEPFILE backends.d
-  VERBATIM)
-add_custom_target(check-backends DEPENDS ${backends})
-
 heaphammer_library(heaphammer_check
   SOURCES
+    driver/accepted.cpp
     driver/binary_check.cpp
+    driver/binary_plan.cpp
     driver/check.cpp
-    driver/instrument.cpp
+    driver/compile.cpp
+    driver/compile_bitcode.cpp
+    driver/compile_progress.cpp
+    driver/compile_units.cpp
     driver/places.cpp
-    driver/rewrite.cpp
     driver/source_check.cpp
+    driver/summary.cpp
     driver/token.cpp
     driver/verdict.cpp
+    driver/workers.cpp
   PUBLIC heaphammer_support
-  PRIVATE Boost::headers heaphammer_backends heaphammer_launch nlohmann_json::nlohmann_json)
+  PRIVATE Boost::headers heaphammer_backends heaphammer_check_contract heaphammer_launch nlohmann_json::nlohmann_json
+    tomlplusplus::tomlplusplus)
 # It only waits for other programs.
 target_compile_options(heaphammer_check PRIVATE -O0)
-add_custom_target(check-workers DEPENDS check-plain check-sanitized check-binary check-backends)
+add_custom_target(check-workers DEPENDS check-plain check-sanitized check-binary check-backends check-instrument)

@@ -8,9 +8,11 @@
 
 namespace heaphammer {
 
-void AddCheckCommand(CLI::App& app, ExitStatus& status) {
+void AddCheckCommand(CLI::App& app, const std::vector<std::string>& after_dashes, ExitStatus& status) {
   struct Arguments {
     check::Request request;
+    std::vector<std::string> words;
+    std::string memory_model = "c++";
     std::string budget = "10s";
     std::optional<std::string> schedules;
     std::string seed = "1";
@@ -18,9 +20,14 @@ void AddCheckCommand(CLI::App& app, ExitStatus& status) {
   };
   const auto arguments = std::make_shared<Arguments>();
   CLI::App* command = app.add_subcommand("check", "Say whether an allocator is safe, and whether it is lock-free");
-  command->footer("Example: heaphammer check my_allocator.cpp");
+  command->footer(
+      "Compiler flags follow --.\n"
+      "Example: heaphammer check my_allocator.cpp\n"
+      "Example: heaphammer check src/*.c --prefix my_ --allow-blocking -- -Iinclude -DNDEBUG");
   command
-      ->add_option("backend", arguments->request.subject, "A plugin's .c or .cpp file, a backend, a baseline or a .so")
+      ->add_option("backend", arguments->words,
+                   "The .c and .cpp files of a plugin, a malloc or a program, or their compile_commands.json; or a "
+                   "backend, a baseline or a .so")
       ->required()
       ->type_name("");
   CLI::Option* budget =
@@ -32,10 +39,24 @@ void AddCheckCommand(CLI::App& app, ExitStatus& status) {
       ->type_name("N");
   command->add_option("--seed", arguments->seed, "Varies the search (1)")->type_name("N");
   command->add_option("--replay", arguments->request.replay, "Repeat the execution of a finding")->type_name("TOKEN");
+  command->add_option("--memory-model", arguments->memory_model, "c++, or sc for plain interleavings only (c++)")
+      ->check(CLI::IsMember({"c++", "sc"}, CLI::ignore_case).description(""))
+      ->type_name("MODEL");
+  command->add_option("--prefix", arguments->request.prefix, "What a malloc's names begin with, such as mi_")
+      ->type_name("P");
+  command->add_flag("--keep-going", arguments->request.keep_going, "Go on after a fault, and list each distinct finding");
+  CLI::Option* accept =
+      command->add_option("--accept", arguments->request.accept, "Fail only on what this TOML file does not list")
+          ->type_name("FILE");
+  command->add_flag("--update", arguments->request.update, "Add this check's findings to that file")->needs(accept);
   command->add_flag("--allow-blocking", arguments->request.allow_blocking, "Exit 0 if it is safe but not lock-free");
   command->add_flag("--json", arguments->json, "Print the verdict as JSON");
-  command->callback([arguments, &status] {
+  command->callback([arguments, &status, &after_dashes] {
     check::Request& request = arguments->request;
+    request.subject = arguments->words.front();
+    request.more_sources.assign(arguments->words.begin() + 1, arguments->words.end());
+    request.flags = after_dashes;
+    request.is_sequentially_consistent = CLI::detail::to_lower(arguments->memory_model) == "sc";
     request.budget = ParseDuration(arguments->budget, "--budget");
     request.seed = ParseSize(arguments->seed, "--seed");
     if (arguments->schedules) {

@@ -13,7 +13,7 @@ void AddReportCommand(CLI::App& app, ExitStatus& status);
 void AddGateCommand(CLI::App& app, ExitStatus& status);
 void AddRecordCommand(CLI::App& app, ExitStatus& status);
 void AddTraceCommand(CLI::App& app, ExitStatus& status);
-void AddCheckCommand(CLI::App& app, ExitStatus& status);
+void AddCheckCommand(CLI::App& app, const std::vector<std::string>& after_dashes, ExitStatus& status);
 void AddStressCommand(CLI::App& app, ExitStatus& status);
 void AddScenarioCommand(CLI::App& app, ExitStatus& status);
 void AddLayoutCommand(CLI::App& app, ExitStatus& status);

@@ -55,13 +55,19 @@ ExitStatus Dispatch(std::vector<std::string> words) {
   app.set_version_flag("--version", "heaphammer " HEAPHAMMER_VERSION);
   app.require_subcommand(1);
   ExitStatus status = ExitStatus::kFine;
+  // The parser cannot tell a list of files from the compiler flags that follow it.
+  std::vector<std::string> after_dashes;
+  if (const auto dashes = std::ranges::find(words, "--"); dashes != words.end() && dashes - words.begin() > 1 && words.front() == "check") {
+    after_dashes.assign(dashes + 1, words.end());
+    words.erase(dashes, words.end());
+  }
   AddRunCommand(app, status);
   AddSweepCommand(app, status);
   AddReportCommand(app, status);
   AddGateCommand(app, status);
   AddRecordCommand(app, status);
   AddTraceCommand(app, status);
-  AddCheckCommand(app, status);
+  AddCheckCommand(app, after_dashes, status);
   AddStressCommand(app, status);
   AddScenarioCommand(app, status);
   AddLayoutCommand(app, status);

@@ -1,7 +1,6 @@
 #include "harness/sweep/sweep_file.h"
 
 #include <fmt/format.h>
-#include <toml++/toml.h>
 
 #include <algorithm>
 #include <fstream>
@@ -11,14 +10,11 @@
 #include "allocators/platform/suggestion.h"
 #include "allocators/platform/units.h"
 #include "harness/support/installation.h"
+#include "harness/support/toml_text.h"
 #include "harness/sweep/text.h"
 
 namespace heaphammer {
 namespace {
-
-constexpr std::size_t kLargestSweepFileBytes = kMiB;
-// toml++ limits the nesting of brackets, but recurses once for each part of a dotted key.
-constexpr std::size_t kMostDots = 4096;
 
 // Writes a TOML value as the command line would have it: {cache = {slots = 8}} becomes "cache.slots=8".
 void Flatten(const toml::node& node, const std::string& path, std::vector<std::string>& texts, std::string_view where) {
@@ -54,19 +50,6 @@ const Setting& SettingOf(std::string_view key, std::string_view where) {
       fmt::format("{}: unknown key{}; use {}", where, DidYouMean(key, keys), fmt::join(keys, ", ")));
 }
 
-toml::table ParseToml(std::string_view toml, const std::string& file_name) {
-  if (toml.size() > kLargestSweepFileBytes || static_cast<std::size_t>(std::ranges::count(toml, '.')) > kMostDots) {
-    throw std::invalid_argument(fmt::format("{}: a sweep file has at most {} bytes and {} dots", file_name,
-                                            FormatSize(kLargestSweepFileBytes), kMostDots));
-  }
-  try {
-    return toml::parse(toml);
-  } catch (const toml::parse_error& error) {
-    throw std::invalid_argument(fmt::format("{}:{}: {} (a sweep file is TOML in UTF-8; names and sizes need quotes)",
-                                            file_name, error.source().begin.line, error.description()));
-  }
-}
-
 }  // namespace
 
 std::vector<std::string> PresetNames() {
@@ -96,13 +79,13 @@ std::filesystem::path FindSweepFile(const std::string& file_or_preset) {
 Sweep ReadSweepFile(const std::filesystem::path& file) {
   std::ifstream stream(file, std::ios::binary);
   if (!stream) throw std::invalid_argument(fmt::format("cannot read {}", file.string()));
-  std::string text(kLargestSweepFileBytes + 1, '\0');
+  std::string text(kLargestTomlBytes + 1, '\0');
   text.resize(stream.read(text.data(), std::ssize(text)).gcount());
   return ParseSweep(text, file.string());
 }
 
 Sweep ParseSweep(std::string_view toml, const std::string& file_name) {
-  const toml::table table = ParseToml(toml, file_name);
+  const toml::table table = ParseToml(toml, file_name, "a sweep file");
   if (table.empty()) {
     throw std::invalid_argument(fmt::format(R"({}: no keys; give at least one, such as backends = "tlab")", file_name));
   }

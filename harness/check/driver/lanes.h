@@ -5,19 +5,19 @@
 
 #include <algorithm>
 #include <atomic>
+#include <csignal>
 #include <future>
 #include <vector>
 
+#include "allocators/platform/cores.h"
+#include "harness/check/driver/inconclusive.h"
 #include "harness/support/exit_status.h"
 #include "harness/support/process.h"
 
 namespace heaphammer::check {
 
-// The processors that this process may use.
-inline unsigned Cores() {
-  cpu_set_t allowed;
-  return sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? CPU_COUNT(&allowed) : 1;
-}
+// How many children may run at once.
+inline unsigned Cores() { return UsableCores(); }
 
 // Calls `work` with 0, 1, 2.. on `threads` threads. A thread stops when its call returns false.
 template <class Work>
@@ -33,15 +33,15 @@ void RunLanes(unsigned threads, Work work) {
   for (std::future<void>& thread : running) thread.get();
 }
 
-// The check cannot be carried through, though the user did nothing wrong.
-struct Inconclusive : std::runtime_error {
-  using std::runtime_error::runtime_error;
-};
-
 // Throws what a child that failed has to say.
 [[noreturn]] inline void ThrowChildError(const ProcessResult& result, const std::string& subject) {
   if (result.exit_code == static_cast<int>(ExitStatus::kBadInput)) {
     throw std::invalid_argument(fmt::format("{}: {}", subject, result.errors));
+  }
+  if (result.exit_code == static_cast<int>(ExitStatus::kInconclusive)) throw Inconclusive(result.errors);
+  if (result.signal == SIGXCPU) throw Inconclusive("a worker ran out of processor time; raise `ulimit -t`");
+  if (result.signal == SIGKILL && !result.timed_out) {
+    throw Inconclusive("a worker was killed; give it more memory, or raise `ulimit -t`");
   }
   if (result.timed_out) throw Inconclusive("a worker process did not end in time");
   throw Inconclusive(fmt::format("a worker process ended with {} {} {}", result.signal != 0 ? "signal" : "status",

@@ -18,10 +18,11 @@ struct Place {
   unsigned line = 0;  // 0 when it is not known.
 };
 
-// For each return address, the innermost line that is not in a system header.
-std::vector<Place> Locate(const std::filesystem::path& library, const std::vector<std::uint64_t>& addresses);
+Place PlaceOf(const SiteTable& sites, Site site);
 
 // One column to a thread, followed by the source lines that it mentions.
+std::string DrawInterleaving(const Instrumented& subject, const std::vector<Row>& rows);
+// The same for a library, whose rows have no sites.
 std::string DrawInterleaving(const std::filesystem::path& library, const std::vector<Row>& rows);
 
 }  // namespace heaphammer::check

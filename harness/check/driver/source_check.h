@@ -1,13 +1,11 @@
 #pragma once
 
-#include <functional>
-
-#include "harness/check/driver/check.h"
-#include "harness/check/driver/instrument.h"
+#include "harness/check/driver/accepted.h"
 
 namespace heaphammer::check {
 
-// Checks each form of an allocator that `compile` returns, under the scheduler. Compiling counts against the budget.
-Verdict CheckSource(const Request& request, const std::function<std::vector<Instrumented>()>& compile);
+// Checks instrumented source under the deterministic scheduler. A subject has one form, or else two: a backend as Eden,
+// and the same with release.
+Verdict CheckSource(const Request& request, const std::vector<Instrumented>& forms, const AcceptedFindings& accepted);
 
 }  // namespace heaphammer::check

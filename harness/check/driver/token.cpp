@@ -11,8 +11,8 @@
 namespace heaphammer::check {
 namespace {
 
-constexpr std::string_view kSourcePrefix = "s1.";
-constexpr std::string_view kBinaryPrefix = "b1.";
+constexpr std::string_view kSourcePrefix = "s2.";
+constexpr std::string_view kBinaryPrefix = "b2.";
 constexpr std::size_t kChecksumChars = 4;
 
 std::string Seal(std::string_view body) {
@@ -25,31 +25,32 @@ bool IsRegion(std::uint64_t bytes) { return bytes % kPageBytes == 0 && bytes <= 
 
 bool IsLegal(const Op& op) {
   const bool needs_size = op.kind == Op::Kind::kAllocate || op.kind == Op::Kind::kFill || op.kind == Op::Kind::kChurn;
-  return op.kind <= Op::Kind::kRecreate && op.thread < kMaxThreads && op.owner < kMaxThreads && op.bytes % 8 == 0 &&
-         (op.bytes != 0 || !needs_size);
+  return op.kind <= Op::Kind::kFork && op.thread < kClientThreads && op.owner < kClientThreads && (op.bytes != 0 || !needs_size);
 }
+
+bool IsLegal(const Segment& segment) { return segment.thread < kThreads && segment.count > 0 && segment.choice < kChoices; }
 
 bool IsLegal(const SourceToken& token) {
   const Program& program = token.witness.program;
-  const auto are_legal = [](const std::vector<Op>& ops) {
-    return std::ranges::all_of(ops, [](const Op& op) { return IsLegal(op); });
-  };
-  const auto are_legs = [](const std::vector<Leg>& legs) {
-    return std::ranges::all_of(legs, [](const Leg& leg) { return leg.thread < kMaxThreads && leg.count > 0; });
+  const auto are_legal = [](const auto& list) {
+    return std::ranges::all_of(list, [](const auto& element) { return IsLegal(element); });
   };
   return token.fault < Fault::kUnmodelled && IsRegion(program.region_bytes) && are_legal(program.before) &&
-         are_legal(program.concurrent) && are_legal(program.after) && are_legs(token.witness.schedule) &&
-         are_legs(token.witness.cycle) &&
+         are_legal(program.concurrent) && are_legal(program.after) && are_legal(token.witness.schedule) &&
+         are_legal(token.witness.cycle) &&
          (program.ending != Program::Ending::kDrain || IsLegal(Op{.bytes = program.drain_bytes}));
 }
 
 bool IsLegal(const BinaryCase& trial) {
-  return trial.method <= BinaryCase::Method::kStress && IsLegal(Op{.bytes = trial.bytes}) &&
+  return trial.method <= BinaryCase::Method::kStress && trial.bytes != 0 && trial.bytes % kWordBytes == 0 &&
          IsRegion(trial.region_bytes);
 }
 
 template <class Token>
 Token Parse(std::string_view text, std::string_view prefix, std::string_view kind) {
+  if (text.size() > prefix.size() && text[0] == prefix[0] && text[2] == '.' && text[1] != prefix[1]) {
+    throw std::invalid_argument("--replay: the token is from another release of heaphammer. Check again without --replay");
+  }
   try {
     if (!text.starts_with(prefix)) throw std::invalid_argument(fmt::format("those for {} begin with {}", kind, prefix));
     const std::string_view body = text.substr(0, std::max(prefix.size(), Excess(text.size(), kChecksumChars)));
@@ -63,6 +64,15 @@ Token Parse(std::string_view text, std::string_view prefix, std::string_view kin
 }
 
 }  // namespace
+
+bool FitsPlugin(const SourceToken& token) {
+  const Program& program = token.witness.program;
+  const auto are_words = [](const std::vector<Op>& ops) {
+    return std::ranges::all_of(ops, [](const Op& op) { return op.bytes % kWordBytes == 0; });
+  };
+  return are_words(program.before) && are_words(program.concurrent) && are_words(program.after) &&
+         program.drain_bytes % kWordBytes == 0;
+}
 
 std::string ToToken(const SourceToken& token) { return Seal(std::string(kSourcePrefix) + Encode(token)); }
 

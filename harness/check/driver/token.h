@@ -6,14 +6,18 @@
 namespace heaphammer::check {
 
 struct SourceToken {
-  auto Fields() { return std::tie(fault, releasing, keeps_memory_back, witness); }
+  auto Fields() { return std::tie(fault, site, form, keeps_memory_back, witness); }
   bool operator==(const SourceToken&) const = default;
 
   Fault fault = Fault::kCrash;
-  bool releasing = false;  // Which form of a built-in backend.
+  Site site = kNoSite;
+  std::uint8_t form = 0;  // Of a built-in backend.
   bool keeps_memory_back = false;
   Case witness;
 };
+
+// Whether all its sizes are ones that a plugin may be asked for.
+bool FitsPlugin(const SourceToken& token);
 
 std::string ToToken(const SourceToken& token);
 std::string ToToken(const BinaryCase& trial);

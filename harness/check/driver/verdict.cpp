@@ -1,4 +1,4 @@
-#include <fmt/core.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <nlohmann/json.hpp>
@@ -12,31 +12,68 @@ bool Has(const Verdict& verdict, Fault fault) {
   return std::ranges::count(verdict.findings, fault, &ReportedFinding::fault) > 0;
 }
 
-// The findings that the verdict rests on: progress means nothing in an unsafe allocator.
-std::vector<ReportedFinding> Decisive(const Verdict& verdict) {
+// Unless every finding is wanted, progress means nothing in an unsafe allocator, and one witness against it is enough.
+std::vector<ReportedFinding> Listed(const Verdict& verdict) {
   std::vector<ReportedFinding> findings = verdict.findings;
+  bool has_witness = false;
   std::erase_if(findings, [&](const ReportedFinding& finding) {
-    return IsOfProgress(finding.fault) && NameOf(finding.fault) != verdict.progress();
+    if (verdict.kept_going || !IsOfProgress(finding.fault)) return false;
+    return NameOf(finding.fault) != verdict.progress() || std::exchange(has_witness, true);
   });
   return findings;
 }
 
 std::string ShellWord(const std::string& text) {
   const auto is_plain = [](unsigned char c) {
-    return std::isalnum(c) != 0 || std::string_view("_-+./").find(static_cast<char>(c)) != std::string_view::npos;
+    return std::isalnum(c) != 0 || std::string_view("_-+./=").find(static_cast<char>(c)) != std::string_view::npos;
   };
-  if (std::ranges::all_of(text, is_plain)) return text;
+  if (!text.empty() && std::ranges::all_of(text, is_plain)) return text;
   std::string word = "'";
   for (const char c : text) word += c == '\'' ? std::string("'\\''") : std::string(1, c);
   return word + "'";
 }
 
-std::string Headline(const Verdict& verdict) {
-  if (!verdict.safe()) return "inconclusive";
-  if (!*verdict.safe()) return "unsafe";
-  if (verdict.progress() == "unknown") return "no fault of safety found; progress unknown (no blocking found)";
-  if (verdict.progress() == "lock-free") return "safe and lock-free, within the bounds below";
-  return fmt::format("no fault of safety found, but not lock-free: {}", *verdict.progress());
+std::string ReplayCommand(const Request& request, const std::string& token) {
+  std::vector<std::string> words = {"heaphammer", "check", request.subject};
+  words.insert(words.end(), request.more_sources.begin(), request.more_sources.end());
+  if (!request.prefix.empty()) words.insert(words.end(), {"--prefix", request.prefix});
+  words.insert(words.end(), {"--replay", token});
+  if (!request.flags.empty()) words.emplace_back("--");
+  words.insert(words.end(), request.flags.begin(), request.flags.end());
+  std::ranges::transform(words, words.begin(), ShellWord);
+  return fmt::format("{}", fmt::join(words, " "));
+}
+
+std::string Headline(const Verdict& verdict, bool allow_blocking) {
+  const auto accepted = std::ranges::count_if(verdict.findings, &ReportedFinding::is_accepted);
+  const bool is_only_accepted = accepted > 0 && verdict.status(allow_blocking) != ExitStatus::kFinding;
+  if (verdict.safe() == false && !is_only_accepted) return "unsafe";
+  if (!verdict.safe() || !verdict.exercised) return "inconclusive";
+  const bool blocks = Has(verdict, Fault::kBlocking) || Has(verdict, Fault::kLivelock);
+  const std::string but = blocks ? fmt::format(", but not lock-free: {}", *verdict.progress()) : "";
+  const std::string found = is_only_accepted ? "nothing found that is not accepted" : "no fault of safety found" + but;
+  if (!verdict.complete()) return fmt::format("inconclusive: {}; not all was examined", found);
+  if (is_only_accepted || blocks) return found;
+  if (verdict.subject == Verdict::Subject::kProgram) return verdict.exhaustive ? "safe in every execution" : "safe, within the bounds below";
+  return verdict.progress() == "unknown" ? found + "; progress unknown (no blocking found)" : "safe and lock-free, within the bounds below";
+}
+
+std::string Where(const ReportedFinding& finding) {
+  const bool has_call = !finding.call.empty() && finding.call != finding.function;
+  return fmt::format("{} in {}{}", NameOf(finding.fault), finding.function, has_call ? ", from " + finding.call : "");
+}
+
+void WriteUnexamined(const Verdict& verdict, std::string_view kind, std::string_view heading, std::string& text) {
+  std::vector<std::string> accepted;
+  bool is_first = true;
+  for (const Unexamined& place : verdict.unexamined) {
+    if (place.kind != kind) continue;
+    if (place.is_accepted && std::ranges::count(accepted, place.function) == 0) accepted.push_back(place.function);
+    if (place.is_accepted) continue;
+    if (std::exchange(is_first, false)) text += fmt::format("  {}:\n", heading);
+    text += fmt::format("    {}\n", place.text);
+  }
+  if (!accepted.empty()) text += fmt::format("  accepted: {} code in {}\n", kind, fmt::join(accepted, ", "));
 }
 
 }  // namespace
@@ -46,49 +83,80 @@ std::optional<bool> Verdict::safe() const {
   return exercised ? std::optional(true) : std::nullopt;
 }
 
+bool Verdict::complete() const { return exercised && !is_cut_short && std::ranges::all_of(unexamined, &Unexamined::is_accepted); }
+
 std::optional<std::string_view> Verdict::progress() const {
-  if (safe() == false) return std::nullopt;
+  if (subject == Subject::kProgram || (safe() == false && !kept_going)) return std::nullopt;
   if (Has(*this, Fault::kBlocking)) return NameOf(Fault::kBlocking);
   if (Has(*this, Fault::kLivelock)) return NameOf(Fault::kLivelock);
-  return exercised && searched_fully ? "lock-free" : "unknown";
+  return complete() && searched_fully ? "lock-free" : "unknown";
 }
 
 ExitStatus Verdict::status(bool allow_blocking) const {
-  if (safe() == false || (!findings.empty() && !allow_blocking)) return ExitStatus::kFinding;
-  return !safe() || progress() == "unknown" ? ExitStatus::kInconclusive : ExitStatus::kFine;
+  const auto fails = [&](const ReportedFinding& finding) {
+    return !finding.is_accepted && !(allow_blocking && IsOfProgress(finding.fault));
+  };
+  if (std::ranges::any_of(findings, fails)) return ExitStatus::kFinding;
+  return !complete() || (progress() == "unknown" && !allow_blocking) ? ExitStatus::kInconclusive : ExitStatus::kFine;
 }
 
 std::string ToText(const Request& request, const Verdict& verdict) {
   std::string text;
-  for (const ReportedFinding& finding : Decisive(verdict)) {
-    text += fmt::format("{}: {}\n\n{}replay: heaphammer check {} --replay {}\n\n", NameOf(finding.fault),
-                        finding.message, finding.interleaving, ShellWord(request.subject), finding.token);
+  for (const ReportedFinding& finding : Listed(verdict)) {
+    if (finding.is_accepted && !request.update) continue;
+    const std::string_view needs = finding.needs == "reordering" ? "\nIt needs a reordering that the C++ memory model allows."
+                                   : finding.needs == "spurious" ? "\nIt needs a spurious failure or wake-up."
+                                                                 : "";
+    text += fmt::format("{}: {}{}\n\n{}replay: {}\n\n", NameOf(finding.fault), finding.message, needs, finding.interleaving,
+                        ReplayCommand(request, finding.token));
   }
-  text += fmt::format("{}: {}\n", request.subject, Headline(verdict));
-  for (const std::string& note : verdict.notes) text += fmt::format("  {}\n", note);
+  text += fmt::format("{}: {}\n", request.subject, Headline(verdict, request.allow_blocking));
+  std::vector<std::string> lines;
+  for (const ReportedFinding& finding : verdict.kept_going ? verdict.findings : std::vector<ReportedFinding>()) {
+    lines.push_back((finding.is_accepted ? "accepted: " : "found: ") + Where(finding));
+  }
+  std::ranges::sort(lines);
+  lines.erase(std::unique(lines.begin(), lines.end()), lines.end());
+  lines.insert(lines.end(), verdict.notes.begin(), verdict.notes.end());
+  if (!verdict.entry_points.empty()) lines.push_back(fmt::format("entry points: {}", fmt::join(verdict.entry_points, ", ")));
+  if (!verdict.entry_points.empty() && verdict.subject == Verdict::Subject::kAllocator) {
+    lines.push_back(verdict.assumed_lock_free.empty() ? "assumed lock-free: nothing"
+                                                      : fmt::format("assumed lock-free: {}", fmt::join(verdict.assumed_lock_free, ", ")));
+  }
   if (verdict.speed) {
-    text += fmt::format("  speed on 3 threads of 2 operations: {} schedules a CPU-second, {} under ThreadSanitizer\n",
-                        verdict.speed->plain, verdict.speed->sanitized);
+    lines.push_back(fmt::format("speed on 3 threads of 2 operations: {} schedules a CPU-second, {} under ThreadSanitizer",
+                                verdict.speed->plain, verdict.speed->sanitized));
   }
-  if (!verdict.unreached.empty()) text += "  never reached, and so not checked:\n";
-  for (const std::string& line : verdict.unreached) text += fmt::format("    {}\n", line);
+  for (const std::string& line : lines) text += fmt::format("  {}\n", line);
+  WriteUnexamined(verdict, NameOf(Fault::kUnmodelled), "cannot be modelled", text);
+  WriteUnexamined(verdict, Unexamined::kUnreached,
+                  "never reached, and so not checked (raise --budget, or accept them with --accept FILE --update)", text);
   return text;
 }
 
 std::string ToJson(const Verdict& verdict) {
   using Json = nlohmann::ordered_json;
-  Json json = {{"safe", nullptr}, {"findings", Json::array()}, {"progress", nullptr}, {"progress_witness", nullptr}};
+  Json json = {{"safe", nullptr},         {"findings", Json::array()},         {"progress", nullptr},
+               {"progress_witness", nullptr}, {"progress_witnesses", Json::array()}, {"complete", verdict.complete()},
+               {"exhaustive", verdict.exhaustive}};
   if (verdict.safe()) json["safe"] = *verdict.safe();
   if (verdict.progress()) json["progress"] = *verdict.progress();
-  for (const ReportedFinding& finding : Decisive(verdict)) {
-    (IsOfProgress(finding.fault) ? json["progress_witness"] : json["findings"].emplace_back()) = {
-        {"kind", NameOf(finding.fault)},
-        {"replay", finding.token},
-        {"message", finding.message},
-        {"interleaving", finding.interleaving}};
+  for (const ReportedFinding& finding : Listed(verdict)) {
+    const Json entry = {{"kind", NameOf(finding.fault)}, {"needs", finding.needs},     {"function", finding.function},
+                        {"call", finding.call},          {"accepted", finding.is_accepted}, {"replay", finding.token},
+                        {"message", finding.message},    {"interleaving", finding.interleaving}};
+    json[IsOfProgress(finding.fault) ? "progress_witnesses" : "findings"].push_back(entry);
+    if (NameOf(finding.fault) == verdict.progress() && json["progress_witness"].is_null()) json["progress_witness"] = entry;
   }
+  json["entry_points"] = verdict.entry_points;
+  json["assumed_lock_free"] = verdict.assumed_lock_free;
   json["notes"] = verdict.notes;
-  json["unreached"] = verdict.unreached;
+  json["unreached"] = json["unexamined"] = Json::array();
+  for (const Unexamined& place : verdict.unexamined) {
+    if (place.kind == Unexamined::kUnreached) json["unreached"].push_back(place.text);
+    json["unexamined"].push_back(
+        {{"kind", place.kind}, {"function", place.function}, {"accepted", place.is_accepted}, {"text", place.text}});
+  }
   json["schedules"] = verdict.schedules;
   if (verdict.speed) {
     json["schedules_per_cpu_second"] = {{"plain", verdict.speed->plain}, {"sanitized", verdict.speed->sanitized}};

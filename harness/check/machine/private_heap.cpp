@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include "harness/check/machine/memory.h"
+
 namespace heaphammer::check {
 namespace {
 
@@ -19,28 +21,31 @@ struct BlockHeader {
   std::uint64_t gap_after;
 };
 
-struct HeapState {
+struct alignas(32) HeapState {
   Address top;
   Address zeroed_top;
   BlockHeader* newest;
 };
 
-HeapState& Heap() { return *At<HeapState>(PrivateHeap::kReserved + PrivateHeap::kReservedBytes); }
+HeapState& Heap() { return *At<HeapState>(BaseOf(Area::kHeap)); }
 BlockHeader& HeaderOf(Address block) { return At<BlockHeader>(block)[-1]; }
 
 }  // namespace
 
-void PrivateHeap::Initialise() { Heap() = {AddressOf(&Heap() + 1), BaseOf(Area::kZeroedHeap), nullptr}; }
+void PrivateHeap::Initialise() {
+  Edit(Heap()) = {BaseOf(Area::kHeap) + kCacheLineBytes, BaseOf(Area::kZeroedHeap), nullptr};
+}
 
 Address PrivateHeap::Allocate(std::size_t bytes, std::size_t alignment, Use use) {
   if (bytes >= kAreaBytes || alignment >= kAreaBytes) return 0;
-  Address& top = use == Use::kZeroed ? Heap().zeroed_top : Heap().top;
+  HeapState& heap = Edit(Heap());
+  Address& top = use == Use::kZeroed ? heap.zeroed_top : heap.top;
   const Address block = AlignUp(top + sizeof(BlockHeader), std::max<std::size_t>(alignment, 16));
   const Address end = AlignUp(block + bytes, 8);
   if (!IsIn(use == Use::kZeroed ? Area::kZeroedHeap : Area::kHeap, end + 8)) return 0;
-  HeaderOf(block) = {kGap, Heap().newest, static_cast<std::uint32_t>(bytes), use, false, kGap};
-  Heap().newest = &HeaderOf(block);
-  WordAt(end) = kGap;
+  Edit(HeaderOf(block)) = {kGap, heap.newest, static_cast<std::uint32_t>(bytes), use, false, kGap};
+  heap.newest = &HeaderOf(block);
+  Edit(WordAt(end)) = kGap;
   top = end + 8;
   return block;
 }
@@ -53,8 +58,14 @@ bool PrivateHeap::IsLive(Address block) {
 std::size_t PrivateHeap::SizeOf(Address block) { return HeaderOf(block).bytes; }
 
 void PrivateHeap::Free(Address block) {
-  HeaderOf(block).freed = true;
-  std::fill_n(&WordAt(block), (std::min(SizeOf(block), kMostPoisonedBytes) + 7) / 8, kFreed);
+  Edit(HeaderOf(block).freed) = true;
+  Poison(block, SizeOf(block));
+}
+
+void PrivateHeap::Poison(Address begin, std::size_t bytes) {
+  bytes = AlignUp(std::min(bytes, kMostPoisonedBytes), kWordBytes);
+  memory.Save(begin, bytes);
+  std::fill_n(&WordAt(begin), bytes / kWordBytes, kFreed);
 }
 
 std::optional<PrivateHeap::Found> PrivateHeap::Find(Address address) {
@@ -62,12 +73,11 @@ std::optional<PrivateHeap::Found> PrivateHeap::Find(Address address) {
   const BlockHeader* found = Heap().newest;
   while (found != nullptr && address - AddressOf(found + 1) >= found->bytes + 8U) found = found->previous;
   if (found == nullptr) return std::nullopt;
-  const bool is_local = found->use == Use::kThreadLocal;
   unsigned number = 0;
   for (const BlockHeader* header = found; header != nullptr; header = header->previous) {
-    if (header->use != Use::kChecker && (header->use == Use::kThreadLocal) == is_local) ++number;
+    if (header->use != Use::kChecker) ++number;
   }
-  return Found{fmt::format("{}#{}", is_local ? "tls" : "new", number), AddressOf(found + 1)};
+  return Found{fmt::format("new#{}", number), AddressOf(found + 1)};
 }
 
 }  // namespace heaphammer::check

@@ -1,75 +1,55 @@
-// Tells ThreadSanitizer what the simulated threads do.
+// Finds data races exactly, to the byte, from the memory model's clocks.
 #pragma once
 
-#include <array>
-#include <atomic>
+#include <bit>
 #include <optional>
 
-#include "harness/check/machine/address_space.h"
+#include "harness/check/machine/shadow.h"
 
 namespace heaphammer::check {
 
-// One for each client thread, and one for all that runs alone.
-inline constexpr unsigned kFibers = kMaxThreads + 1;
-inline constexpr unsigned kSerialFiber = kMaxThreads;
+// The first three index a History.
+enum class AccessKind : std::uint8_t { kRead, kAtomicRead, kAtomicWrite, kWrite };
 
-// Each fiber is a thread to ThreadSanitizer, and switching between them orders nothing. ThreadSanitizer ignores
-// fences, so each fiber has two helpers that only carry clocks: one holds the fiber's clock as of its last release
-// fence, and lends it to relaxed writes; the other gathers what relaxed reads would acquire, until an acquire fence.
-//
-// In a worker that is linked without ThreadSanitizer, enabled() is false and nothing else may be called.
-class RaceDetector {
- public:
-  enum class Atomic : std::uint8_t { kLoad, kStore, kModify };
+constexpr bool Writes(AccessKind kind) { return kind >= AccessKind::kAtomicWrite; }
+constexpr bool IsAtomic(AccessKind kind) { return kind == AccessKind::kAtomicRead || kind == AccessKind::kAtomicWrite; }
+constexpr bool Conflict(AccessKind a, AccessKind b) { return (Writes(a) || Writes(b)) && !(IsAtomic(a) && IsAtomic(b)); }
 
-  // The earlier of two accesses.
-  struct Race {
-    Address address;
-    unsigned fiber;
-    bool is_write;
-    bool is_atomic;
-  };
-
-  void Start(bool has_fences);
-  bool enabled() const { return enabled_; }
-
-  void SwitchTo(unsigned fiber);
-
-  // All that fiber `from` has done happens before all that `to` will do.
-  void Order(unsigned from, unsigned to);
-
-  void Access(Address address, std::size_t bytes, bool is_write);
-  // The operation has taken place already. It synchronises in any case, but can race only if `checked`.
-  void AccessAtomically(Address address, std::size_t bytes, Atomic kind, std::memory_order order, bool checked);
-  void Fence(std::memory_order order);
-  void Acquire(Address address);
-  void Release(Address address);
-
-  // Whether the latest access raced.
-  bool raced() const { return race_.has_value(); }
-  Race TakeRace();
-
-  // ThreadSanitizer stops watching a word that it has reported on, until this is called between executions.
-  void Recover();
-
-  void OnReport(void* report);
-
- private:
-  struct Threads {
-    void* self;
-    void* at_release_fence;
-    void* until_acquire_fence;
-  };
-
-  template <class Action>
-  void As(void* helper, Action action);
-
-  bool enabled_ = false;
-  bool has_fences_ = false;
-  bool must_recover_ = false;
-  unsigned current_ = kSerialFiber;
-  std::array<Threads, kFibers> threads_{};
-  std::optional<Race> race_;
+struct Accessor {
+  AccessKind kind;
+  unsigned thread;
+  Site site;
 };
+
+// Returns an earlier access to the cell that races with this one. If there is none, it records this one.
+[[gnu::always_inline]] inline std::optional<Accessor> FindRace(Cell& cell, const Accessor& access, const Clock& clock) {
+  if (cell.write_time > clock[cell.writer]) [[unlikely]] {
+    return Accessor{AccessKind::kWrite, cell.writer, cell.write_site};
+  }
+  History* const history = access.kind == AccessKind::kWrite ? shadow.FindHistory(cell) : &shadow.HistoryOf(cell);
+  if (history != nullptr) {
+#pragma unroll
+    for (unsigned kind = 0; kind < History::kKinds; ++kind) {
+      if (!Conflict(access.kind, static_cast<AccessKind>(kind))) continue;
+      for (ThreadSet others = history->threads[kind] & ~(1U << access.thread); others != 0; others &= others - 1) {
+        const unsigned thread = std::countr_zero(others);
+        const History::Access& earlier = history->accesses[thread][kind];
+        if (earlier.time > clock[thread]) return Accessor{static_cast<AccessKind>(kind), thread, earlier.site};
+      }
+    }
+  }
+  if (access.kind == AccessKind::kWrite) {
+    // Everything earlier happens before this write, so whatever would race with that races with the write.
+    if (history != nullptr) Shadow::Clear(*history);
+    cell.write_time = clock[access.thread];
+    cell.write_site = access.site;
+    cell.writer = access.thread;
+  } else {
+    const auto kind = static_cast<unsigned>(access.kind);
+    history->threads[kind] |= 1U << access.thread;
+    history->accesses[access.thread][kind] = {clock[access.thread], access.site};
+  }
+  return std::nullopt;
+}
 
 }  // namespace heaphammer::check

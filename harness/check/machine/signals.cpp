@@ -1,13 +1,13 @@
 #include "harness/check/machine/signals.h"
 
 #include <fmt/core.h>
-#include <sys/mman.h>
 #include <sys/time.h>
 
 #include <csignal>
 #include <cstring>
 
-#include "harness/check/machine/hooks.h"
+#include "harness/check/machine/process.h"
+#include "harness/check/machine/machine.h"
 
 // glibc's own name for it, which ThreadSanitizer does not intercept: it would put off the timer's signal for ever.
 extern "C" int __sigaction(int signal, const struct sigaction* action, struct sigaction* old);
@@ -20,35 +20,28 @@ constexpr std::size_t kSignalStackBytes = std::size_t{1} << 20;
 
 std::chrono::milliseconds hang_limit = kHangLimit;
 
-Address CodeOf(void* context) { return static_cast<ucontext_t*>(context)->uc_mcontext.gregs[REG_RIP]; }
+// One past the start of the instruction, as a row has it.
+Address CodeOf(void* context) { return static_cast<ucontext_t*>(context)->uc_mcontext.gregs[REG_RIP] + 1; }
 
 // Neither handler returns from a failure: the fiber is abandoned along with the handler's frame.
 void OnCrash(int signal, siginfo_t* info, void* context) {
-  const Address address = AddressOf(info->si_addr);
-  if (signal == SIGSEGV && machine.space.Admit(address)) return;
-  if (!machine.is_running()) _exit(128 + signal);
-  // One past, like the return addresses that stand for other instructions.
-  const Address code = IsIn(Area::kImage, CodeOf(context)) ? CodeOf(context) + 1 : machine.self().code;
-  const std::string who = ThreadName(machine.self().thread);
-  if (signal == SIGSEGV && IsIn(Area::kRegion, address)) {
-    machine.FailAt(code, "touches memory outside the region", Fault::kOutOfRegion,
-                   fmt::format("{} touches {}, outside the region of {} bytes", who, machine.NameOf(address),
-                               machine.space.region_bytes()));
-  }
-  std::string message = fmt::format("{} gets SIG{}", who, sigabbrev_np(signal));
-  if (signal == SIGSEGV && info->si_code != SI_KERNEL) message += " at address " + machine.NameOf(address);
-  machine.FailAt(code, "crashes", Fault::kCrash, message);
+  if (!scheduler.is_running()) _exit(128 + signal);
+  std::string message = fmt::format("{} gets SIG{}", ThreadName(scheduler.self().thread), sigabbrev_np(signal));
+  if (signal == SIGSEGV && info->si_code != SI_KERNEL) message += " at address " + NameOf(AddressOf(info->si_addr));
+  machine.FailAt(heaphammer_site, "crashes", Fault::kCrash, message,
+                 IsIn(Area::kImage, CodeOf(context)) ? CodeOf(context) : 0);
 }
 
 void OnTick(int /*signal*/, siginfo_t* /*info*/, void* context) {
   static std::uint64_t last_steps = 0;
   static std::chrono::milliseconds stuck{0};
-  stuck = std::exchange(last_steps, machine.steps) == machine.steps ? stuck + kTick : kTick * 0;
-  // Only the plugin's own code is safe to abandon. A later tick will land there.
-  if (stuck < hang_limit || !machine.is_running() || !IsIn(Area::kImage, CodeOf(context))) return;
-  machine.FailAt(CodeOf(context) + 1, "loops for ever", Fault::kDeadlock,
+  stuck = std::exchange(last_steps, scheduler.steps()) == scheduler.steps() ? stuck + kTick : kTick * 0;
+  // Only the subject's own code is safe to abandon. A later tick will land there.
+  if (stuck < hang_limit || !scheduler.is_running() || !IsIn(Area::kImage, CodeOf(context))) return;
+  machine.FailAt(kNoSite, "loops for ever", Fault::kDeadlock,
                  fmt::format("{} loops for {} ms of CPU time without an atomic operation, lock or return",
-                             ThreadName(machine.self().thread), hang_limit.count()));
+                             ThreadName(scheduler.self().thread), hang_limit.count()),
+                 CodeOf(context));
 }
 
 void Handle(int signal, void (*handler)(int, siginfo_t*, void*)) {
@@ -61,7 +54,7 @@ void Handle(int signal, void (*handler)(int, siginfo_t*, void*)) {
 }  // namespace
 
 void HandleSignals() {
-  const stack_t stack = {MapMemory(kSignalStackBytes, PROT_READ | PROT_WRITE), 0, kSignalStackBytes};
+  const stack_t stack = {ReserveMemory(kSignalStackBytes), 0, kSignalStackBytes};
   sigaltstack(&stack, nullptr);
   for (const int signal : {SIGSEGV, SIGBUS, SIGILL, SIGFPE, SIGTRAP, SIGABRT}) Handle(signal, OnCrash);
   Handle(SIGVTALRM, OnTick);

@@ -1,4 +1,4 @@
-// Keeps a plugin that crashes or loops for ever from taking the worker down.
+// Keeps a subject that crashes or loops for ever from taking the worker down.
 #pragma once
 
 #include <chrono>

@@ -2,48 +2,27 @@
 #pragma once
 
 #include <atomic>
-#include <optional>
 
 #include "harness/check/model/finding.h"
 
 namespace heaphammer::check {
 
-// Plugins are linked here, so that their addresses are the same in every process. ThreadSanitizer allows the range.
-inline constexpr std::uint64_t kImageBase = 0x7b00'0000'0000;
-
-// An instrumented plugin.
-struct Image {
-  struct Variable {
-    auto Fields() { return std::tie(address, bytes, name); }
-    std::uint64_t address = 0;
-    std::uint64_t bytes = 0;
-    std::string name;
-  };
-
-  auto Fields() { return std::tie(path, sites, variables, constants, has_fences, backend, releasing); }
-
-  std::string path;
-  std::vector<std::uint64_t> sites;  // The return address of each site's call, ascending.
-  std::vector<Variable> variables;
-  std::vector<std::uint64_t> constants;  // Those that the code compares with: likely sizes and counts.
-  bool has_fences = false;
-  std::string backend;  // Which built-in backend to use, if the image is theirs, and in which form.
-  bool releasing = false;
-};
-
-// What a plugin serves.
+// What an allocator serves.
 struct Profile {
   struct Size {
     auto Fields() { return std::tie(bytes, region_bytes); }
     std::uint64_t bytes = 0;
-    std::uint64_t region_bytes = 0;  // The smallest region tried in which it was served.
+    std::uint64_t region_bytes = 0;  // The smallest region tried in which it was served. A malloc has none.
   };
 
-  auto Fields() { return std::tie(sizes, edges, largest_region_bytes, can_release, keeps_memory_back); }
+  auto Fields() {
+    return std::tie(sizes, edges, quick_region_bytes, large_regions, can_release, keeps_memory_back);
+  }
 
-  std::vector<Size> sizes{};               // Ascending.
-  std::vector<Size> edges{};               // Those beside which the plugin changes its path.
-  std::uint64_t largest_region_bytes = 0;  // On which an allocator is still quick to create.
+  std::vector<Size> sizes{};                   // Ascending.
+  std::vector<Size> edges{};                   // Those beside which the allocator changes its path.
+  std::uint64_t quick_region_bytes = 0;        // The largest on which an allocator is quick to create and to fill.
+  std::vector<std::uint64_t> large_regions{};  // Larger ones that it accepts, such as `run` gives it.
   bool can_release = false;
   bool keeps_memory_back = false;
 };
@@ -52,23 +31,27 @@ struct Job {
   enum class Task : std::uint8_t { kProbe, kSearch, kShrink, kReplay };
 
   auto Fields() {
-    return std::tie(task, image, profile, seed, lane, schedules, milliseconds, signal_path, excused_reads, finding);
+    return std::tie(task, image, profile, choices, keeps_going, seed, worker, schedules, milliseconds, share_percent,
+                    signal_path, known, finding);
   }
 
   Task task = Task::kProbe;
   Image image{};
   Profile profile{};
+  ChoiceSet choices = kAllChoices;
+  bool keeps_going = false;
   std::uint64_t seed = 0;
-  std::uint32_t lane = 0;
-  std::uint64_t schedules = 0;  // A search has one of these two limits.
+  std::uint32_t worker = 0;     // Varies the search, as the seed does.
+  std::uint64_t schedules = 0;  // A search has one of these two limits. Shrinking has the second.
   std::uint64_t milliseconds = 0;
-  std::string signal_path{};  // A file that holds a StopSignal.
-  std::vector<Site> excused_reads{};
-  Finding finding{};  // To shrink or replay.
+  std::uint32_t share_percent = 0;  // How much of the least that a pass needs falls to this worker.
+  std::string signal_path{};        // A file that holds a StopSignal.
+  std::vector<Finding> known{};     // Those of earlier jobs, which are not reported again.
+  Finding finding{};                // To shrink or replay.
 };
 
-// The earliest point in any lane's search at which a fault was found. Lanes stop once they are past it, so with a limit
-// on schedules the earliest fault is the same whatever their speeds.
+// The earliest point in any worker's search at which a fault was found. Workers stop once they are past it, so with a
+// limit on schedules the earliest fault is the same whatever their speeds.
 using StopSignal = std::atomic<std::uint64_t>;
 
 struct Effort {
@@ -88,19 +71,28 @@ struct Effort {
 struct Answer {
   static constexpr std::uint64_t kNever = ~std::uint64_t{0};
 
-  auto Fields() { return std::tie(profile, findings, reached, total, exhaustive, three_by_two, undecided, stopped_at); }
+  auto Fields() {
+    return std::tie(profile, findings, notes, reached, total, enumerated, three_by_two, is_exhaustive, done_percent,
+                    undecided, cut_short, stopped_at);
+  }
 
   Profile profile;
   std::vector<Finding> findings;
+  std::vector<std::string> notes;
   std::vector<Site> reached;
   Effort total;
-  Effort exhaustive;                  // Its clients are those whose enumeration was completed.
+  Effort enumerated;                  // Its clients are those whose enumeration was completed.
   Effort three_by_two;                // Three threads of two operations: the yardstick of speed.
+  bool is_exhaustive = false;         // Every execution of a program was run.
+  std::uint32_t done_percent = 100;   // How much of its share the family of clients that is furthest behind has had.
   std::uint64_t undecided = 0;        // Executions that neither ended nor repeated themselves.
+  std::uint64_t cut_short = 0;        // Clients that ended early, on a finding that was known already.
   std::uint64_t stopped_at = kNever;  // What it gave the StopSignal.
 };
 
 // The preemptions up to which small clients are enumerated.
-inline constexpr unsigned kExhaustivePreemptions = 2;
+inline constexpr unsigned kEnumeratedPreemptions = 2;
+// The spurious events and alternatives in one execution up to which a program is exhausted.
+inline constexpr unsigned kExhaustedSpuriousEvents = 2;
 
 }  // namespace heaphammer::check

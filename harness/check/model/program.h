@@ -1,5 +1,5 @@
-// What the checker's clients do, and in which order their threads run. Replay tokens hold these structures, so a
-// change to their fields or meaning needs a new token version.
+// What the clients of an allocator do. Replay tokens hold these structures, so a change to their fields or meaning needs
+// a new token version.
 #pragma once
 
 #include <cstdint>
@@ -8,15 +8,8 @@
 
 namespace heaphammer::check {
 
-inline constexpr unsigned kMaxThreads = 4;
+inline constexpr unsigned kClientThreads = 4;
 inline constexpr std::uint64_t kMaxRegionBytes = std::uint64_t{1} << 30;
-
-// A place where the plugin calls one of the checker's hooks, numbered in address order from kFirstSite.
-using Site = std::uint16_t;
-inline constexpr Site kNoSite = 0;
-inline constexpr Site kCallSite = 1;  // The client, about to call the plugin.
-inline constexpr Site kIndirectSite = 2;
-inline constexpr Site kFirstSite = 3;
 
 // Every sequence of operations is a legal use: a thread attaches when it must, and a release with no block to release
 // does nothing. Shrinking can therefore drop any of them.
@@ -30,10 +23,18 @@ struct Op {
     kDetach,    // Attaches if need be, then detaches.
     kExit,      // Allocates if `bytes` is not 0, detaches and ends. The thread's next operation is a new thread's.
     kRecreate,  // Detaches all, destroys the allocator and creates it again. Ignored among concurrent operations.
+
+    // A plugin ignores the rest.
+    kReallocate,  // Gives one of `owner`'s blocks the size `bytes`.
+    kEdgeCase,    // Tries the edge case of the malloc interface whose number is `bytes`.
+    kLateExit,    // As kExit, but a key's destructor allocates and frees in each of its rounds.
+    kWait,        // `bytes` milliseconds pass.
+    kRefusePages,  // The kernel refuses the next `bytes` requests for memory.
+    kFork,         // The thread goes on in a child process, where the other threads do not exist.
   };
   enum class Pick : std::uint8_t { kNewest, kOldest, kScattered };
 
-  auto Fields() { return std::tie(kind, thread, bytes, count, owner, pick); }
+  auto Fields() { return std::tie(kind, thread, bytes, count, owner, pick, variant); }
   bool operator==(const Op&) const = default;
 
   Kind kind = Kind::kAllocate;
@@ -42,16 +43,19 @@ struct Op {
   std::uint32_t count = 1;
   std::uint8_t owner = 0;  // The thread whose block is released.
   Pick pick = Pick::kNewest;
+  std::uint16_t variant = 0;  // Seeds the choice among a malloc's functions. With 0 they are malloc and free.
 };
 
 // More repeats than a thread can hold blocks.
 inline constexpr std::uint32_t kUntilDone = 1U << 18;
 
+// A subject that has a main function ignores all of this.
 struct Program {
   enum class Ending : std::uint8_t {
     kNothing,
     kDestroy,  // Every thread detaches and ends, and the allocator is destroyed.
     kDrain,    // Also applies the leak rule, with `drain_bytes`.
+    kRepeat,   // Does the operations of `after` over and over, and fails if a malloc's memory keeps growing.
   };
 
   auto Fields() { return std::tie(region_bytes, skew_pages, before, concurrent, after, ending, drain_bytes); }
@@ -64,30 +68,6 @@ struct Program {
   std::vector<Op> after{};       // One call at a time.
   Ending ending = Ending::kDestroy;
   std::uint64_t drain_bytes = 0;
-};
-
-// One thread runs until it has arrived `count` times at `site`, or for `count` steps if there is no site.
-// A step takes a thread from one scheduling point to the next.
-struct Leg {
-  static constexpr std::uint64_t kEndless = std::uint64_t{1} << 40;
-
-  auto Fields() { return std::tie(thread, count, site); }
-  bool operator==(const Leg&) const = default;
-
-  std::uint8_t thread = 0;
-  std::uint64_t count = kEndless;
-  Site site = kNoSite;
-};
-
-// All that it takes to repeat one execution.
-struct Case {
-  auto Fields() { return std::tie(program, schedule, cycle, excused_reads); }
-  bool operator==(const Case&) const = default;
-
-  Program program{};
-  std::vector<Leg> schedule{};        // When it runs out, the threads finish one after another.
-  std::vector<Leg> cycle{};           // Follows the schedule for ever, in a witness against lock-freedom.
-  std::vector<Site> excused_reads{};  // Stale reads of links that have been reported already.
 };
 
 }  // namespace heaphammer::check

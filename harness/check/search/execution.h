@@ -2,97 +2,115 @@
 #pragma once
 
 #include <span>
+#include <unordered_set>
 
-#include "harness/check/machine/client.h"
-#include "harness/check/model/random.h"
+#include "harness/check/machine/machine.h"
+#include "harness/check/search/client.h"
 
 namespace heaphammer::check {
 
-// Thrown, along with Finding, by anything that runs the plugin: this execution says nothing more.
+// Thrown, along with Finding, by anything that runs the subject: this execution says nothing more.
 struct Abandoned {};
 
-// After Prepare, each execution is a Begin, any number of legs, and a Finish. A fault is thrown as a Finding.
+// After Open, each execution is a Begin, any number of segments, and a Conclude. A fault is thrown as a Finding.
 class Execution {
  public:
   // A cycle whose state does not repeat exactly, because it counts its rounds, must last this many steps.
   static constexpr std::uint64_t kProofSteps = std::uint64_t{1} << 26;
 
-  explicit Execution(const Image& image);
+  // The machine has been started.
+  explicit Execution(Client& client);
+  virtual ~Execution() = default;
 
-  // Creates the allocator and does the operations that come before the concurrent ones.
-  void Prepare(const Program& program);
-  // Replaces the concurrent operations, with no need to prepare again.
+  // Runs all that comes before the program's threads.
+  virtual void Open(const Program& program);
+  // Replaces the concurrent operations, with no need to open again.
   void Continue(std::vector<Op> concurrent);
-  void Begin();
+  // `follows` says that segments will be given whose choices may be reorderings.
+  void Begin(const Aim& aim = {}, bool follows = false);
 
-  unsigned Unfinished() const { return ThreadsThatAre(Fiber::State::kFinished) ^ ((1U << kMaxThreads) - 1); }
-  // The threads that can run and do not seem to be waiting, a bit each.
-  unsigned Ready() const { return ThreadsThatAre(Fiber::State::kRunnable) & ~waiting_; }
-  // As Ready, but if all are waiting it first runs them until one gets on. 0 when all have finished.
-  unsigned AwaitReady();
+  // The threads that can run and do not seem to be waiting.
+  ThreadSet Ready() const { return scheduler.runnable() & ~waiting_; }
+  // As Ready, but if all are waiting it first runs them until one gets on. 0 when the execution is over.
+  [[gnu::always_inline]] ThreadSet AwaitReady() {
+    const ThreadSet ready = Ready();
+    return machine.exit_step == 0 && (ready != 0 || scheduler.unfinished() == 0) ? ready : AwaitReadySlowly();
+  }
 
-  // Runs a leg of a ready thread, which ends early if the thread blocks or seems to wait.
-  Stop Advance(const Leg& leg);
-  // Runs legs exactly, skipping those of threads that cannot run.
-  void Follow(std::span<const Leg> schedule);
-  // Repeats the legs, or runs a single thread alone, until a call returns. If none does, throws the witness.
-  void TestCycle(std::span<const Leg> cycle);
+  // Runs a segment of a ready thread, which ends early if the thread blocks or seems to wait.
+  Stop Advance(const Segment& segment);
+  // Runs segments exactly, skipping those of threads that cannot run.
+  void Follow(std::span<const Segment> schedule);
+  // Repeats the segments, or runs a single thread alone, until a call returns. If none does, throws the witness.
+  void TestCycle(std::span<const Segment> cycle);
 
-  // Runs all that is left. Returns how many blocks a drain got.
-  std::uint32_t Finish();
+  // Runs all that is left, and judges the outcome.
+  virtual void Conclude();
 
-  // A Finding about the execution so far.
-  Finding Accuse(Fault fault, std::string message) const;
+  // Runs the whole of a case.
+  void Replay(const Case& wanted);
 
   const Program& program() const { return case_.program; }
-  const std::vector<Leg>& schedule() const { return case_.schedule; }
+  const std::vector<Segment>& schedule() const { return case_.schedule; }
   // The sites that this program's concurrent part has reached so far, and the steps that it last took.
   const std::vector<Site>& sites() const { return sites_; }
   std::uint64_t length() const { return length_; }
 
-  // Work done, in units of about 10 ns that do not depend on the machine.
-  std::uint64_t cost() const;
+  // Work done, in the units of Machine::cost.
+  std::uint64_t cost() const { return machine.cost() + overhead_; }
   std::uint64_t schedules() const { return schedules_; }
   std::uint64_t undecided() const { return undecided_; }
-  // Changes when something is learnt that alters where legs end.
+  // Changes when something is learnt that alters where segments end.
   std::uint64_t lessons() const { return lessons_; }
 
-  Client client;
+  // From now on, a wait at the place of the latest finding of blocking is no finding.
+  void TolerateLatestWait();
+
   bool judges_blocking = false;
-  bool is_repeatable = false;  // Leave nothing to chance, so that the same legs always end in the same places.
+  Site only_wait = kNoSite;  // If there is one, a thread that blocks anywhere else is no finding.
+  bool is_repeatable = false;  // Leave nothing to chance, so that the same segments always end in the same places.
   std::uint64_t proof_steps = kProofSteps;
 
+ protected:
+  // A Finding about the execution so far.
+  Finding Accuse(Fault fault, std::string message) const;
+
  private:
-  enum class Course : std::uint8_t {
+  // What comes of running a cycle of segments on and on.
+  enum class Loop : std::uint8_t {
     kEnds,     // A call returned, or a thread blocked.
     kRepeats,  // The whole state came round again.
-    kCircles,  // It went on to the limit, always over the same addresses.
-    kWanders,  // It went on to the limit, like a scan.
+    kCounts,   // It went on to the limit, always over the same addresses.
+    kScans,    // It went on to the limit, over ever new addresses.
   };
 
-  unsigned ThreadsThatAre(Fiber::State state) const;
-
   template <class Body>
-  void RunSerially(Body body);
-  void JoinThreads();
-  Stop Step(unsigned thread, Limits& limits);
-  void Judge(unsigned thread, Stop stop) const;
-  Stop Persist(unsigned thread, Limits& limits);
-  void Unstick();
+  void RunAlone(Body body);
+  [[gnu::always_inline]] Stop Step(unsigned thread, Limits& limits);
+  void RecordDepartures(unsigned thread, std::uint64_t first_step);
+  void Judge(unsigned thread, Stop stop);
+  bool IsProgressJudged(const Fiber& fiber) const;
+  Stop SitOutSpin(unsigned thread, Limits& limits);
+  ThreadSet AwaitReadySlowly();
+  bool IsNewState();
 
-  bool RunRound(std::span<const Leg> cycle, std::uint64_t steps_if_alone);
-  Course Pursue(std::span<const Leg> cycle, std::uint64_t most_steps);
-  Course RunAlone(unsigned thread, std::uint64_t most_steps);
-  std::string Evidence(Course course) const;
+  void RunWaitingThreads();
+  bool RunRound(std::span<const Segment> cycle, std::uint64_t steps_if_alone);
+  Loop Pursue(std::span<const Segment> cycle, std::uint64_t most_steps);
+  Loop PursueAlone(unsigned thread, std::uint64_t most_steps);
+  std::string Evidence(Loop loop) const;
   [[noreturn]] void GiveUp();
-  [[noreturn]] void FailDeadlocked(unsigned fibers, Course course);
+  [[noreturn]] void FailDeadlocked(ThreadSet fibers, Loop loop);
 
+  Client& client_;
+  const bool has_calls_;
   Case case_;
   bool recording_ = false;
-  unsigned threads_ = 0;
-  unsigned unjoined_ = 0;
-  unsigned waiting_ = 0;
-  std::array<std::uint64_t, kMaxThreads> waited_in_call_{};
+  ThreadSet threads_ = 0;
+  ThreadSet waiting_ = 0;
+  ThreadSet have_waited_ = 0;
+  std::array<std::uint64_t, kThreads> waited_in_call_{};
+  std::unordered_set<std::uint64_t> states_;  // Of memory, whenever a thread without calls began to wait.
 
   std::vector<Site> sites_;
   std::uint64_t first_step_ = 0;
@@ -101,6 +119,8 @@ class Execution {
 
   // The longest wait seen at each site, outside and inside the calls that must progress.
   std::vector<std::array<std::uint64_t, 2>> longest_wait_;
+  std::vector<Site> latest_wait_;  // Its sites.
+  std::vector<bool> tolerated_waits_;
   Random chance_{0};
 
   std::uint64_t overhead_ = 0;
@@ -108,5 +128,20 @@ class Execution {
   std::uint64_t undecided_ = 0;
   std::uint64_t lessons_ = 0;
 };
+
+[[gnu::always_inline]] inline Stop Execution::Step(unsigned thread, Limits& limits) {
+  const std::uint64_t first_step = scheduler.steps();
+  const Stop stop = machine.Run(thread, limits);
+  overhead_ += 2;
+  std::vector<Segment>& segments = case_.schedule;
+  if (!chooser.departures.empty()) {
+    RecordDepartures(thread, first_step);
+  } else if (recording_) {
+    if (segments.empty() || segments.back().thread != thread) segments.push_back({static_cast<std::uint8_t>(thread), 0});
+    segments.back().count += scheduler.steps() - first_step;
+  }
+  if (stop == Stop::kFault || stop == Stop::kBlocked) Judge(thread, stop);
+  return stop;
+}
 
 }  // namespace heaphammer::check

@@ -8,36 +8,36 @@ namespace {
 
 constexpr std::size_t kMostStepsToWord = 64;
 
-void TakeRandomLegs(Examiner& examiner, Random& random, std::uint64_t legs, std::uint64_t longest) {
-  for (; legs > 0; --legs) {
-    const unsigned ready = examiner.AwaitReady();
+void TakeRandomSegments(Execution& execution, Random& random, std::uint64_t segments, std::uint64_t longest) {
+  for (; segments > 0; --segments) {
+    const ThreadSet ready = execution.AwaitReady();
     if (ready == 0) return;
     // A thread with no company has nothing to be preempted by.
-    [[clang::always_inline]] examiner.Advance(
-        {random.BitOf(ready), examiner.Unfinished() == (ready & -ready) ? Leg::kEndless : random.Between(1, longest)});
+    [[clang::always_inline]] execution.Advance(
+        {random.BitOf(ready), scheduler.unfinished() == (ready & -ready) ? Segment::kEndless : random.Between(1, longest)});
   }
 }
 
 // Choosing among sites, not steps, and leaning to those that few programs reach, finds the paths that are rarely taken.
-Leg LegToSomewhere(const Examiner& examiner, Random& random, std::uint8_t thread) {
-  if (examiner.sites().empty() || random.OneIn(3)) return {thread, random.Scaled(5)};
-  Site site = random.Among(examiner.sites());
+Segment SegmentToSomewhere(const Execution& execution, Random& random, std::uint8_t thread) {
+  if (execution.sites().empty() || random.OneIn(3)) return {thread, random.Scaled(5)};
+  Site site = random.Among(execution.sites());
   for (std::uint64_t more = random.Below(4); more > 0; --more) {
-    if (const Site other = random.Among(examiner.sites()); machine.visits[other] < machine.visits[site]) site = other;
+    if (const Site other = random.Among(execution.sites()); coverage.visits(other) < coverage.visits(site)) site = other;
   }
   return {thread, random.OneIn(3) ? random.Scaled(4) : 1, site};
 }
 
-bool IsReady(const Examiner& examiner, unsigned thread) { return (examiner.Ready() >> thread & 1) != 0; }
+bool IsReady(const Execution& execution, unsigned thread) { return (execution.Ready() >> thread & 1) != 0; }
 
 // Stops a thread just before it goes back to a word that it has used, as a CAS does after a load. Returns false if
 // there was no such place, or chance passed over them all.
-bool StopBeforeReturnToWord(Examiner& examiner, Random& random, std::uint8_t thread) {
-  const Fiber& fiber = machine.fibers[thread];
-  for (std::vector<Address> used; IsReady(examiner, thread) && used.size() < kMostStepsToWord;) {
+bool StopBeforeReturnToWord(Execution& execution, Random& random, std::uint8_t thread) {
+  const Fiber& fiber = scheduler.fiber(thread);
+  for (std::vector<Address> used; IsReady(execution, thread) && used.size() < kMostStepsToWord;) {
     if (fiber.target_bytes != 0 && std::ranges::count(used, fiber.target) > 0 && !random.OneIn(4)) return true;
     used.push_back(fiber.target);
-    examiner.Advance({thread, 1});
+    execution.Advance({thread, 1});
   }
   return false;
 }
@@ -45,10 +45,10 @@ bool StopBeforeReturnToWord(Examiner& examiner, Random& random, std::uint8_t thr
 // A thread that is made to lose the same race again and again.
 struct Starved {
   // Takes it once round its loop. Returns false, and leaves it where it is, if it has turned on to another path.
-  bool Retry(Examiner& examiner, bool is_learning) {
-    for (std::size_t steps = 0; steps < kMostStepsToWord && IsReady(examiner, thread); ++steps) {
-      examiner.Advance({thread, 1});
-      const Site now = machine.fibers[thread].site;
+  bool Retry(Execution& execution, bool is_learning) {
+    for (std::size_t steps = 0; steps < kMostStepsToWord && IsReady(execution, thread); ++steps) {
+      execution.Advance({thread, 1});
+      const Site now = scheduler.fiber(thread).site;
       if (now == site) return true;
       if (std::ranges::count(loop, now) > 0) continue;
       if (!is_learning || now == kCallSite) return false;
@@ -62,188 +62,145 @@ struct Starved {
   std::vector<Site> loop{};
 };
 
-// A choice in the tree of schedules: which thread runs next, and for how long.
-struct Choice {
-  unsigned untried;  // Other threads that could have run.
-  std::uint8_t thread;
-  std::uint64_t steps;      // Leg::kEndless: until it finishes, blocks or waits.
-  std::uint64_t taken = 0;  // The steps that it took.
-  unsigned preemptions_before;
-};
-
-// Moves to the next branch. Returns false when there is none.
-bool Backtrack(std::vector<Choice>& path, unsigned preemptions) {
-  for (; !path.empty(); path.pop_back()) {
-    Choice& choice = path.back();
-    if (choice.preemptions_before < preemptions && choice.taken > 1) {
-      choice.steps = choice.taken - 1;
-      return true;
-    }
-    if (choice.untried != 0) {
-      choice.thread = static_cast<std::uint8_t>(std::countr_zero(choice.untried));
-      choice.untried &= choice.untried - 1;
-      choice.steps = Leg::kEndless;
-      return true;
-    }
-  }
-  return false;
-}
-
-// Follows the path, and extends it to the end of the execution.
-void RunPath(Examiner& examiner, std::vector<Choice>& path) {
-  examiner.Begin();
-  unsigned preemptions = 0;
-  unsigned preempted = 0;
-  for (std::size_t depth = 0; unsigned ready = examiner.AwaitReady(); ++depth) {
-    if (ready != preempted) ready &= ~preempted;
-    if (depth == path.size()) {
-      path.push_back(
-          {ready & (ready - 1), static_cast<std::uint8_t>(std::countr_zero(ready)), Leg::kEndless, 0, preemptions});
-    }
-    Choice& choice = path[depth];
-    if ((ready >> choice.thread & 1) == 0) break;
-    const bool has_company = examiner.Unfinished() != 1U << choice.thread;
-    const std::uint64_t first_step = machine.steps;
-    examiner.Advance({choice.thread, choice.steps});
-    choice.taken = has_company ? std::min(machine.steps - first_step, choice.steps) : 0;
-    preempted = choice.steps != Leg::kEndless ? 1U << choice.thread : 0;
-    if (preempted != 0) ++preemptions;
-  }
-  examiner.Conclude();
-}
-
 }  // namespace
 
-void RunRandomly(Examiner& examiner, Random& random) {
-  examiner.Begin();
-  const std::uint64_t longest = random.OneIn(2) ? 2 << random.Below(3) : 2 + examiner.length() / random.Between(2, 16);
-  TakeRandomLegs(examiner, random, 400, longest);
-  examiner.Conclude();
+void RunRandomly(Execution& execution, Random& random) {
+  const std::uint64_t longest = random.OneIn(2) ? 2 << random.Below(3) : 2 + execution.length() / random.Between(2, 16);
+  TakeRandomSegments(execution, random, 400, longest);
+  execution.Conclude();
 }
 
-void RunByPriority(Examiner& examiner, Random& random) {
-  std::array<std::uint8_t, kMaxThreads> order = {0, 1, 2, 3};
-  for (unsigned index = 1; index < kMaxThreads; ++index) std::swap(order[index], order[random.Below(index + 1)]);
+void RunByPriority(Execution& execution, Random& random) {
+  std::array<std::uint8_t, kThreads> order{};
+  for (std::uint8_t thread = 0; thread < kThreads; ++thread) {
+    order[thread] = thread;
+    std::swap(order[thread], order[random.Below(thread + 1)]);
+  }
   std::array<std::uint64_t, 5> changes{};
   const auto end = changes.begin() + static_cast<std::ptrdiff_t>(random.Between(1, changes.size()));
-  std::generate(changes.begin(), end, [&] { return machine.steps + random.Between(1, examiner.length() + 1); });
+  std::generate(changes.begin(), end, [&] { return scheduler.steps() + random.Between(1, execution.length() + 1); });
   std::sort(changes.begin(), end);
 
-  examiner.Begin();
-  for (auto change = changes.begin(); const unsigned ready = examiner.AwaitReady();) {
+  for (auto change = changes.begin(); const ThreadSet ready = execution.AwaitReady();) {
     const auto first = std::ranges::find_if(order, [&](unsigned thread) { return (ready >> thread & 1) != 0; });
-    examiner.Advance(
-        {*first, change == end ? Leg::kEndless : std::max<std::uint64_t>(Excess(*change, machine.steps), 1)});
-    if (change == end || machine.steps < *change) continue;
+    execution.Advance(
+        {*first, change == end ? Segment::kEndless : std::max<std::uint64_t>(Excess(*change, scheduler.steps()), 1)});
+    if (change == end || scheduler.steps() < *change) continue;
     ++change;
     std::rotate(first, first + 1, order.end());
   }
-  examiner.Conclude();
+  execution.Conclude();
 }
 
-void RunWithStall(Examiner& examiner, Random& random) {
-  examiner.Begin();
-  if (random.OneIn(3)) TakeRandomLegs(examiner, random, random.Between(1, 3), 1 + examiner.length() / 4);
+void RunWithStall(Execution& execution, Random& random) {
+  if (random.OneIn(3)) TakeRandomSegments(execution, random, random.Between(1, 3), 1 + execution.length() / 4);
 
-  unsigned asleep = 0;
+  ThreadSet asleep = 0;
   std::uint8_t sleeper = 0;
-  for (int count = random.OneIn(4) ? 2 : 1; count > 0 && (examiner.Ready() & ~asleep) != 0; --count) {
-    sleeper = random.BitOf(examiner.Ready() & ~asleep);
-    examiner.Advance(LegToSomewhere(examiner, random, sleeper));
-    if (random.OneIn(4) && IsReady(examiner, sleeper)) examiner.Advance({sleeper, 1});
+  for (int count = random.OneIn(4) ? 2 : 1; count > 0 && (execution.Ready() & ~asleep) != 0; --count) {
+    sleeper = random.BitOf(execution.Ready() & ~asleep);
+    execution.Advance(SegmentToSomewhere(execution, random, sleeper));
+    if (random.OneIn(4) && IsReady(execution, sleeper)) execution.Advance({sleeper, 1});
     asleep |= 1U << sleeper;
   }
 
-  const Fiber& fiber = machine.fibers[sleeper];
-  const bool watches = fiber.state == Fiber::State::kRunnable && fiber.target_bytes != 0 && !random.OneIn(3);
+  const Fiber& fiber = scheduler.fiber(sleeper);
+  const bool watches = IsReady(execution, sleeper) && fiber.target_bytes != 0 && !random.OneIn(3);
   if (watches) machine.Watch(fiber.target, fiber.target_bytes);
   std::uint64_t returns = random.Scaled(3);
-  for (std::uint64_t legs = random.Between(1, 6); legs > 0 && (examiner.Ready() & ~asleep) != 0; --legs) {
-    const std::uint8_t thread = random.BitOf(examiner.Ready() & ~asleep);
-    const Leg leg = legs == 1 && (watches || random.OneIn(2)) ? Leg{thread}
-                    : random.OneIn(4)                         ? LegToSomewhere(examiner, random, thread)
-                                                              : Leg{thread, random.Scaled(4), kCallSite};
-    if (examiner.Advance(leg) != Stop::kWatched) continue;
+  for (std::uint64_t segments = random.Between(1, 6); segments > 0 && (execution.Ready() & ~asleep) != 0; --segments) {
+    const std::uint8_t thread = random.BitOf(execution.Ready() & ~asleep);
+    const Segment segment = segments == 1 && (watches || random.OneIn(2)) ? Segment{thread}
+                    : random.OneIn(4)                         ? SegmentToSomewhere(execution, random, thread)
+                                                              : Segment{thread, random.Scaled(4), kCallSite};
+    if (execution.Advance(segment) != Stop::kWatched) continue;
     if (--returns == 0) break;
-    ++legs;
+    ++segments;
   }
   machine.Watch(0, 0);
 
-  if (IsReady(examiner, sleeper)) {
-    examiner.Advance(random.OneIn(2) ? Leg{sleeper, 1, kCallSite} : Leg{sleeper, random.Scaled(3)});
+  if (IsReady(execution, sleeper)) {
+    execution.Advance(random.OneIn(2) ? Segment{sleeper, 1, kCallSite} : Segment{sleeper, random.Scaled(3)});
   }
-  TakeRandomLegs(examiner, random, random.Below(5), 8);
-  examiner.Conclude();
+  TakeRandomSegments(execution, random, random.Below(5), 8);
+  execution.Conclude();
 }
 
-void RunUntilWordReturns(Examiner& examiner, Random& random) {
-  examiner.Begin();
-  if (!StopBeforeReturnToWord(examiner, random, 0)) return;
-  machine.Watch(machine.fibers[0].target, machine.fibers[0].target_bytes);
-  for (std::uint64_t returns = random.Scaled(1); returns > 0 && IsReady(examiner, 1); --returns) examiner.Advance({1});
-  examiner.Conclude();
+void RunUntilWordReturns(Execution& execution, Random& random) {
+  if (!StopBeforeReturnToWord(execution, random, 0)) return;
+  machine.Watch(scheduler.fiber(0).target, scheduler.fiber(0).target_bytes);
+  for (std::uint64_t returns = random.Scaled(1); returns > 0 && IsReady(execution, 1); --returns) execution.Advance({1});
+  execution.Conclude();
 }
 
-void RunStarving(Examiner& examiner, Random& random) {
-  examiner.Begin();
+void RunStarving(Execution& execution, Random& random) {
   std::vector<Starved> victims;
-  for (std::uint8_t thread = 1; thread < kMaxThreads; ++thread) {
-    if (StopBeforeReturnToWord(examiner, random, thread)) victims.push_back({thread, machine.fibers[thread].site});
+  for (std::uint8_t thread = 1; thread < kClientThreads; ++thread) {
+    if (StopBeforeReturnToWord(execution, random, thread)) victims.push_back({thread, scheduler.fiber(thread).site});
   }
   const std::uint64_t calls = random.Scaled(1);
-  for (unsigned round = 0; !victims.empty() && IsReady(examiner, 0); ++round) {
-    examiner.Advance({0, calls, kCallSite});
-    std::erase_if(victims, [&](Starved& victim) { return !victim.Retry(examiner, /*is_learning=*/round < 2); });
+  for (unsigned round = 0; !victims.empty() && IsReady(execution, 0); ++round) {
+    execution.Advance({0, calls, kCallSite});
+    std::erase_if(victims, [&](Starved& victim) { return !victim.Retry(execution, /*is_learning=*/round < 2); });
   }
-  TakeRandomLegs(examiner, random, 16, 2 << random.Below(3));
-  examiner.Conclude();
+  TakeRandomSegments(execution, random, 16, 2 << random.Below(3));
+  execution.Conclude();
 }
 
-void RunPeriodically(Examiner& examiner, Random& random) {
-  examiner.Begin();
-  TakeRandomLegs(examiner, random, random.Below(4), random.Scaled(4));
-  const unsigned ready = examiner.Ready();
-  if (std::popcount(ready) < 2 || examiner.sites().empty() || random.OneIn(8)) {
-    TakeRandomLegs(examiner, random, 400, 4);  // Finds the sites, those of retries among them.
-    return examiner.Conclude();
+void RunPeriodically(Execution& execution, Random& random) {
+  TakeRandomSegments(execution, random, random.Below(4), random.Scaled(4));
+  const ThreadSet ready = execution.Ready();
+  if (std::popcount(ready) < 2 || execution.sites().empty() || random.OneIn(8)) {
+    TakeRandomSegments(execution, random, 400, 4);  // Finds the sites, those of retries among them.
+    return execution.Conclude();
   }
-  std::vector<Leg> cycle(random.Among<std::size_t>({2, 2, 2, 3, 4, 4}));
+  std::vector<Segment> cycle(random.Among<std::size_t>({2, 2, 2, 3, 4, 4}));
   const bool in_step = random.OneIn(2);  // Threads that run the same loop usually defeat each other at the same place.
   for (std::size_t index = 0; index < cycle.size(); ++index) {
     const std::uint8_t thread = random.BitOf(index == 0 ? ready : ready & ~(1U << cycle[index - 1].thread));
     cycle[index] = random.OneIn(4)
-                       ? Leg{thread, random.Scaled(3)}
-                       : Leg{thread, random.OneIn(4) ? random.Between(2, 4) : 1, random.Among(examiner.sites())};
+                       ? Segment{thread, random.Scaled(3)}
+                       : Segment{thread, random.OneIn(4) ? random.Between(2, 4) : 1, random.Among(execution.sites())};
     if (in_step && index % 2 == 1) cycle[index] = {thread, cycle[index - 1].count, cycle[index - 1].site};
   }
   try {
-    examiner.TestCycle(cycle);
+    execution.TestCycle(cycle);
   } catch (const Abandoned&) {  // NOLINT(bugprone-empty-catch): a call returned, and the program is still open.
   }
 }
 
-void RunSomehow(Examiner& examiner, Random& random) {
-  random.Among({RunRandomly, RunByPriority, RunWithStall})(examiner, random);
+void RunSomehow(Execution& execution, Random& random) {
+  random.Among({RunRandomly, RunByPriority, RunWithStall})(execution, random);
 }
 
-bool RunExhaustively(Examiner& examiner, unsigned preemptions, const std::function<bool()>& may_go_on) {
-  struct Repeatable {
-    ~Repeatable() { examiner.is_repeatable = false; }
-    Examiner& examiner;
-  } const repeatable = {examiner};
-  examiner.is_repeatable = true;
-
-  std::vector<Choice> path;
-  while (may_go_on()) {
-    const std::uint64_t lessons = examiner.lessons();
-    RunPath(examiner, path);
-    if (examiner.lessons() != lessons) {
-      path.clear();  // The tree has changed its shape.
-    } else if (!Backtrack(path, preemptions)) {
-      return true;
-    }
+Aim DrawAim(Random& random) {
+  const std::uint64_t bits = random.Next();
+  // Now and then a word stays stale, or a CAS keeps failing, through a whole bounded loop.
+  constexpr std::array<unsigned, 8> kMost = {1, 1, 1, 2, 2, 3, 6, 200};
+  Aim aim = {.choices = kAllChoices, .most = kMost[bits % 8], .reorders_seq_cst = (bits >> 3) % 16 == 0, .seed = bits};
+  if (chooser.opportunities().empty() || (bits >> 7) % 4 == 0) {
+    aim.odds = 1U << (bits >> 9) % 4;
+    aim.most = std::min(aim.most, 3U);
+    if ((bits >> 11) % 2 == 0) aim.choices = kReorderings;
+  } else {
+    const Chooser::Opportunity opportunity = random.Among(chooser.opportunities());
+    aim.choices = opportunity.choices;
+    aim.site = opportunity.site;
+    aim.odds = (bits >> 9) % 2 == 0 ? 1 : 2U << (bits >> 10) % 2;
   }
-  return false;
+  return aim;
+}
+
+void Sample(Execution& execution, Random& random, Strategy strategy, std::span<const Segment> start) {
+  execution.Begin(random.OneIn(3) ? Aim{} : DrawAim(random), /*follows=*/!start.empty());
+  if (!start.empty()) {
+    const std::size_t whole = random.Below(start.size());
+    execution.Follow(start.first(whole));
+    Segment last = start[whole];
+    last.count = random.Between(1, last.count);
+    execution.Follow({&last, 1});
+  }
+  strategy(execution, random);
 }
 
 }  // namespace heaphammer::check

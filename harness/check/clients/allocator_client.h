@@ -1,0 +1,117 @@
+// What the clients of plugins and of mallocs share: the meaning of a program's operations, and the ledger of blocks.
+#pragma once
+
+#include <functional>
+#include <span>
+
+#include "harness/check/clients/ledger.h"
+#include "harness/check/clients/subject.h"
+#include "harness/check/machine/threads.h"
+#include "harness/check/machine/accesses.h"
+#include "harness/check/search/client.h"
+
+namespace heaphammer::check {
+
+class AllocatorClient : public Client {
+ public:
+  static constexpr std::uint32_t kUndrained = ~std::uint32_t{0};
+
+  explicit AllocatorClient(const Subject& subject) : subject_(subject) {}
+
+  void Load() override { subject_.Initialise(); }
+  void Prepare(const Program& program) override;
+  ThreadSet FirstThreads(const Program& program) const override;
+  void RunThread(const Program& program) override;
+  bool HasEnding(const Program& program) const override;
+  void End(const Program& program) override;
+  bool makes_calls() const override { return true; }
+
+  virtual bool can_release() const = 0;
+  // How many blocks the latest drain got, or kUndrained if it took too long.
+  std::uint32_t drained() const { return drained_; }
+
+  // While it exists, `observer` is told of each repeat of an operation as it begins.
+  class Observation {
+   public:
+    Observation(AllocatorClient& client, std::function<void(const Op&)> observer) : client_(client) {
+      client.observer_ = std::move(observer);
+    }
+    ~Observation() { client_.observer_ = nullptr; }
+
+   private:
+    AllocatorClient& client_;
+  };
+
+ protected:
+  // What differs between the two kinds. The running thread has begun, except in Create and Destroy.
+  virtual bool Create() { return true; }
+  virtual void Destroy() {}
+  // Returns the thread's handle, or null if the allocator refuses the thread.
+  virtual void* Attach() = 0;
+  virtual void Detach() {}
+  // Returns an empty block for null. Any other has been through Hold.
+  virtual MallocBlock Obtain(const Op& op) = 0;
+  virtual void GiveBack(const MallocBlock& block) = 0;
+  // Does an operation that only this kind knows. Returns whether repeating it could do more.
+  virtual bool PerformOther(const Op& /*op*/) { return false; }
+  virtual void EndOther(const Program& /*program*/) {}
+
+  static Ledger::Thread& Self() { return Ledger::Get().threads[scheduler.self().thread]; }
+
+  // Starts and attaches the running thread, if need be. Returns false if it is refused.
+  [[gnu::always_inline]] bool Ready() { return Self().handle != nullptr || Start(); }
+  // Ends the running thread. `late` is as for EndThread.
+  void Exit(void (*late)(void*) = nullptr);
+  bool Allocate(const Op& op);
+  // Takes one of the owner's blocks out of the ledger. Returns an empty block if it has none.
+  MallocBlock Take(const Op& op);
+  void Keep(const MallocBlock& block);
+  void PerformAll(std::span<const Op> ops);
+
+  // The scheduling point between two calls. A fiber needs none before its first.
+  [[gnu::always_inline]] void Pause() {
+    Fiber& self = scheduler.self();
+    if (std::exchange(paused_after_[self.index], self.calls) != self.calls) scheduler.Arrive(kCallSite);
+    self.previous_site = kCallSite;
+  }
+
+  // These enclose a call of the subject. `describe` gives the call with its arguments.
+  template <class Describe>
+  [[gnu::always_inline]] void BeginCall(const char* name, bool must_progress, Describe describe) {
+    scheduler.self().call = name;
+    scheduler.self().must_progress = must_progress;
+    if (event_log.is_on) event_log.Append({.kind = Event::Kind::kCall, .name = name}, describe());
+  }
+  void BeginCall(const char* name) {
+    BeginCall(name, /*must_progress=*/false, [&] { return std::string(name); });
+  }
+  [[gnu::always_inline]] static void EndCall(bool has_result = false, const void* result = nullptr) {
+    machine.EndCall();
+    event_log.Record({.kind = Event::Kind::kReturn,
+                      .name = scheduler.self().call,
+                      .bytes = has_result ? 1U : 0U,
+                      .after = AddressOf(result)});
+  }
+
+  // Fails if the bytes overlap a block that is held.
+  static void Hold(Address address, std::uint64_t bytes);
+  static std::string DescribeGot(Address address, std::uint64_t bytes);
+
+  const Subject& subject_;
+
+ private:
+  bool Start();
+  void DetachIfAttached();
+  void DestroyAll();
+  bool Release(const Op& op);
+  void Perform(const Op& op);
+  bool PerformOnce(const Op& op);
+  void Drain(std::uint64_t bytes);
+  void BeginFiber();
+
+  std::array<std::uint64_t, kThreads> paused_after_{};  // By fiber: its count of calls at its latest pause.
+  std::function<void(const Op&)> observer_;
+  std::uint32_t drained_ = 0;
+};
+
+}  // namespace heaphammer::check

@@ -1,0 +1,200 @@
+#include "harness/check/clients/malloc_client.h"
+
+#include <fmt/core.h>
+
+#include <cstring>
+
+#include "harness/check/contract/call_generator.h"
+#include "harness/check/contract/edge_cases.h"
+#include "harness/check/machine/mappings.h"
+
+namespace heaphammer::check {
+namespace {
+
+// Only the front of a larger block is guarded against overlaps and writes.
+constexpr std::uint64_t kMostGuardedBytes = 64 * kMiB;
+// A client that holds this much asks for no more, unless for a size that cannot exist.
+constexpr std::uint64_t kMostHeldBytes = 256 * kMiB;
+
+// No cache or quarantine is taken to go on filling for this many calls, or for this volume.
+constexpr std::uint64_t kCallsToLevelOff = 1 << 20;
+constexpr std::uint64_t kBytesToLevelOff = 4 * kGiB;
+
+// Whether a cache line that has been written still takes memory. Pages that were given back read as zeros.
+bool TakesMemory(Address line) {
+  return (line >= kMappedBase || IsIn(Area::kImage, line)) &&
+         std::ranges::any_of(std::span(At<std::uint64_t>(line), kCacheLineBytes / kWordBytes), std::identity());
+}
+
+void* DoNothing(void* argument) { return argument; }
+
+}  // namespace
+
+MallocClient::MallocClient(const Subject& subject)
+    : AllocatorClient(subject),
+      functions_(MallocFunctions::Find("", [&](const std::string& name) { return subject.EntryPoint(name); })),
+      modest_functions_(functions_.Without(kThrowingOperators)),
+      contract_(functions_, *this),
+      edge_cases_(EdgeCases(functions_)),
+      start_thread_(subject.EntryPoint<std::remove_pointer_t<decltype(start_thread_)>>(kThreadEntryPoint)) {}
+
+std::vector<std::string> MallocClient::Notes() const {
+  std::vector<std::string> notes;
+  notes.reserve(deviations_.size());
+  for (const auto& [deviation, call] : deviations_) notes.push_back(Describe(deviation, call));
+  return notes;
+}
+
+// In a real program, the main thread has started one before any others run.
+bool MallocClient::Create() {
+  Address handle = 0;
+  if (start_thread_ != nullptr) start_thread_(&handle, nullptr, DoNothing, nullptr);
+  return true;
+}
+
+void* MallocClient::Attach() {
+  Process::Thread& thread = CurrentThread();
+  if (start_thread_ == nullptr || thread.is_known) return this;
+  Edit(thread).is_known = true;
+  Pause();
+  BeginCall("pthread_create");
+  Address handle = 0;
+  start_thread_(&handle, nullptr, DoNothing, nullptr);
+  EndCall();
+  return this;
+}
+
+MallocBlock MallocClient::Obtain(const Op& op) {
+  if (op.bytes < kAddressSpaceBytes && Ledger::Get().held_bytes > kMostHeldBytes) return {};
+  if (op.variant == 0 || op.bytes > kMostGuardedBytes) return contract_.Allocate({.size = op.bytes});
+  Random random(op.variant);
+  return contract_.Allocate(DrawCall(random, Process::Get().has_refused ? modest_functions_ : functions_, op.bytes));
+}
+
+bool MallocClient::Reallocate(const Op& op) {
+  if (op.bytes > kMostGuardedBytes || Self().held() == Ledger::kMaxHeld) return false;
+  MallocBlock block = Take(op);
+  if (block.empty()) return false;
+  Random random(op.variant);
+  if (CanReallocate(functions_, block.call)) {
+    block = contract_.Reallocate(block, DrawReallocation(random, functions_, op.bytes));
+  }
+  if (!block.empty()) Keep(block);
+  return true;
+}
+
+void MallocClient::Fork() {
+  if (!machine.is_concurrent() || !Ready()) return;
+  Pause();
+  BeginCall("fork");
+  ForkAndGoOnAsChild();
+  EndCall();
+}
+
+bool MallocClient::PerformOther(const Op& op) {
+  Process& process = Process::Get();
+  switch (op.kind) {
+    case Op::Kind::kReallocate:
+      return Reallocate(op);
+    case Op::Kind::kEdgeCase:
+      if (!Ready() || process.has_refused) return false;
+      op.bytes < edge_cases_.size() ? TryEdgeCase(contract_, edge_cases_[op.bytes]) : contract_.PassNull();
+      return false;
+    case Op::Kind::kLateExit:
+      if (!Allocate(op)) return false;
+      late_ops_[scheduler.self().thread] = op;
+      Exit([](void* self) {
+        auto& client = *static_cast<MallocClient*>(static_cast<AllocatorClient*>(self));
+        client.GiveBack(client.Obtain(client.late_ops_[scheduler.self().thread]));
+      });
+      return true;
+    case Op::Kind::kWait:
+      process.PassTime(op.bytes * 1'000'000);
+      if (event_log.is_on) event_log.Append({Event::Kind::kRemark}, fmt::format("{} ms pass", op.bytes));
+      return true;
+    case Op::Kind::kRefusePages:
+      Edit(process.refusals) = op.bytes;
+      Edit(process.has_refused) = true;
+      if (event_log.is_on) {
+        event_log.Append({Event::Kind::kRemark}, fmt::format("the kernel will refuse {} requests for pages", op.bytes));
+      }
+      return false;
+    default:
+      Fork();
+      return false;
+  }
+}
+
+// Doubles the number of rounds for as long as the memory in use grows in proportion.
+void MallocClient::EndOther(const Program& program) {
+  if (program.ending != Program::Ending::kRepeat || program.after.empty()) return;
+  Edit(Process::Get().is_short_of_memory) = true;
+  const Unlogged unlogged;
+  event_log.Remark("these calls are repeated over and over");
+  Unlogged::Begin();
+  const std::uint64_t first_call = scheduler.self().calls;
+  const std::uint64_t held_bytes = Ledger::Get().held_bytes;
+  std::uint64_t bytes_per_round = 0;
+  for (const Op& op : program.after) bytes_per_round += op.kind == Op::Kind::kRelease ? 0 : op.bytes * op.count;
+
+  std::size_t lines = 0, growth = 0;
+  unsigned steady_doublings = 0, flat_doublings = 0;
+  for (std::uint64_t done = 0, rounds = 16; flat_doublings < 2; rounds *= 2) {
+    for (; done < rounds; ++done) PerformAll(program.after);
+    if (Ledger::Get().held_bytes > 2 * held_bytes + 2 * bytes_per_round) return;  // The live set is not steady.
+    const std::size_t earlier_growth = growth;
+    const std::size_t earlier_lines = std::exchange(lines, memory.CountChangedLines(TakesMemory));
+    growth = Excess(lines, earlier_lines);
+    const bool is_steady = growth != 0 && 2 * growth >= 3 * earlier_growth;
+    steady_doublings = is_steady ? steady_doublings + 1 : 0;
+    flat_doublings = is_steady ? 0 : flat_doublings + 1;
+    if (scheduler.self().calls - first_call < kCallsToLevelOff && rounds * bytes_per_round < kBytesToLevelOff) continue;
+    if (steady_doublings < 4 && rounds < 256) continue;
+    if (steady_doublings < 4) return;
+    scheduler.Fail({.fault = Fault::kLeak,
+                    .message = fmt::format("under a steady live set, memory keeps growing: {} cache lines are in use after "
+                                           "{} rounds, and {} after {}",
+                                           earlier_lines, rounds / 2, lines, rounds),
+                    .call = "malloc"});
+  }
+}
+
+void MallocClient::BeforeCall(const MallocCall& call, const void* block) {
+  Pause();
+  BeginCall(NameOf(call.function).data(), /*must_progress=*/true, [&] {
+    std::string text = Describe(call);
+    const std::size_t pointer = text.find("(p");
+    return pointer == std::string::npos ? text : text.replace(pointer + 1, 1, NameOf(AddressOf(block)));
+  });
+}
+
+void MallocClient::AfterCall(const MallocCall& call, const void* result) { EndCall(ReleasersOf(call.function) != 0, result); }
+
+void MallocClient::Hold(const MallocBlock& block) {
+  const Address address = AddressOf(block.address);
+  if (!IsInSpace(address) || block.extent() > kSpaceEnd - address ||
+      (block.usable_bytes != 0 && !mappings::AreAllMapped(address, address + block.extent()))) {
+    scheduler.Fail({Fault::kOutOfRegion, DescribeGot(address, block.usable_bytes) + ", which are not all mapped"});
+  }
+  AllocatorClient::Hold(address, std::min(block.extent(), kMostGuardedBytes));
+}
+
+void MallocClient::Unhold(const MallocBlock& block) {
+  held::Remove(AddressOf(block.address), std::min(block.extent(), kMostGuardedBytes));
+}
+
+void MallocClient::Read(const std::byte* address, std::byte* into, std::size_t bytes) {
+  check::Read(address, bytes, kCallSite);
+  std::memcpy(into, address, bytes);
+}
+
+void MallocClient::Write(std::byte* address, const std::byte* from, std::size_t bytes) {
+  check::Write(address, bytes, kCallSite);
+  std::memcpy(address, from, bytes);
+}
+
+void MallocClient::Fail(Fault fault, EntryPoint function, std::string_view message) {
+  scheduler.Fail({.fault = fault, .message = std::string(message), .call = std::string(NameOf(function))});
+}
+
+}  // namespace heaphammer::check

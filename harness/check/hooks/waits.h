@@ -1,0 +1,73 @@
+// How stand-ins wait and wake. A lock keeps its state in the subject's own object, and so is undone with it.
+#pragma once
+
+#include "harness/check/hooks/hook.h"
+
+namespace heaphammer::check {
+
+// How long a call is willing to wait.
+struct Patience {
+  static Patience Until(const timespec* deadline) { return {true, Process::Get().NsUntil(*deadline)}; }
+
+  bool waits = true;
+  std::optional<std::uint64_t> ns{};
+};
+inline constexpr Patience kForEver;
+inline constexpr Patience kTryOnce = {.waits = false};
+
+inline bool IsValid(const timespec* time) { return time->tv_nsec >= 0 && time->tv_nsec < std::int64_t{kNsPerSecond}; }
+
+// A scheduling point before the use of a lock, or of a condition, whose first `bytes` may then change.
+void ArriveAtObject(Site site, const volatile void* object, std::size_t bytes);
+
+// Waits for another thread to wake the object. With a time limit, the others get one chance to. Returns whether it was
+// woken.
+bool Sleep(Site site, const volatile void* object, Patience patience);
+// The same for a wait that may also return for no reason.
+bool SleepLightly(Site site, const volatile void* object, Patience patience);
+
+// Wakes up to `most` of the object's waiters, whichever the chooser likes. Returns how many.
+int Notify(const volatile void* object, unsigned most);
+
+// Returns 0 once `is_free` holds, and has then acquired the object. Otherwise it returns EBUSY or ETIMEDOUT.
+template <class IsFree>
+int Await(Site site, const volatile void* object, std::size_t bytes, Patience patience, IsFree is_free) {
+  ArriveAtObject(site, object, bytes);
+  while (!is_free()) {
+    if (!patience.waits) {
+      machine.Did("fails to take", {Touch::Kind::kReads, AddressOf(object)});
+      return EBUSY;
+    }
+    machine.Did("waits for", {Touch::Kind::kReads, AddressOf(object)});
+    Sleep(site, object, patience);
+    if (patience.ns && !is_free()) {
+      machine.Did("gives up waiting for", {Touch::Kind::kReads, AddressOf(object)});
+      Process::Get().PassTime(*patience.ns);
+      return ETIMEDOUT;
+    }
+  }
+  Acquire(object);
+  return 0;
+}
+
+inline void ReportChange(const char* name, const volatile void* object) {
+  machine.Did(name, {Touch::Kind::kChanges, AddressOf(object)});
+}
+
+// Releases the object, and lets its waiters try again.
+inline void Publish(const char* name, const volatile void* object) {
+  ReportChange(name, object);
+  Release(object);
+  scheduler.Wake(scheduler.WaitersFor(AddressOf(object)));
+}
+
+// Turns an error number into what C11's functions return.
+int AsC11(int error);
+
+int LockMutex(Site site, pthread_mutex_t* mutex, Patience patience);
+int UnlockMutex(Site site, pthread_mutex_t* mutex);
+
+// The system call. It returns what `syscall` does.
+long Futex(Site site, std::uint32_t* word, int operation, std::uint32_t value, const timespec* limit);
+
+}  // namespace heaphammer::check

@@ -1,0 +1,70 @@
+// Plain accesses to memory, and the synchronisation that locks and threads bring. All run on a fiber.
+#pragma once
+
+#include "harness/check/machine/held_map.h"
+#include "harness/check/machine/machine.h"
+#include "harness/check/machine/memory_model.h"
+#include "harness/check/machine/private_heap.h"
+#include "harness/check/machine/race_detector.h"
+
+namespace heaphammer::check {
+
+// Checks an access that is about to happen, and readies a write to be undone. The site is the subject's, or kCallSite
+// for a client's use of a block. Memory outside the space is the worker's own, and is let through.
+void Access(Address address, std::size_t bytes, bool is_write, Site site);
+
+inline void Read(const volatile void* address, std::size_t bytes, Site site) {
+  Access(AddressOf(address), bytes, false, site);
+}
+inline void Write(const volatile void* address, std::size_t bytes, Site site) {
+  Access(AddressOf(address), bytes, true, site);
+}
+
+// Does all of that but the check for races. `changes` is whether the write may alter the bytes.
+void Admit(Address address, std::size_t bytes, bool is_write, bool changes, Site site);
+
+// Whether the address is in the space, and the subject may write there.
+bool IsWritable(Address address);
+
+// The subject gives up the contents of whole pages, or every right to them. That counts as a write to each of their
+// bytes, though it changes none.
+void GiveUpPages(Address begin, Address end, Site site);
+
+[[noreturn]] void FailRace(Address address, std::size_t bytes, Accessor earlier, Accessor later);
+// Fails if ThreadSanitizer has found a race in the latest access, which the machine's own detector has passed.
+void HearJudge(Address address, Site site);
+
+// Whether an aligned word of the space can be used with no closer look. If so, a write is ready to be undone.
+[[gnu::always_inline]] inline bool AdmitQuickly(Page& page, Address address, std::size_t bytes, bool is_write, Site site) {
+  if ((is_write ? page.writable : page.readable) != memory.version() || machine.IsSpecial(site)) return false;
+  if (PrivateHeap::LooksPoisoned(address) || (is_write && site != kCallSite && held::AnyOfWord(address, bytes))) return false;
+  if (is_write) memory.SaveLine(page, address);
+  return true;
+}
+
+// As Access, for 1, 2, 4 or 8 bytes.
+[[gnu::always_inline]] inline void AccessWord(Address address, std::size_t bytes, bool is_write, Site site) {
+  if (!IsInSpace(address) || address % bytes != 0) return Access(address, bytes, is_write, site);
+  Page& page = memory.Find(address);
+  if (!AdmitQuickly(page, address, bytes, is_write, site)) return Access(address, bytes, is_write, site);
+  if (!machine.is_concurrent()) return machine.CountAccesses(1);
+  Cell& cell = shadow.CellAt(page.shadow, address, bytes);
+  if (cell.is_split()) return Access(address, bytes, is_write, site);
+  machine.CountAccesses(1);
+  const Accessor access = {is_write ? AccessKind::kWrite : AccessKind::kRead, scheduler.self().index, site};
+  if (const auto earlier = FindRace(cell, access, memory_model.ClockOf(access.thread))) [[unlikely]] {
+    FailRace(address, bytes, *earlier, access);
+  }
+}
+
+// All that came before a Release of an object happens before all that follows a later Acquire of it. So does an acquire
+// load of the object's first byte.
+void Acquire(const volatile void* object);
+void Release(const volatile void* object);
+
+// All that a fiber which has ended or been stopped did happens before all that the running one will do.
+void AcquireThread(unsigned fiber);
+
+void Fence(Site site, std::memory_order order);
+
+}  // namespace heaphammer::check

@@ -1,0 +1,128 @@
+#include "harness/check/machine/memory.h"
+
+#include <bit>
+#include <string_view>
+
+#include "harness/check/machine/scheduler.h"
+
+namespace heaphammer::check {
+namespace {
+
+constexpr std::size_t kMaxPages = std::size_t{1} << 22;
+constexpr std::size_t kMaxLines = std::size_t{1} << 26;
+constexpr int kGarbage = 0xa5;
+
+// The next execution probably changes the same lines, so up to this many stay in the journal.
+constexpr std::size_t kLinesWorthKeeping = 48;
+
+[[noreturn]] void FailExhausted() {
+  scheduler.Fail({Fault::kUnmodelled, "the subject writes more memory than the checker can undo: over 4 GiB in one "
+                                      "execution, or 16 GiB in all. Give it less to do"});
+}
+
+}  // namespace
+
+void Memory::Reserve() {
+  ReserveMemory(kSpaceEnd - BaseOf(Area::kStacks), BaseOf(Area::kStacks));
+  page_numbers_ = ReserveArray<std::uint32_t>(kSpaceBytes / kPageBytes);
+  pages_ = ReserveArray<Page>(kMaxPages);
+  journal_addresses_ = ReserveArray<Address>(kMaxLines);
+  journal_lines_ = ReserveArray<Line>(kMaxLines);
+}
+
+Page& Memory::AddPage(Address address) {
+  address = AlignDown(address, kPageBytes);
+  const std::size_t number = used_pages_.size() + 1;
+  if (number == kMaxPages) FailExhausted();
+  page_numbers_[(address - kImageBase) / kPageBytes] = static_cast<std::uint32_t>(number);
+  Page& page = *(used_pages_[address] = &pages_[number]);
+  if (IsIn(Area::kStacks, address)) page.saved = ~std::uint64_t{0};
+  if (address < BaseOf(Area::kEnd)) page.written = ~std::uint64_t{0};
+  if (IsIn(Area::kRegion, address) || IsIn(Area::kHeap, address)) {
+    // The library's memset is one that ThreadSanitizer intercepts.
+    for (std::size_t at = 0; at < kPageBytes; at += 512) __builtin_memset_inline(At(address + at), kGarbage, 512);
+  }
+  work_ += 64;
+  return page;
+}
+
+void Memory::Journal(Page& page, Address address) {
+  if (saved_ == kMaxLines) FailExhausted();
+  const Address line = AlignDown(address, kCacheLineBytes);
+  journal_lines_[saved_] = *At<Line>(line);
+  journal_addresses_[saved_++] = line;
+  const std::uint64_t bit = std::uint64_t{1} << (line / kCacheLineBytes % 64);
+  page.saved |= bit;
+  page.written |= bit;
+  ++work_;
+}
+
+void Memory::Save(Address address, std::size_t bytes) {
+  for (Address line = AlignDown(address, kCacheLineBytes); line < address + bytes; line += kCacheLineBytes) {
+    SaveLine(PageOf(line), line);
+  }
+}
+
+void Memory::Zero(Address begin, Address end) {
+  ForEachUsedPage(begin, end, [&](Address address, Page& page) {
+    ++work_;
+    for (std::uint64_t lines = page.written; lines != 0; lines &= lines - 1) {
+      const Address line = address + std::countr_zero(lines) * kCacheLineBytes;
+      if (At<Line>(line)->bytes == Line{}.bytes) continue;
+      SaveLine(page, line);
+      *At<Line>(line) = {};
+    }
+  });
+}
+
+void Memory::Restore(std::size_t first) const {
+  for (std::size_t index = saved_; index-- > first;) *At<Line>(journal_addresses_[index]) = journal_lines_[index];
+}
+
+void Memory::Unsave(std::size_t first) const {
+  for (std::size_t index = first; index < saved_; ++index) Find(journal_addresses_[index]).saved = 0;
+}
+
+void Memory::Keep() {
+  Unsave(0);
+  saved_ = mark_ = 0;
+}
+
+void Memory::Reset() {
+  work_ += saved_;
+  Restore(0);
+  Keep();
+  ChangeVersion();
+}
+
+void Memory::Mark() {
+  Unsave(mark_);
+  mark_ = saved_;
+  marked_version_ = version_;
+}
+
+void Memory::Rewind() {
+  work_ += changed_lines();
+  Restore(mark_);
+  version_ = marked_version_;
+  if (changed_lines() <= kLinesWorthKeeping) return;
+  Unsave(mark_);
+  saved_ = mark_;
+}
+
+std::size_t Memory::CountChangedLines(bool (*counts)(Address line)) const {
+  return std::count_if(journal_addresses_, journal_addresses_ + saved_, counts);
+}
+
+std::uint64_t Memory::Hash() const {
+  // A line that is as it was adds nothing, so the hash does not depend on which lines happen to be in the journal.
+  std::uint64_t hash = 0;
+  for (std::size_t index = mark_; index < saved_; ++index) {
+    const Address line = journal_addresses_[index];
+    if (At<Line>(line)->bytes == journal_lines_[index].bytes) continue;
+    hash += std::hash<std::string_view>()({At<char>(line), kCacheLineBytes}) * (line + 1);
+  }
+  return hash;
+}
+
+}  // namespace heaphammer::check

@@ -1,0 +1,106 @@
+// The contents of the space, with a journal that undoes changes to them.
+#pragma once
+
+#include <map>
+
+#include "harness/check/machine/shadow.h"
+
+namespace heaphammer::check {
+
+struct alignas(64) Page {
+  // Each equals Memory::version() if the subject is known to have that right.
+  std::uint64_t readable;
+  std::uint64_t writable;
+  // A bit for each cache line.
+  std::uint64_t saved;    // It is in the journal, since the latest mark.
+  std::uint64_t written;  // It may be other than zero.
+  PageShadow shadow;
+};
+
+// Whatever changes the space calls Save first, so undoing an execution costs only the cache lines that it changed.
+// Stacks are not undone. The region and the private heap begin as garbage, and all else as zeros.
+class Memory {
+ public:
+  void Reserve();
+
+  // Reset returns to the latest Keep, and Rewind to the latest Mark.
+  void Keep();
+  void Reset();
+  void Mark();
+  void Rewind();
+
+  // Of all that has changed since the mark.
+  std::uint64_t Hash() const;
+  // Counts among the cache lines that have been changed since the latest Keep.
+  std::size_t CountChangedLines(bool (*counts)(Address line)) const;
+  std::size_t changed_lines() const { return saved_ - mark_; }
+
+  // The address is in the space. A page that was never used shares a record that grants nothing.
+  Page& Find(Address address) const { return pages_[page_numbers_[(address - kImageBase) / kPageBytes]]; }
+  Page& PageOf(Address address) {
+    Page& page = Find(address);
+    return &page != pages_ ? page : AddPage(address);
+  }
+
+  // Calls `visit` with the address and record of each page of the range that was ever used.
+  template <class Visit>
+  void ForEachUsedPage(Address begin, Address end, Visit visit) {
+    for (auto page = used_pages_.lower_bound(begin); page != used_pages_.end() && page->first < end; ++page) {
+      visit(page->first, *page->second);
+    }
+  }
+
+  [[gnu::always_inline]] void SaveLine(Page& page, Address address) {
+    if ((page.saved >> (address / kCacheLineBytes % 64) & 1) == 0) Journal(page, address);
+  }
+  void Save(Address address, std::size_t bytes);
+  // The range is whole pages.
+  void Zero(Address begin, Address end);
+
+  // Names the present protections of all pages. No two states of them have the same name.
+  std::uint64_t version() const { return version_; }
+  void ChangeVersion() { version_ = ++last_version_; }
+
+  // Lines saved and restored so far.
+  std::uint64_t work() const { return work_; }
+
+ private:
+  struct Line {
+    std::array<std::byte, kCacheLineBytes> bytes;
+  };
+
+  Page& AddPage(Address address);
+  void Journal(Page& page, Address address);
+  void Restore(std::size_t first) const;
+  void Unsave(std::size_t first) const;
+
+  std::uint32_t* page_numbers_ = nullptr;
+  Page* pages_ = nullptr;
+  std::map<Address, Page*> used_pages_;
+
+  Address* journal_addresses_ = nullptr;
+  Line* journal_lines_ = nullptr;
+  std::size_t saved_ = 0;
+  std::size_t mark_ = 0;
+
+  std::uint64_t version_ = 1;
+  std::uint64_t last_version_ = 1;
+  std::uint64_t marked_version_ = 1;
+  std::uint64_t work_ = 0;
+};
+
+inline Memory memory;
+
+// Readies one of the checker's own objects in the space for a change.
+template <class T>
+[[gnu::always_inline]] inline T& Edit(T& object) {
+  const Address address = AddressOf(&object);
+  if constexpr (sizeof(T) <= alignof(T) && sizeof(T) <= kCacheLineBytes) {
+    memory.SaveLine(memory.PageOf(address), address);
+  } else {
+    memory.Save(address, sizeof(T));
+  }
+  return object;
+}
+
+}  // namespace heaphammer::check

@@ -1,0 +1,29 @@
+#pragma once
+
+#include "harness/check/model/schedule.h"
+
+namespace heaphammer::check {
+
+// What an execution runs: the calls of the subject, and the checks of what they do. The methods that are not const run
+// on a fiber. Each but RunThread runs alone.
+class Client {
+ public:
+  virtual ~Client() = default;
+
+  // Once, before all else.
+  virtual void Load() {}
+  // Once for all the executions of a program.
+  virtual void Prepare(const Program& /*program*/) {}
+
+  virtual ThreadSet FirstThreads(const Program& program) const = 0;
+  // Does the part of the running fiber's thread.
+  virtual void RunThread(const Program& program) = 0;
+
+  virtual bool HasEnding(const Program& /*program*/) const { return false; }
+  virtual void End(const Program& /*program*/) {}
+
+  // Whether a thread's progress shows in calls that return. If not, it shows in new states of memory.
+  virtual bool makes_calls() const { return false; }
+};
+
+}  // namespace heaphammer::check

@@ -1,0 +1,27 @@
+#pragma once
+
+#include "harness/check/model/job.h"
+#include "harness/check/search/execution.h"
+
+namespace heaphammer::check {
+
+// Keeps each distinct finding of a job, and clears the way for the search to go on past it.
+class Collector {
+ public:
+  Collector(Execution& execution, const Job& job, Answer& answer);
+
+  // Returns false if the finding settles the verdict. The execution's program must then be opened again.
+  bool Accept(Finding finding);
+
+  bool has_livelock() const { return has_livelock_; }
+
+ private:
+  bool GoPast(const Finding& finding);
+
+  Execution& execution_;
+  const Job& job_;
+  Answer& answer_;
+  bool has_livelock_ = false;
+};
+
+}  // namespace heaphammer::check

@@ -1,0 +1,224 @@
+#include <algorithm>
+
+#include "harness/check/clients/generator.h"
+#include "harness/check/machine/signals.h"
+#include "harness/check/search/enumeration.h"
+#include "harness/check/worker/budget.h"
+#include "harness/check/worker/collector.h"
+#include "harness/check/worker/sampler.h"
+#include "harness/check/worker/search.h"
+
+namespace heaphammer::check {
+namespace {
+
+// What one program may cost. Most faults need the right program more than a rare schedule.
+constexpr std::uint64_t kProgramCost = 12'000;
+constexpr std::uint64_t kEnumerationCost = 300'000;
+// The dearest families wait until the others have had a chance.
+constexpr std::uint64_t kLateStart = 500'000;
+// A pass needs this much work, from all workers together, for each point of each family's share.
+constexpr std::uint64_t kLeastCostPerShare = 200'000;
+
+class Searcher {
+ public:
+  Searcher(Examiner& examiner, const Job& job, Answer& answer)
+      : examiner_(examiner),
+        job_(job),
+        answer_(answer),
+        budget_(examiner, job),
+        collector_(examiner, job, answer),
+        random_(Mix(job.seed) + job.worker),
+        generator_(examiner, job.image, job.profile, random_) {}
+
+  void Run() {
+    // Each family gets its share of the work, however dear its programs are.
+    std::vector<Family> families = Families();
+    const std::uint64_t least = kLeastCostPerShare * job_.share_percent / 100;
+    while (true) {
+      const Family& behind = *std::ranges::min_element(families, {}, &Family::SpentPerShare);
+      answer_.done_percent = least == 0 ? 100 : std::min<std::uint64_t>(behind.SpentPerShare() * 100 / least, 100);
+      budget_.is_behind = answer_.done_percent < 100;
+      if (!MayGoOn()) break;
+      Family& family = *std::ranges::min_element(families, {}, [](const Family& f) { return (f.spent + f.delay) / f.share; });
+      const std::uint64_t first_cost = examiner_.cost();
+      try {
+        (this->*family.search)();
+      } catch (Finding& finding) {
+        if (!collector_.Accept(std::move(finding))) budget_.Settle();
+      } catch (const Abandoned&) {  // NOLINT(bugprone-empty-catch): the Examiner has taken note.
+      }
+      family.spent += std::max(examiner_.cost() - first_cost, kProgramCost / 8);
+    }
+    answer_.stopped_at = budget_.settled_at();
+  }
+
+ private:
+  struct Family {
+    std::uint64_t SpentPerShare() const { return spent / share; }
+
+    void (Searcher::*search)();
+    std::uint64_t share;
+    std::uint64_t delay = 0;
+    std::uint64_t spent = 0;
+  };
+
+  // A client that reached something new, with the schedules that did.
+  struct Seed {
+    Program program;
+    std::vector<std::vector<Segment>> schedules;
+  };
+
+  // ThreadSanitizer's worker leaves out those that look for no races, or that would take it seconds.
+  std::vector<Family> Families() const {
+    const bool is_plugin = job_.image.kind == SubjectKind::kPlugin;
+    const bool is_plain = !judge.is_on();
+    const bool releases = job_.profile.can_release;
+    std::vector<Family> families = {
+        {&Searcher::TryEnumerating, 6},
+        {&Searcher::MeasureSpeed, 2},
+        {&Searcher::TrySmall, 20},
+        {&Searcher::TryBrink, 16},
+        {&Searcher::TryMutant, 10},
+        {&Searcher::TrySeedAgain, 8},
+        {&Searcher::TryLong, 8},
+        {&Searcher::TrySerial, 7},
+        {&Searcher::TryRivals, 4},
+        {&Searcher::TryStarving, 4},
+        {&Searcher::TryWrapping, releases ? 7U : 0},
+        {&Searcher::TryDraining, is_plugin && releases && is_plain ? 12U : 0},
+        {&Searcher::TryPeriodic, is_plain ? 5U : 0},
+        {&Searcher::TryLargeRegion, !job_.profile.large_regions.empty() && is_plain ? 4U : 0, kLateStart},
+        {&Searcher::TryHandover, is_plugin ? 0 : 30U},
+        {&Searcher::TryForking, is_plugin ? 0 : 5U},
+        {&Searcher::TrySteady, !is_plugin && is_plain ? 10U : 0},
+        {&Searcher::TryRivalsFar, is_plain ? 8U : 0, kLateStart},
+        {&Searcher::TryMarathon, is_plain ? 5U : 0, kLateStart},
+        {&Searcher::TryWrappingFar, releases && is_plain ? 7U : 0, kLateStart}};
+    std::erase_if(families, [](const Family& family) { return family.share == 0; });
+    return families;
+  }
+
+  bool MayGoOn() { return budget_.MayGoOn(); }
+
+  // A program that keeps reaching new code earns more schedules, and a place among the seeds.
+  void Explore(const Program& program, Strategy strategy, std::uint64_t least_schedules = 4,
+               std::vector<std::vector<Segment>> starts = {}) {
+    const std::uint64_t first_cost = examiner_.cost();
+    const std::uint64_t features = coverage.features();
+    examiner_.Open(program);
+    ++answer_.total.clients;
+    Sampler sampler(examiner_, random_);
+    sampler.starts = std::move(starts);
+    const std::uint64_t opening = examiner_.cost() - first_cost;
+    const auto allowance = [&] { return (kProgramCost + 3 * opening) * (coverage.features() > features ? 8 : 1); };
+    for (std::uint64_t done = 0; (done < least_schedules || examiner_.cost() - first_cost < allowance()) && MayGoOn();
+         ++done) {
+      sampler.Run(strategy);
+      if (program.concurrent.empty()) break;
+    }
+    if (coverage.features() > features && examiner_.length() < kProgramCost &&
+        program.region_bytes <= job_.profile.quick_region_bytes + 4 * kPageBytes && program.ending != Program::Ending::kRepeat) {
+      seeds_.push_back({program, std::move(sampler.starts)});
+    }
+  }
+
+  void TryEnumerating() {
+    examiner_.Open(answer_.total.clients == 0 ? generator_.ThreeByTwo() : generator_.Tiny());
+    ++answer_.total.clients;
+    const std::uint64_t last_cost = examiner_.cost() + kEnumerationCost;
+    const std::uint64_t first_schedule = examiner_.schedules();
+    if (Enumerate(examiner_, kEnumeratedPreemptions, [&] { return examiner_.cost() < last_cost && MayGoOn(); })) {
+      answer_.enumerated += {.schedules = examiner_.schedules() - first_schedule, .clients = 1};
+    }
+  }
+
+  // Every one of these executions has an aim, so the figure includes the whole memory model.
+  void MeasureSpeed() {
+    examiner_.Open(generator_.ThreeByTwo());
+    const auto start = CpuTime();
+    const std::uint64_t first_schedule = examiner_.schedules();
+    const std::uint64_t last_cost = examiner_.cost() + kEnumerationCost / 2;
+    while (examiner_.cost() < last_cost && MayGoOn()) {
+      examiner_.Begin(DrawAim(random_));
+      RunRandomly(examiner_, random_);
+    }
+    answer_.three_by_two += {.schedules = examiner_.schedules() - first_schedule,
+                             .cpu_ns = static_cast<std::uint64_t>((CpuTime() - start).count())};
+  }
+
+  void Wrap(std::uint32_t calls) {
+    examiner_.Open(generator_.BeforeWrapping());
+    for (int tries = 0; tries < 4 && MayGoOn(); ++tries) {
+      ++answer_.total.clients;
+      examiner_.Continue(generator_.Wrapping(calls));
+      examiner_.Begin();
+      RunUntilWordReturns(examiner_, random_);
+    }
+  }
+
+  // Stops one thread at each of the rarest places that it reaches, and has its rival go the same way.
+  void Contend(bool far) {
+    examiner_.Open(generator_.Rivals(far));
+    ++answer_.total.clients;
+    examiner_.Begin();
+    examiner_.Conclude();
+    std::vector<Site> sites = examiner_.sites();
+    std::ranges::stable_sort(sites, {}, [](Site site) { return coverage.visits(site); });
+    const std::uint32_t common = sites.empty() ? 0 : coverage.visits(sites.back()) / 4;
+    for (std::size_t index = 0; index < std::min<std::size_t>(sites.size(), 4) && MayGoOn(); ++index) {
+      const Site site = index < 2 ? sites[index] : sites[random_.Below(random_.Between(1, sites.size()))];
+      if (coverage.visits(site) > common) continue;
+      examiner_.Begin();
+      examiner_.Advance({0, 1, site});
+      if ((examiner_.Ready() & 2) != 0) examiner_.Advance({1});
+      examiner_.Conclude();
+    }
+  }
+
+  void TryRivals() { Contend(/*far=*/false); }
+  void TryRivalsFar() { Contend(/*far=*/true); }
+  void TryWrapping() { Wrap(random_.Among({1U << 4, 1U << 6, 1U << 8, 1U << 8, 1U << 8, 1U << 10})); }
+  void TryWrappingFar() { Wrap(random_.Among({1U << 12, 1U << 12, 1U << 14, 1U << 16, 1U << 16})); }
+  void TrySmall() { Explore(generator_.Small(), RunSomehow); }
+  void TryBrink() { Explore(generator_.AtTheBrink(/*far=*/false), RunSomehow, 12); }
+  void TryLong() { Explore(generator_.Long(), RunWithStall, 12); }
+  void TryMarathon() {
+    Explore(random_.OneIn(3) ? generator_.Marathon() : generator_.AtTheBrink(/*far=*/true), RunWithStall, 8);
+  }
+  void TryStarving() { Explore(generator_.Starving(), RunStarving); }
+  void TrySerial() { Explore(generator_.Serial(), RunRandomly); }
+  void TryMutant() { Explore(AnyProgram(), RunSomehow); }
+  void TryDraining() { Explore(generator_.Draining(), RunSomehow, 16); }
+  void TryLargeRegion() { Explore(generator_.InLargeRegion(), RunSomehow, 64); }
+  void TryHandover() { Explore(generator_.Handover(), RunSomehow, 12); }
+  void TryForking() { Explore(generator_.Forking(), RunSomehow, 12); }
+  void TrySteady() { Explore(generator_.Steady(), RunRandomly); }
+  void TryPeriodic() {
+    const bool is_judged = examiner_.judges_blocking && !collector_.has_livelock();
+    Explore(random_.OneIn(2) ? generator_.Tiny() : AnyProgram(), is_judged ? RunPeriodically : RunSomehow);
+  }
+  void TrySeedAgain() {
+    if (seeds_.empty()) return TrySmall();
+    const Seed seed = PickSeed();
+    Explore(seed.program, RunSomehow, 32, seed.schedules);
+  }
+
+  // The later of two, since what it reached is probably rarer.
+  const Seed& PickSeed() { return seeds_[std::max(random_.Below(seeds_.size()), random_.Below(seeds_.size()))]; }
+  Program AnyProgram() { return seeds_.empty() ? generator_.Small() : generator_.Mutate(PickSeed().program); }
+
+  Examiner& examiner_;
+  const Job& job_;
+  Answer& answer_;
+  Budget budget_;
+  Collector collector_;
+  Random random_;
+  Generator generator_;
+  std::vector<Seed> seeds_;
+};
+
+}  // namespace
+
+void SearchAllocator(Examiner& examiner, const Job& job, Answer& answer) { Searcher(examiner, job, answer).Run(); }
+
+}  // namespace heaphammer::check
