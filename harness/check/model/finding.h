@@ -19,6 +19,7 @@ enum class Fault : std::uint8_t {
   kCrash,
   kBlocking,
   kLivelock,
+  kContract,    // A breach of the malloc interface.
   kUnmodelled,  // The checker's shortcoming, not the plugin's.
 };
 
@@ -26,7 +27,7 @@ constexpr bool IsOfProgress(Fault fault) { return fault == Fault::kBlocking || f
 
 constexpr std::string_view NameOf(Fault fault) {
   constexpr std::array kNames = {"overlap",  "out-of-region", "misaligned", "corruption", "data-race", "leak",
-                                 "deadlock", "crash",         "blocking",   "livelock",   "unmodelled"};
+                                 "deadlock", "crash",         "blocking",   "livelock",   "contract",  "unmodelled"};
   return kNames.at(static_cast<std::size_t>(fault));
 }
 
