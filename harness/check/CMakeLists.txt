@@ -33,14 +33,8 @@ foreach(worker check-plain check-sanitized)
 endforeach()
 target_link_options(check-sanitized PRIVATE -fsanitize=thread)
 
-heaphammer_child(check-binary
-  SOURCES
-    binary/binary_main.cpp
-    binary/stepper.cpp
-    binary/subject.cpp
-  LIBRARIES heaphammer_launch heaphammer_plugin)
-target_compile_options(check-binary PRIVATE -O1)
-target_link_options(check-binary PRIVATE "LINKER:--export-dynamic-symbol=pthread_mutex_unlock")
+add_subdirectory(contract)
+add_subdirectory(binary)
 
 # The built-in backends, from the sources that ship, taken as far as `check` takes a plugin before it adds its hooks.
 get_target_property(shipped heaphammer_backends SOURCES)

@@ -9,3 +9,5 @@ heaphammer_test(check_test
     token_test.cpp
   LIBRARIES heaphammer_backends heaphammer_check nlohmann_json::nlohmann_json
   DEPENDS heaphammer)
+
+heaphammer_test(contract_test SOURCES contract_test.cpp LIBRARIES heaphammer_check_contract)
