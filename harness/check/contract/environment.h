@@ -20,8 +20,10 @@ struct MallocBlock {
   MallocCall call{};               // The call that made the block.
 };
 
-// Behaviour that C17 allows, but that POSIX or glibc's manual does not. It is worth a note, and is no fault.
-enum class Deviation : std::uint8_t { kErrnoNotSet, kErrnoChangedByFree };
+// Behaviour that one of the texts allows or leaves open, and another does not. It is worth a note, and is no fault.
+enum class Deviation : std::uint8_t { kErrnoNotSet, kErrnoChangedByFree, kMisalignedEmptyBlock };
+
+inline constexpr std::size_t kDeviationCount = static_cast<std::size_t>(Deviation::kMisalignedEmptyBlock) + 1;
 
 // Gives text such as "calloc(2, SIZE_MAX) fails without setting errno to ENOMEM, which ...".
 std::string Describe(Deviation deviation, const MallocCall& call);

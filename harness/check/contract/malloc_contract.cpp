@@ -40,9 +40,11 @@ std::uint64_t RequiredAlignment(const MallocCall& call) {
 }  // namespace
 
 std::string Describe(Deviation deviation, const MallocCall& call) {
-  return Describe(call) + (deviation == Deviation::kErrnoNotSet
-                               ? " fails without setting errno to ENOMEM, which C17 allows and POSIX does not"
-                               : " changes errno, which C17 allows and glibc's manual does not");
+  constexpr std::array<const char*, kDeviationCount> kTexts = {
+      " fails without setting errno to ENOMEM, which C17 allows and POSIX does not",
+      " changes errno, which C17 allows and glibc's manual does not",
+      " returns a pointer without the alignment, which no access can show since the size is 0"};
+  return Describe(call) + kTexts.at(static_cast<std::size_t>(deviation));
 }
 
 MallocBlock MallocContract::Allocate(const MallocCall& call) const {
@@ -226,7 +228,11 @@ MallocBlock MallocContract::Accept(const MallocCall& call, void* pointer) const 
   }
   const auto address = reinterpret_cast<std::uintptr_t>(pointer);
   if (const std::uint64_t alignment = RequiredAlignment(call); AlignDown(address, alignment) != address) {
-    Fail(Fault::kMisaligned, call, "returns {:#x}, which is not {}-aligned", address, alignment);
+    // C17 leaves a size of 0 to the implementation. POSIX does not, but it has only posix_memalign.
+    if (call.size != 0 || call.function == kPosixMemalign) {
+      Fail(Fault::kMisaligned, call, "returns {:#x}, which is not {}-aligned", address, alignment);
+    }
+    environment_.Note(Deviation::kMisalignedEmptyBlock, call);
   }
   MallocBlock block = {static_cast<std::byte*>(pointer),
                        call.function == kPvalloc ? AlignUp(call.size, kPageBytes) : call.bytes(), call};

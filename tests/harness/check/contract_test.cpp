@@ -26,6 +26,7 @@ enum class Trait : std::uint8_t {
   kNullOnPosixFailure,
   kLeavesErrno,
   kFreeSetsErrno,
+  kMisalignsEmptyBlock,
   // These are faults.
   kRoundsDown,
   kCutsSizeTo32Bits,
@@ -119,6 +120,11 @@ void* Realloc(void* old_block, std::size_t bytes) {
 }
 
 void* AlignedAlloc(std::size_t alignment, std::size_t bytes) {
+  if (bytes == 0 && model->Has(Trait::kMisalignsEmptyBlock)) {
+    void* const block = model->Allocate(1);
+    model->live[block] = {0, alignment, false};
+    return block;
+  }
   const bool is_odd = !std::has_single_bit(alignment) || bytes % alignment != 0;
   if (!is_odd || !model->Has(Trait::kRefusesOddAlignedAlloc)) return model->Allocate(bytes, std::bit_ceil(alignment));
   errno = EINVAL;
@@ -250,12 +256,12 @@ RC_GTEST_PROP(MallocContract, AcceptsAnyUseOfALawfulMalloc, (std::uint64_t seed)
   RC_ASSERT(bench.held.empty() && model->live.empty());
 }
 
-TEST(MallocContract, AcceptsTheEdgeCasesOfALawfulMallocAndNotesErrno) {
+TEST(MallocContract, AcceptsTheEdgeCasesOfALawfulMallocAndNotesItsDeviations) {
   for (const unsigned mask : {0U, ~0U}) {
     const Bench bench(LawfulTraits(mask));
     bench.TryEdgeCases();
     EXPECT_THAT(model->live, testing::IsEmpty());
-    EXPECT_EQ(bench.deviations.size(), mask == 0 ? 0 : 2);
+    EXPECT_EQ(bench.deviations.size(), mask == 0 ? 0 : kDeviationCount);
   }
 }
 
