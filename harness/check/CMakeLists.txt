@@ -56,6 +56,7 @@ add_custom_target(check-backends DEPENDS ${backends})
 heaphammer_library(heaphammer_check
   SOURCES
     driver/binary_check.cpp
+    driver/binary_plan.cpp
     driver/check.cpp
     driver/instrument.cpp
     driver/places.cpp
@@ -64,7 +65,7 @@ heaphammer_library(heaphammer_check
     driver/token.cpp
     driver/verdict.cpp
   PUBLIC heaphammer_support
-  PRIVATE Boost::headers heaphammer_backends heaphammer_launch nlohmann_json::nlohmann_json)
+  PRIVATE Boost::headers heaphammer_backends heaphammer_check_contract heaphammer_launch nlohmann_json::nlohmann_json)
 # It only waits for other programs.
 target_compile_options(heaphammer_check PRIVATE -O0)
 add_custom_target(check-workers DEPENDS check-plain check-sanitized check-binary check-backends)

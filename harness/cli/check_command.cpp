@@ -32,6 +32,10 @@ void AddCheckCommand(CLI::App& app, ExitStatus& status) {
       ->type_name("N");
   command->add_option("--seed", arguments->seed, "Varies the search (1)")->type_name("N");
   command->add_option("--replay", arguments->request.replay, "Repeat the execution of a finding")->type_name("TOKEN");
+  command->add_option("--prefix", arguments->request.prefix, "What a malloc's names begin with, such as mi_")
+      ->type_name("P");
+  command->add_flag("--keep-going", arguments->request.keep_going,
+                    "Go on after a fault, and list each distinct finding");
   command->add_flag("--allow-blocking", arguments->request.allow_blocking, "Exit 0 if it is safe but not lock-free");
   command->add_flag("--json", arguments->json, "Print the verdict as JSON");
   command->callback([arguments, &status] {

@@ -18,6 +18,8 @@ struct Request {
   std::uint64_t seed = 1;
   std::optional<std::string> replay{};
   bool allow_blocking = false;
+  std::string prefix{};     // Of the names of a malloc's functions.
+  bool keep_going = false;  // Whether the search goes on after a fault of safety, and lists each distinct finding.
 };
 
 struct ReportedFinding {
@@ -25,6 +27,7 @@ struct ReportedFinding {
   std::string message;
   std::string token;
   std::string interleaving{};
+  std::string function{};  // Where the fault is, in a form that outlives edits.
 };
 
 struct Speed {
@@ -41,7 +44,10 @@ struct Verdict {
 
   std::vector<ReportedFinding> findings;  // Of safety and of progress.
   bool exercised = false;
+  bool complete = true;         // False if something that could be reached went unexamined.
   bool searched_fully = false;  // Every execution was under the scheduler's control, and came to an end.
+
+  bool is_of_binary = false;  // A binary can never be shown lock-free.
 
   std::vector<std::string> notes;      // The bounds of the search, and why it is inconclusive if it is.
   std::vector<std::string> unreached;  // Lines with atomic operations or locks that no client reached.

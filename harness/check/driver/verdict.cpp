@@ -34,6 +34,7 @@ std::string ShellWord(const std::string& text) {
 std::string Headline(const Verdict& verdict) {
   if (!verdict.safe()) return "inconclusive";
   if (!*verdict.safe()) return "unsafe";
+  if (!verdict.complete) return "inconclusive";
   if (verdict.progress() == "unknown") return "no fault of safety found; progress unknown (no blocking found)";
   if (verdict.progress() == "lock-free") return "safe and lock-free, within the bounds below";
   return fmt::format("no fault of safety found, but not lock-free: {}", *verdict.progress());
@@ -55,14 +56,17 @@ std::optional<std::string_view> Verdict::progress() const {
 
 ExitStatus Verdict::status(bool allow_blocking) const {
   if (safe() == false || (!findings.empty() && !allow_blocking)) return ExitStatus::kFinding;
-  return !safe() || progress() == "unknown" ? ExitStatus::kInconclusive : ExitStatus::kFine;
+  const bool needs_progress = !(allow_blocking && is_of_binary);
+  return !safe() || !complete || (needs_progress && progress() == "unknown") ? ExitStatus::kInconclusive
+                                                                             : ExitStatus::kFine;
 }
 
 std::string ToText(const Request& request, const Verdict& verdict) {
   std::string text;
   for (const ReportedFinding& finding : Decisive(verdict)) {
-    text += fmt::format("{}: {}\n\n{}replay: heaphammer check {} --replay {}\n\n", NameOf(finding.fault),
-                        finding.message, finding.interleaving, ShellWord(request.subject), finding.token);
+    text += fmt::format("{}: {}\n\n{}replay: heaphammer check {}{} --replay {}\n\n", NameOf(finding.fault),
+                        finding.message, finding.interleaving, ShellWord(request.subject),
+                        request.prefix.empty() ? "" : " --prefix " + ShellWord(request.prefix), finding.token);
   }
   text += fmt::format("{}: {}\n", request.subject, Headline(verdict));
   for (const std::string& note : verdict.notes) text += fmt::format("  {}\n", note);
@@ -83,10 +87,12 @@ std::string ToJson(const Verdict& verdict) {
   for (const ReportedFinding& finding : Decisive(verdict)) {
     (IsOfProgress(finding.fault) ? json["progress_witness"] : json["findings"].emplace_back()) = {
         {"kind", NameOf(finding.fault)},
+        {"function", finding.function},
         {"replay", finding.token},
         {"message", finding.message},
         {"interleaving", finding.interleaving}};
   }
+  json["complete"] = verdict.complete;
   json["notes"] = verdict.notes;
   json["unreached"] = verdict.unreached;
   json["schedules"] = verdict.schedules;
