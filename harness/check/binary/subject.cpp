@@ -1,126 +1,82 @@
 #include "harness/check/binary/subject.h"
 
+#include <dlfcn.h>
 #include <fmt/core.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include <algorithm>
-
 #include "harness/check/model/codec.h"
 #include "harness/measure/baselines.h"
-#include "harness/support/file_descriptor.h"
 
 namespace heaphammer::check {
 namespace {
 
-constexpr std::uint64_t kAddressSpaceBytes = std::uint64_t{1} << 47;
-constexpr std::uint64_t kStampedWords = 16;
-constexpr std::uint64_t kTrapFlag = 0x100;
-
-void* Reserve(std::size_t bytes) {
-  void* const memory = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
-  CheckCall(memory == MAP_FAILED ? -1 : 0, "cannot reserve addresses");
-  return memory;
+// Finds only what the library defines itself, and not what it gets from the libraries that it needs.
+MallocFunctions FindFunctions(const std::string& library, const std::string& prefix) {
+  void* const handle = dlopen(library.c_str(), RTLD_LAZY | RTLD_NOLOAD);
+  if (handle == nullptr) throw std::invalid_argument("cannot be preloaded");
+  const MallocFunctions functions = MallocFunctions::Find(prefix, [&](const std::string& name) -> void* {
+    void* const address = dlsym(handle, name.c_str());
+    Dl_info owner{};
+    const bool is_own =
+        address != nullptr && dladdr(address, &owner) != 0 && std::filesystem::equivalent(owner.dli_fname, library);
+    return is_own ? address : nullptr;
+  });
+  if (prefix.empty() && !std::filesystem::equivalent(ServingMalloc(), library)) {
+    throw std::invalid_argument("its malloc does not take the place of the C library's when it is preloaded");
+  }
+  return functions;
 }
-
-template <class Visit>
-void ForEachStamp(HeldBlock block, Visit visit) {
-  const std::uint64_t stamp = ~reinterpret_cast<std::uintptr_t>(block.words);
-  for (std::uint64_t index = 0; index < std::min(block.bytes / 8, kStampedWords); ++index)
-    visit(block.words[index], stamp);
-  visit(block.words[block.bytes / 8 - 1], stamp);
-}
-
-// Through volatile pointers, or the compiler would reason about the calls.
-void* (*volatile allocate_from_malloc)(std::size_t) = std::malloc;
-void (*volatile release_to_malloc)(void*) = std::free;
 
 }  // namespace
 
 Subject::Subject(const BinaryJob& job)
-    : library(job.library),
-      region_bytes_(job.is_plugin ? job.trial.region_bytes : kAddressSpaceBytes),
-      held_map_(static_cast<std::uint64_t*>(Reserve(kAddressSpaceBytes / 64))),
-      output_(dup(STDOUT_FILENO)) {
+    : library(job.library), trial(job.trial), region{nullptr, reinterpret_cast<std::byte*>(kAddressSpaceBytes)} {
   dup2(STDERR_FILENO, STDOUT_FILENO);  // Keeps what the library prints out of the answer.
+  if (trial.method != BinaryCase::Method::kGrowth) ledger.emplace();
   if (!job.is_plugin) {
-    if (std::filesystem::equivalent(ServingMalloc(), library)) return;
-    throw std::invalid_argument("exports neither hh_create nor a malloc that can be preloaded");
+    functions = FindFunctions(library, job.prefix).Without(trial.omitted);
+    if (functions.Has(EntryPoint::kMalloc) && functions.Has(EntryPoint::kFree)) return;
+    throw std::invalid_argument(fmt::format("needs to export both {0}malloc and {0}free", job.prefix));
   }
-  plugin_ = Plugin::Load(library);
-  void* const region = Reserve(region_bytes_);
-  region_ = reinterpret_cast<std::uintptr_t>(region);
-  allocator_ = plugin_->create(region, region_bytes_);
-  if (allocator_ == nullptr) Finish();
+  plugin = Plugin::Load(library);
+  region.begin = static_cast<std::byte*>(ReserveLazily(trial.region_bytes, MAP_PRIVATE));
+  region.end = region.begin + trial.region_bytes;
+  allocator = plugin->create(region.begin, region.size());
+  if (allocator == nullptr) Finish();
 }
 
-void Subject::Finish(std::optional<Finding> finding) {
+void Subject::Finish(std::optional<BinaryFinding> finding) {
   static std::atomic_flag finishing;
   while (finishing.test_and_set()) pause();
-  const std::string text = Encode(BinaryAnswer{std::move(finding), served, steps, stops});
-  _exit(write(output_, text.data(), text.size()) < 0 ? 1 : 0);
-}
-
-void Subject::Fail(Fault fault, HeldBlock block, std::string_view what) {
-  Finish(
-      Finding{fault, fmt::format("a block of {} bytes at {} {}", block.bytes, static_cast<void*>(block.words), what)});
-}
-
-bool Subject::Mark(HeldBlock block, bool held) {
-  const std::uint64_t first = reinterpret_cast<std::uintptr_t>(block.words) / 8;
-  bool was_opposite = true;
-  for (std::uint64_t bit = first, end = first + block.bytes / 8; bit < end; bit = (bit | 63) + 1) {
-    const std::uint64_t mask = ~std::uint64_t{0} >> (64 - std::min(64 - bit % 64, end - bit)) << bit % 64;
-    was_opposite &= (std::atomic_ref(held_map_[bit / 64]).fetch_xor(mask) & mask) == (held ? 0 : mask);
+  BinaryAnswer answer = {std::move(finding), {}, served, steps, stops};
+  for (const Instance& instance : deviations_) {
+    const auto deviation = static_cast<Deviation>(answer.deviations.size());
+    answer.deviations.push_back(instance.is_written ? check::Describe(deviation, instance.call) : "");
   }
-  return was_opposite;
+  const std::string text = Encode(answer);
+  _exit(write(getpid() == process_ ? answer_fd_ : childs_answer_fd, text.data(), text.size()) < 0 ? 1 : 0);
 }
 
-Subject::Caller::Caller(Subject& subject) : subject_(subject), handle_(subject.allocator_) {
-  if (subject.plugin_ && subject.plugin_->attach != nullptr) handle_ = subject.plugin_->attach(subject.allocator_);
+void Subject::Fail(Fault fault, EntryPoint function, std::string message, std::vector<Row> rows) {
+  message += circumstance;
+  Finish(BinaryFinding{fault, static_cast<std::uint8_t>(function), std::move(message), std::move(rows)});
 }
 
-Subject::Caller::~Caller() {
-  if (handle_ != nullptr && subject_.plugin_->detach != nullptr) subject_.plugin_->detach(handle_);
+void Subject::Note(Deviation deviation, const MallocCall& call) {
+  Instance& instance = deviations_.at(static_cast<std::size_t>(deviation));
+  if (instance.is_claimed.test_and_set()) return;
+  instance.call = call;
+  instance.is_written = true;
 }
 
-template <class Call>
-void Subject::Caller::Cross(Call call) {
-  ++crossings;
-  if (single_steps) __builtin_ia32_writeeflags_u64(__builtin_ia32_readeflags_u64() | kTrapFlag);
-  call();
-  if (single_steps) __builtin_ia32_writeeflags_u64(__builtin_ia32_readeflags_u64() & ~kTrapFlag);
-  if (++crossings % 64 == 0) ++subject_.heartbeat;
+std::string Subject::Describe(const MallocCall& call) const {
+  if (!plugin) return check::Describe(call);
+  return fmt::format("{} of {} bytes", call.function == EntryPoint::kFree ? "hh_release" : "hh_allocate", call.size);
 }
 
-HeldBlock Subject::Caller::Allocate(std::uint64_t bytes) {
-  const std::optional<Plugin>& plugin = subject_.plugin_;
-  if (plugin && handle_ == nullptr) return {};
-  void* memory = nullptr;
-  Cross([&] { memory = plugin ? plugin->allocate(handle_, bytes) : allocate_from_malloc(bytes); });
-  if (memory == nullptr) return {};
-
-  const HeldBlock block = {static_cast<std::uint64_t*>(memory), bytes};
-  const std::uint64_t offset = reinterpret_cast<std::uintptr_t>(memory) - subject_.region_;
-  if (offset >= subject_.region_bytes_ || bytes > subject_.region_bytes_ - offset) {
-    subject_.Fail(Fault::kOutOfRegion, block, plugin ? "is not within the region" : "cannot exist");
-  }
-  if (offset % 8 != 0) subject_.Fail(Fault::kMisaligned, block, "is not 8-aligned");
-  if (!subject_.Mark(block, true)) subject_.Fail(Fault::kOverlap, block, "overlaps one that is still held");
-  ForEachStamp(block, [](std::uint64_t& word, std::uint64_t stamp) { word = stamp; });
-  subject_.served.fetch_add(1, std::memory_order_relaxed);
-  return block;
-}
-
-void Subject::Caller::Release(HeldBlock block) {
-  if (block.words == nullptr) return;
-  ForEachStamp(block, [&](const std::uint64_t& word, std::uint64_t stamp) {
-    if (word != stamp) subject_.Fail(Fault::kCorruption, block, "changed while it was held");
-  });
-  const std::optional<Plugin>& plugin = subject_.plugin_;
-  if (plugin && (plugin->release == nullptr || handle_ == nullptr)) return;
-  subject_.Mark(block, false);
-  Cross([&] { plugin ? plugin->release(handle_, block.words, block.bytes) : release_to_malloc(block.words); });
+void GiveUp(std::string_view reason, ExitStatus status) {
+  _exit(write(STDERR_FILENO, reason.data(), reason.size()) < 0 ? 1 : static_cast<int>(status));
 }
 
 }  // namespace heaphammer::check
