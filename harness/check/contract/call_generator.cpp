@@ -65,7 +65,9 @@ EntryPointSet AllocatorsOf(const MallocFunctions& functions) {
 MallocCall DrawBlockUse(Random& random, const MallocFunctions& functions, MallocCall call) {
   call.release = DrawFrom(random, ReleasersOf(call.function) & functions.defined());
   if (call.release == kFreeAlignedSized && !std::has_single_bit(call.count_or_alignment)) call.release = kFree;
-  call.asks_usable_size = functions.Has(kUsableSize) && !IsOperator(call.function) && random.OneIn(4);
+  // An aligned block is often the inner part of a larger one, which makes its usable size the hardest to get right.
+  const bool asks = IsIn(call.function, kTakesAlignment) ? !random.OneIn(4) : random.OneIn(4);
+  call.asks_usable_size = asks && functions.Has(kUsableSize) && !IsOperator(call.function);
   return call;
 }
 

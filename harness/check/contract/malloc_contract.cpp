@@ -108,6 +108,11 @@ void MallocContract::Verify(const MallocBlock& block) const {
     Fail(Fault::kCorruption, block.call, "returned a block at {:#x} whose byte {} changed while it was held",
          reinterpret_cast<std::uintptr_t>(block.address), *offset);
   }
+  if (!block.call.asks_usable_size) return;
+  if (const std::uint64_t bytes = Perform({kUsableSize}, block.address).usable_bytes; bytes != block.usable_bytes) {
+    Fail(Fault::kContract, block.call, "returned a block whose malloc_usable_size went from {} to {} while it was held",
+         block.usable_bytes, bytes);
+  }
 }
 
 void MallocContract::PassNull() const {

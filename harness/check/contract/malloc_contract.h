@@ -29,7 +29,8 @@ class MallocContract {
   // Verifies the block and frees it as its call says. An empty block is ignored.
   void Free(const MallocBlock& block) const;
 
-  // Fails if the block has changed since the client wrote it. An empty block is ignored.
+  // Fails if the block has changed since the client wrote it, or its usable size since the client asked. An empty block
+  // is ignored.
   void Verify(const MallocBlock& block) const;
 
   // Passes a null pointer to free, malloc_usable_size and the operators delete.

@@ -41,6 +41,7 @@ enum class Trait : std::uint8_t {
   kReallocFreesOnFailure,
   kUsableTooSmall,
   kUsableTooLarge,
+  kUsableChanges,
   kPosixTakesAnyAlignment,
   kPosixReturnsMinusOne,
   kPvallocDoesNotRound,
@@ -147,6 +148,7 @@ void* Pvalloc(std::size_t bytes) {
 std::size_t UsableSize(void* block) {
   if (block == nullptr) return 0;
   const std::size_t bytes = model->live.at(block).bytes;
+  if (model->Has(Trait::kUsableChanges) && block != model->live.rbegin()->first) return bytes + 1;
   return model->Has(Trait::kUsableTooSmall) ? bytes / 2 : bytes + (model->Has(Trait::kUsableTooLarge) ? 16 : 0);
 }
 
@@ -280,6 +282,7 @@ TEST(MallocContract, CatchesEachPlantedFaultAmongTheEdgeCases) {
       {Trait::kReallocFreesOnFailure, "fails, but changes byte 0 of the old block"},
       {Trait::kUsableTooSmall, "returns a block whose malloc_usable_size is"},
       {Trait::kUsableTooLarge, "overlap: "},
+      {Trait::kUsableChanges, "malloc_usable_size went from"},
       {Trait::kPosixTakesAnyAlignment, "contract: posix_memalign(&p, 1, 1) returns 0, and not EINVAL"},
       {Trait::kPosixReturnsMinusOne, "returns a negative number"},
       {Trait::kPvallocDoesNotRound, "pvalloc("},
