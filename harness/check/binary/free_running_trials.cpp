@@ -62,7 +62,7 @@ class Storm {
   explicit Storm(Subject& subject) : subject_(subject) {}
 
   void Run() {
-    RunThreads(kMaxThreads, [this](unsigned /*index*/) {
+    RunThreads(kClientThreads, [this](unsigned /*index*/) {
       while (started_ < kStormThreads) LiveOneThread();
     });
     // Every thread of the crowd has made its first call before any of them ends.
@@ -140,9 +140,9 @@ void TryStress(Subject& subject) {
       caller.Allocate(bytes);
   }
   Exchange exchange;
-  RunThreads(kMaxThreads, [&](unsigned index) {
+  RunThreads(kClientThreads, [&](unsigned index) {
     for (std::uint64_t calls = 0; calls < kStressCalls;) {
-      Caller caller(subject, calls * kMaxThreads + index);
+      Caller caller(subject, calls * kClientThreads + index);
       const std::uint64_t spell = caller.random.Scaled(13);
       Churn(caller, exchange, subject.trial.bytes, spell);
       calls += spell;

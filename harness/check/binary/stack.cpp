@@ -28,7 +28,7 @@ void Stack::AddRows(std::vector<Row>& rows, std::uint8_t thread, std::string_vie
     std::string text = fmt::format("{} {}+{:#x}", index == first_ ? verb : "called from",
                                    std::filesystem::path(place.dli_fname).filename().string(), offset);
     if (place.dli_sname != nullptr) text += fmt::format(" in {}", place.dli_sname);
-    rows.push_back({thread, library == place.dli_fname ? offset : 0, text});
+    rows.push_back({.thread = thread, .code = library == place.dli_fname ? offset : 0, .text = text});
   }
 }
 

@@ -3,6 +3,7 @@
 #include <map>
 
 #include "harness/check/clients/allocator_client.h"
+#include "harness/check/model/job.h"
 #include "harness/check/search/execution.h"
 
 namespace heaphammer::check {

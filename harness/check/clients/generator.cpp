@@ -242,9 +242,9 @@ Program Generator::AtTheBrink(bool far) {
     std::pair<std::size_t, std::uint32_t> place;
     const Op* previous = nullptr;
     const AllocatorClient::Observation observation(examiner_.client, [&](const Op& op) {
-      if (previous != nullptr && !coverage.visited.empty()) firsts.push_back(place);
-      coverage.visited.clear();
-      if (&op != previous && random_.OneIn(4)) coverage.StartVisit();
+      if (previous != nullptr && !site_coverage.visited.empty()) firsts.push_back(place);
+      site_coverage.visited.clear();
+      if (&op != previous && random_.OneIn(4)) site_coverage.StartVisit();
       place = {&op - examiner_.program().before.data(), std::exchange(previous, &op) == &op ? place.second + 1 : 0};
     });
     examiner_.Open(program);

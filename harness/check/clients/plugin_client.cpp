@@ -9,7 +9,7 @@ namespace {
 // block.
 constexpr std::uint64_t kUsedBytes = 256;
 
-void Use(Address block, std::uint64_t bytes) {
+void WriteStamp(Address block, std::uint64_t bytes) {
   // As an address or an index, it leads nowhere.
   const std::uint64_t stamp = 0xc11e'c11e'c11e'c11e ^ Ledger::Get().served % 0x1000 << 4;
   const std::uint64_t front = std::min(bytes, kUsedBytes);
@@ -84,13 +84,13 @@ MallocBlock PluginClient::Obtain(const Op& op) {
     scheduler.Fail({Fault::kMisaligned, DescribeGot(address, bytes) + ", which is not a multiple of 8"});
   }
   Hold(address, bytes);
-  Use(address, bytes);
+  WriteStamp(address, bytes);
   return {At(address), bytes};
 }
 
 void PluginClient::GiveBack(const MallocBlock& block) {
   const Address address = AddressOf(block.address);
-  Use(address, block.usable_bytes);
+  WriteStamp(address, block.usable_bytes);
   held::Remove(address, block.usable_bytes);
   BeginCall("release", /*must_progress=*/true,
             [&] { return fmt::format("release({}, {})", NameOf(address), block.usable_bytes); });

@@ -85,7 +85,7 @@ class Prober {
       examiner_.Follow(std::array{Segment{0, 1 << 20}});
       if (Ledger::Get().served != served_before_) {
         outcome = {region_bytes, 1};
-        for (const Site site : coverage.visited) outcome.path += Mix(site);
+        for (const Site site : site_coverage.visited) outcome.path += Mix(site);
       }
       examiner_.Conclude();
     });

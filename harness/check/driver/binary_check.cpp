@@ -121,8 +121,7 @@ class BinaryCheck {
       : request_(request), runner_(request, library) {}
 
   Verdict Run() {
-    verdict_.complete = true;
-    verdict_.is_of_binary = true;
+    verdict_.subject = Verdict::Subject::kBinary;
     TolerateLimits([&] {
       RequireAddressSpace();
       request_.replay ? Replay() : Search();
@@ -151,7 +150,7 @@ class BinaryCheck {
       reason = fmt::format("cannot start a trial ({}); raise `ulimit -u`, `ulimit -n` or pids.max", error.what());
     }
     const std::lock_guard lock(mutex_);
-    verdict_.complete = false;
+    verdict_.is_cut_short = true;
     limits_.insert(reason);
   }
 
@@ -196,7 +195,7 @@ class BinaryCheck {
     while (request_.keep_going || !is_unsafe_) {
       const unsigned pass = pending_.empty() ? passes_ : passes_ - 1;
       const bool is_wanted = request_.schedules != 0 ? pass < request_.schedules / kSchedulesPerPass : HasTime();
-      if (pass > 0 && (!is_wanted || !verdict_.complete)) break;
+      if (pass > 0 && (!is_wanted || verdict_.is_cut_short)) break;
       if (pending_.empty()) {
         const std::vector<BinaryCase> plan = PlanPass(passes_++, request_.seed, runner_.is_plugin());
         pending_.assign(plan.begin(), plan.end());

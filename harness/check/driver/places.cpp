@@ -59,7 +59,9 @@ Place PlaceOf(const SiteTable& sites, Site site) {
 }
 
 std::string DrawInterleaving(const std::filesystem::path& library, const std::vector<Row>& rows) {
-  return DrawInterleaving({.image = {.path = library}, .sites = {}}, rows);
+  Instrumented subject;
+  subject.image.path = library;
+  return DrawInterleaving(subject, rows);
 }
 
 std::string DrawInterleaving(const Instrumented& subject, const std::vector<Row>& rows) {

@@ -73,7 +73,9 @@ class FormCheck {
       if (finding.fault == Fault::kUnmodelled) PublishUnmodelled(finding);
     }
     std::erase_if(found_, [](const Finding& finding) { return finding.fault == Fault::kUnmodelled; });
-    std::ranges::stable_sort(found_, {}, [](const Finding& finding) { return std::max(finding.fault, Fault::kContract); });
+    std::ranges::sort(found_, {}, [](const Finding& finding) {
+      return std::tuple(std::max(finding.fault, Fault::kContract), finding.witness.excused.size(), finding.identity());
+    });
     if (!request_.keep_going) {
       // Progress means nothing in an unsafe allocator, and one witness against it is enough.
       const auto first = std::ranges::find_if(found_, IsOfProgress, &Finding::fault);

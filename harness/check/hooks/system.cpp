@@ -12,11 +12,6 @@
 #include "harness/check/hooks/waits.h"
 #include "harness/check/machine/threads.h"
 
-extern "C" {
-std::size_t __wrap_getrandom(unsigned char* buffer, std::size_t bytes);
-int __wrap_getcpu(unsigned* processor, unsigned* node);
-}
-
 namespace heaphammer::check {
 namespace {
 
@@ -30,6 +25,15 @@ constexpr std::uint64_t kMachinePages = 16 * kGiB / kPageBytes;
 [[noreturn]] void Exit(const char* how, int status, bool runs_handlers) {
   if (machine.image().kind != SubjectKind::kProgram) Abort(how);
   ExitProgram(CallSite(), status, runs_handlers);
+}
+
+// The thread may have moved since it last asked.
+int AskProcessor() {
+  scheduler.Arrive(CallSite());
+  const bool moves = chooser.Choose(ChoiceSet{1} << kFirstAlternative) != 0;
+  if (moves) Edit(CurrentThread()).processor = (CurrentThread().processor + 1) % kProcessors;
+  machine.Did(moves ? "finds itself on another processor" : "asks for its processor", {Touch::Kind::kReads, 0});
+  return CurrentThread().processor;
 }
 
 // What is printed is dropped.
@@ -102,6 +106,33 @@ std::array<char*, 1> no_variables{};
 
 // The machine is a kernel that knows none of these options, such as naming a mapping.
 HEAPHAMMER_CONSTANT_STAND_IN(prctl, WithErrno(EINVAL))
+
+HEAPHAMMER_STAND_IN(sched_getcpu)() { return AskProcessor(); }
+HEAPHAMMER_STAND_IN(getcpu)(unsigned* processor, unsigned* node) {
+  const Site site = CallSite();
+  const int found = AskProcessor();
+  if (processor != nullptr) Put(processor, found, site);
+  if (node != nullptr) Put(node, 0, site);
+  return 0;
+}
+HEAPHAMMER_STAND_IN(sched_getaffinity)(int /*thread*/, std::size_t bytes, unsigned char* set) {
+  if (bytes == 0 || bytes % kWordBytes != 0) return WithErrno(EINVAL);
+  for (std::size_t at = 0; at < bytes; ++at) Put(set + at, at == 0 ? (1 << kProcessors) - 1 : 0);
+  return 0;
+}
+HEAPHAMMER_CONSTANT_STAND_IN(get_nprocs, kProcessors)
+HEAPHAMMER_CONSTANT_STAND_IN(get_nprocs_conf, kProcessors)
+HEAPHAMMER_CONSTANT_STAND_IN(_ZNSt6thread20hardware_concurrencyEv, kProcessors)
+
+HEAPHAMMER_STAND_IN(getrandom)(unsigned char* buffer, std::size_t bytes) {
+  Write(buffer, bytes, CallSite());
+  std::generate_n(buffer, bytes, [] { return Process::Get().DrawRandomNumber(); });
+  return bytes;
+}
+HEAPHAMMER_STAND_IN(getentropy)(unsigned char* buffer, std::size_t bytes) {
+  constexpr std::size_t kMostBytes = 256;
+  return bytes <= kMostBytes ? (__wrap_getrandom(buffer, bytes), 0) : WithErrno(EIO);
+}
 
 HEAPHAMMER_STAND_IN(sysconf)(int name)->long {
   if (name == _SC_NPROCESSORS_ONLN || name == _SC_NPROCESSORS_CONF) return kProcessors;

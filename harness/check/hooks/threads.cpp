@@ -1,4 +1,4 @@
-// Stand-ins for starting and joining threads, and for a thread's identity, keys and processor.
+// Stand-ins for starting and joining threads, and for a thread's identity and keys.
 #include "harness/check/machine/threads.h"
 
 #include <pthread.h>
@@ -46,15 +46,6 @@ int SetValue(unsigned key, void* value) {
   Edit(Process::Get().key_values[key][scheduler.self().thread]) = value;
   Edit(CurrentThread()).is_known = true;
   return 0;
-}
-
-// The thread may have moved since it last asked.
-int AskProcessor() {
-  scheduler.Arrive(CallSite());
-  const bool moves = chooser.Choose(ChoiceSet{1} << kFirstAlternative) != 0;
-  if (moves) Edit(CurrentThread()).processor = (CurrentThread().processor + 1) % kProcessors;
-  machine.Did(moves ? "finds itself on another processor" : "asks for its processor", {Touch::Kind::kReads, 0});
-  return CurrentThread().processor;
 }
 
 // The first word of a std::thread is its handle. Each of its functions leaves it empty, or throws.
@@ -134,23 +125,6 @@ HEAPHAMMER_STAND_IN(tss_get)(unsigned key) { return ValueOf(key); }
 HEAPHAMMER_STAND_IN(tss_set)(unsigned key, void* value) { return AsC11(SetValue(key, value)); }
 
 HEAPHAMMER_STAND_IN(gettid)() { return (CurrentHandle(), CurrentThreadId()); }
-
-HEAPHAMMER_STAND_IN(sched_getcpu)() { return AskProcessor(); }
-HEAPHAMMER_STAND_IN(getcpu)(unsigned* processor, unsigned* node) {
-  const Site site = CallSite();
-  const int found = AskProcessor();
-  if (processor != nullptr) Put(processor, found, site);
-  if (node != nullptr) Put(node, 0, site);
-  return 0;
-}
-HEAPHAMMER_STAND_IN(sched_getaffinity)(int /*thread*/, std::size_t bytes, unsigned char* set) {
-  if (bytes == 0 || bytes % kWordBytes != 0) return WithErrno(EINVAL);
-  for (std::size_t at = 0; at < bytes; ++at) Put(set + at, at == 0 ? (1 << kProcessors) - 1 : 0);
-  return 0;
-}
-HEAPHAMMER_CONSTANT_STAND_IN(get_nprocs, kProcessors)
-HEAPHAMMER_CONSTANT_STAND_IN(get_nprocs_conf, kProcessors)
-HEAPHAMMER_CONSTANT_STAND_IN(_ZNSt6thread20hardware_concurrencyEv, kProcessors)
 
 HEAPHAMMER_STAND_IN(pthread_atfork)(void (*prepare)(), void (*parent)(), void (*child)()) {
   Process& process = Process::Get();

@@ -60,16 +60,6 @@ HEAPHAMMER_CONSTANT_STAND_IN(random, static_cast<long>(__wrap_rand()))
 HEAPHAMMER_STAND_IN(srand)(unsigned seed) { Edit(Process::Get().random) = Random(seed); }
 HEAPHAMMER_STAND_IN(srandom)(unsigned seed) { __wrap_srand(seed); }
 
-HEAPHAMMER_STAND_IN(getrandom)(unsigned char* buffer, std::size_t bytes) {
-  Write(buffer, bytes, CallSite());
-  std::generate_n(buffer, bytes, Draw);
-  return bytes;
-}
-HEAPHAMMER_STAND_IN(getentropy)(unsigned char* buffer, std::size_t bytes) {
-  constexpr std::size_t kMostBytes = 256;
-  return bytes <= kMostBytes ? (__wrap_getrandom(buffer, bytes), 0) : WithErrno(EIO);
-}
-
 // std::random_device.
 HEAPHAMMER_STAND_IN(_ZNSt13random_device7_M_initERKNSt7__cxx1112basic_stringIcSt11char_traitsIcESaIcEEE)() {}
 HEAPHAMMER_STAND_IN(_ZNSt13random_device7_M_finiEv)() {}

@@ -194,7 +194,7 @@ void AcquireThread(unsigned fiber) {
 
 // It is no scheduling point, since other threads cannot tell when it took place.
 void Fence(Site site, std::memory_order order) {
-  coverage.Reach(kNoSite, site, false);
+  site_coverage.Reach(kNoSite, site, false);
   event_log.Record({.kind = Event::Kind::kFence, .order = order, .site = site});
   if (!machine.is_concurrent()) return;
   memory_model.Fence(scheduler.self().index, order);

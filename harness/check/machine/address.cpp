@@ -14,12 +14,12 @@ namespace heaphammer::check {
 void* ReserveMemory(std::size_t bytes, Address address) {
   const int flags = MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | (address != 0 ? MAP_FIXED_NOREPLACE : 0);
   // ThreadSanitizer's interceptor would clear terabytes of shadow memory.
-  void* const memory = address != 0 ? At(syscall(SYS_mmap, address, bytes, PROT_READ | PROT_WRITE, flags, -1, 0))
+  void* const pages = address != 0 ? At(syscall(SYS_mmap, address, bytes, PROT_READ | PROT_WRITE, flags, -1, 0))
                                     : mmap(nullptr, bytes, PROT_READ | PROT_WRITE, flags, -1, 0);
-  if (memory != MAP_FAILED) {
+  if (pages != MAP_FAILED) {
     // Huge pages would make each scattered access cost 2 MiB.
-    syscall(SYS_madvise, memory, bytes, MADV_NOHUGEPAGE);
-    return memory;
+    syscall(SYS_madvise, pages, bytes, MADV_NOHUGEPAGE);
+    return pages;
   }
   throw std::runtime_error(fmt::format(
       "the machine refuses to reserve {} of addresses, of which the check would use little ({}); {}", FormatSize(bytes),

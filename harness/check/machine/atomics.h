@@ -58,7 +58,7 @@ inline bool IsAmongSeqCst(const Location& location, const Operation& operation) 
 [[gnu::always_inline]] inline void CoverMeeting(const Location& location) {
   const Fiber& self = scheduler.self();
   if (location.store_time != 0 && location.store_thread != self.index) {
-    coverage.Meet(self.previous_site, self.site, location.store_site);
+    site_coverage.Meet(self.previous_site, self.site, location.store_site);
   }
 }
 

@@ -19,7 +19,7 @@ void Machine::Start(const Image& image) {
   shadow.Reserve();
   scheduler.Reserve(image.tls_alignment);
   mappings::Map(BaseOf(Area::kThreadLocals), BaseOf(Area::kRegion), PROT_READ | PROT_WRITE);
-  coverage.Reserve(image.site_count);
+  site_coverage.Reserve(image.site_count);
   chooser.ForgetOpportunities(image.site_count);
   memory_model.has_fences = image.has_fences;
   judge.Start(image.has_fences);

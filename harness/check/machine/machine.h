@@ -2,6 +2,8 @@
 // log directly. Only hooks and clients use the other parts.
 #pragma once
 
+#include <optional>
+
 #include "harness/check/machine/chooser.h"
 #include "harness/check/machine/event_log.h"
 #include "harness/check/machine/sanitizer_judge.h"
@@ -100,7 +102,7 @@ class Machine {
   // Reports what the running fiber did at its latest scheduling point.
   [[gnu::always_inline]] void Did(Address address, Word before, Word after, bool failed = false) {
     Fiber& self = scheduler.self();
-    coverage.Reach(std::exchange(self.previous_site, self.site), self.site, failed);
+    site_coverage.Reach(std::exchange(self.previous_site, self.site), self.site, failed);
     if (scheduler.limits().at_spin && spins_.Notice(self.site, address + static_cast<std::uint64_t>(before) * 0x10001)) {
       scheduler.StopAtNextPoint(Stop::kSpinning);
     }

@@ -30,16 +30,16 @@ struct Process {
   static constexpr unsigned kMaxForkHandlers = 64;
 
   struct alignas(64) Thread {
-    bool is_live;
-    bool is_joinable;    // It has a handle that may still be joined or detached.
-    bool has_been_used;  // Its place, by this thread or an earlier one.
-    bool is_known;       // The subject has asked for its identity, or has given it a key's value or a destructor.
-    std::uint8_t processor;
-    std::uint32_t id;
-    const Callback* destructors;
-    void* (*start)(void*);
-    void* argument;
-    void* result;
+    bool is_live = false;
+    bool is_joinable = false;    // It has a handle that may still be joined or detached.
+    bool has_been_used = false;  // Its place, by this thread or an earlier one.
+    bool is_known = false;       // The subject has asked for its identity, or has given it a key's value or a destructor.
+    std::uint8_t processor = 0;
+    std::uint32_t id = 0;
+    const Callback* destructors = nullptr;
+    void* (*start)(void*) = nullptr;
+    void* argument = nullptr;
+    void* result = nullptr;
   };
 
   struct Key {

@@ -59,6 +59,6 @@ class SiteCoverage {
   std::array<bool, 1 << 17> seen_{};
 };
 
-inline SiteCoverage coverage;
+inline SiteCoverage site_coverage;
 
 }  // namespace heaphammer::check

@@ -55,7 +55,7 @@ void Execution::RunAlone(Body body) {
 void Execution::Open(const Program& program) {
   case_ = {.program = program};
   machine.Reset(program.region_bytes, program.skew_pages);
-  coverage.StartVisit();
+  site_coverage.StartVisit();
   RunAlone([&] { client_.Prepare(case_.program); });
   overhead_ += 200;
   machine.Mark();
@@ -65,7 +65,7 @@ void Execution::Open(const Program& program) {
 void Execution::Continue(std::vector<Op> concurrent) {
   case_.program.concurrent = std::move(concurrent);
   threads_ = client_.FirstThreads(program());
-  coverage.StartVisit();
+  site_coverage.StartVisit();
   chooser.ForgetOpportunities(machine.image().site_count);
   sites_.clear();
   length_ = 32;
@@ -218,13 +218,13 @@ void Execution::Conclude() {
   machine.Watch(0, 0);
   while (const ThreadSet ready = AwaitReady()) Advance({static_cast<std::uint8_t>(std::countr_zero(ready))});
   length_ = scheduler.steps() - first_step_;
-  if (!coverage.visited.empty()) sites_.insert(sites_.end(), coverage.visited.begin(), coverage.visited.end());
+  if (!site_coverage.visited.empty()) sites_.insert(sites_.end(), site_coverage.visited.begin(), site_coverage.visited.end());
   machine.EndConcurrency();
   if (client_.HasEnding(program())) {
     if (!std::has_single_bit(threads_) && threads_ != 0) event_log.Remark("one call at a time");
     RunAlone([&] { client_.End(program()); });
   }
-  coverage.visited.clear();
+  site_coverage.visited.clear();
 }
 
 void Execution::Replay(const Case& wanted) {

@@ -23,7 +23,7 @@ Segment SegmentToSomewhere(const Execution& execution, Random& random, std::uint
   if (execution.sites().empty() || random.OneIn(3)) return {thread, random.Scaled(5)};
   Site site = random.Among(execution.sites());
   for (std::uint64_t more = random.Below(4); more > 0; --more) {
-    if (const Site other = random.Among(execution.sites()); coverage.visits(other) < coverage.visits(site)) site = other;
+    if (const Site other = random.Among(execution.sites()); site_coverage.visits(other) < site_coverage.visits(site)) site = other;
   }
   return {thread, random.OneIn(3) ? random.Scaled(4) : 1, site};
 }

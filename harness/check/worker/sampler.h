@@ -11,13 +11,13 @@ class Sampler {
   Sampler(Execution& execution, Random& random) : execution_(execution), random_(random) {}
 
   void Run(Strategy strategy) {
-    const std::uint64_t features = coverage.features();
+    const std::uint64_t features = site_coverage.features();
     const bool follows = !starts.empty() && random_.OneIn(2);
     // The later of two, since it has probably come further.
     const std::size_t pick = std::max(random_.Below(starts.size()), random_.Below(starts.size()));
     Sample(execution_, random_, strategy, follows ? std::span<const Segment>(starts[pick]) : std::span<const Segment>());
     const std::vector<Segment>& schedule = execution_.schedule();
-    if (coverage.features() > features && schedule.size() > 1 && schedule.size() < kLongestStart) starts.push_back(schedule);
+    if (site_coverage.features() > features && schedule.size() > 1 && schedule.size() < kLongestStart) starts.push_back(schedule);
   }
 
   std::vector<std::vector<Segment>> starts;

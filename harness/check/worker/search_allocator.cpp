@@ -104,19 +104,19 @@ class Searcher {
   void Explore(const Program& program, Strategy strategy, std::uint64_t least_schedules = 4,
                std::vector<std::vector<Segment>> starts = {}) {
     const std::uint64_t first_cost = examiner_.cost();
-    const std::uint64_t features = coverage.features();
+    const std::uint64_t features = site_coverage.features();
     examiner_.Open(program);
     ++answer_.total.clients;
     Sampler sampler(examiner_, random_);
     sampler.starts = std::move(starts);
     const std::uint64_t opening = examiner_.cost() - first_cost;
-    const auto allowance = [&] { return (kProgramCost + 3 * opening) * (coverage.features() > features ? 8 : 1); };
+    const auto allowance = [&] { return (kProgramCost + 3 * opening) * (site_coverage.features() > features ? 8 : 1); };
     for (std::uint64_t done = 0; (done < least_schedules || examiner_.cost() - first_cost < allowance()) && MayGoOn();
          ++done) {
       sampler.Run(strategy);
       if (program.concurrent.empty()) break;
     }
-    if (coverage.features() > features && examiner_.length() < kProgramCost &&
+    if (site_coverage.features() > features && examiner_.length() < kProgramCost &&
         program.region_bytes <= job_.profile.quick_region_bytes + 4 * kPageBytes && program.ending != Program::Ending::kRepeat) {
       seeds_.push_back({program, std::move(sampler.starts)});
     }
@@ -163,11 +163,11 @@ class Searcher {
     examiner_.Begin();
     examiner_.Conclude();
     std::vector<Site> sites = examiner_.sites();
-    std::ranges::stable_sort(sites, {}, [](Site site) { return coverage.visits(site); });
-    const std::uint32_t common = sites.empty() ? 0 : coverage.visits(sites.back()) / 4;
+    std::ranges::sort(sites, {}, [](Site site) { return std::pair(site_coverage.visits(site), site); });
+    const std::uint32_t common = sites.empty() ? 0 : site_coverage.visits(sites.back()) / 4;
     for (std::size_t index = 0; index < std::min<std::size_t>(sites.size(), 4) && MayGoOn(); ++index) {
       const Site site = index < 2 ? sites[index] : sites[random_.Below(random_.Between(1, sites.size()))];
-      if (coverage.visits(site) > common) continue;
+      if (site_coverage.visits(site) > common) continue;
       examiner_.Begin();
       examiner_.Advance({0, 1, site});
       if ((examiner_.Ready() & 2) != 0) examiner_.Advance({1});

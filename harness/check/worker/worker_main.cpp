@@ -93,7 +93,7 @@ Answer Work(const Job& job) {
     answer.undecided = 1;
   }
   for (Site site = kFirstSite; site < job.image.site_count; ++site) {
-    if (coverage.visits(site) != 0) answer.reached.push_back(site);
+    if (site_coverage.visits(site) != 0) answer.reached.push_back(site);
   }
   answer.total.cpu_ns = CpuTime().count();
   return answer;
