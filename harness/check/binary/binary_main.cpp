@@ -19,22 +19,23 @@ constexpr std::chrono::milliseconds kLook = 100ms;
 
 struct Trial {
   void (*run)(Subject&);
-  std::chrono::seconds limit;  // A slow trial is cut short after this time, and has then found nothing.
+  std::chrono::seconds limit;  // A slow trial is cut short after this time.
+  bool must_end = false;       // Whether it is then inconclusive. Most trials only sample, and so may stop anywhere.
 };
 
 Trial TrialOf(BinaryCase::Method method) {
   using enum BinaryCase::Method;
   switch (method) {
     case kEdges:
-      return {TryEdges, 30s};
+      return {TryEdges, 60s, /*must_end=*/true};
     case kSizes:
-      return {TrySizes, 10s};
+      return {TrySizes, 60s, /*must_end=*/true};
     case kExhaustion:
       return {TryExhaustion, 5s};
     case kPauses:
       return {TryPauses, 5s};
     case kGrowth:
-      return {TryGrowth, 30s};
+      return {TryGrowth, 60s, /*must_end=*/true};
     case kStep:
     case kLocks:
       return {TryStepping, 10s};
@@ -71,7 +72,9 @@ Trial TrialOf(BinaryCase::Method method) {
   for (std::chrono::milliseconds elapsed{0}, still{0}; still < kStillTime; elapsed += kLook) {
     std::this_thread::sleep_for(kLook);
     still = subject.has_beaten.exchange(false) ? 0ms : still + kLook;
-    if (still == 0ms && elapsed >= trial.limit) subject.Finish();
+    if (still != 0ms || elapsed < trial.limit) continue;
+    if (trial.must_end) GiveUp("a trial did not end within a minute; use an optimised build, or a less busy machine");
+    subject.Finish();
   }
   ReportDeadlock(subject);
 }

@@ -45,6 +45,7 @@ MallocBlock Caller::Allocate(std::uint64_t bytes) {
   if (subject_.plugin) return AllocateFromPlugin(AlignUp(bytes, kWordBytes));
   MallocCall call = DrawCall(random, functions, bytes);
   if (call.function == EntryPoint::kCalloc && !MayWriteAll(bytes)) call = {EntryPoint::kMalloc, bytes};
+  if (IsIn(call.function, kTakesAlignment)) call.count_or_alignment = std::min(call.count_or_alignment, most_alignment);
   return contract_.Allocate(call);
 }
 

@@ -42,6 +42,7 @@ class Caller final : private MallocEnvironment {
 
   Random random;
   MallocFunctions functions;  // A trial may leave some out.
+  std::uint64_t most_alignment = kHugePageBytes;
   Observer* observer = nullptr;
   // Raised on entering and on leaving the allocator, so it is odd within a call.
   std::atomic<std::uint64_t> crossings = 0;

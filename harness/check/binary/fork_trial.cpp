@@ -9,6 +9,7 @@
 #include <algorithm>
 #include <cstring>
 #include <thread>
+#include <utility>
 
 #include "harness/check/binary/process_state.h"
 #include "harness/check/binary/signals.h"
@@ -31,13 +32,6 @@ constexpr std::uint64_t kPlainPlacesPerStop = 16;
 constexpr auto kChildSleepProof = 100ms;
 constexpr auto kChildLoopProof = 1s;
 constexpr auto kChildWaitProof = 4s;
-
-std::chrono::nanoseconds CpuTimeOf(pid_t process) {
-  clockid_t clock{};
-  timespec time{};
-  if (clock_getcpuclockid(process, &clock) == 0) clock_gettime(clock, &time);
-  return time.tv_sec * 1s + time.tv_nsec * 1ns;
-}
 
 // Counts a child's calls, in memory that its parent sees.
 class CallCounter final : public Caller::Observer {
@@ -141,6 +135,8 @@ class ForkTrial final : private Stepper {
   int AwaitChild(pid_t child) {
     std::uint64_t calls = counter_.calls;
     auto since = std::chrono::steady_clock::now();
+    clockid_t clock{};
+    clock_getcpuclockid(child, &clock);
     std::chrono::nanoseconds cpu_time{0};
     int status = 0;
     while (CheckCall(waitpid(child, &status, WNOHANG), "waitpid") == 0) {
@@ -148,7 +144,7 @@ class ForkTrial final : private Stepper {
       const auto now = std::chrono::steady_clock::now();
       if (std::exchange(calls, counter_.calls) != calls) {
         since = now;
-        cpu_time = CpuTimeOf(child);
+        cpu_time = CpuTime(clock);
       }
       if (now - since > 2 * kChildWaitProof) {
         kill(child, SIGKILL);
@@ -156,7 +152,7 @@ class ForkTrial final : private Stepper {
       }
       subject_.Beat();
       if (now - since > kChildSleepProof &&
-          (SleepsForEver(child) || CpuTimeOf(child) - cpu_time > kChildLoopProof || now - since > kChildWaitProof) &&
+          (SleepsForEver(child) || CpuTime(clock) - cpu_time > kChildLoopProof || now - since > kChildWaitProof) &&
           counter_.calls == calls) {
         kill(child, kReportHangSignal);
       }

@@ -7,11 +7,14 @@
 #include <sys/prctl.h>
 
 #include <algorithm>
+#include <bit>
+#include <utility>
 
 #include "harness/check/binary/caller.h"
 #include "harness/check/binary/process_state.h"
 #include "harness/check/binary/thread.h"
 #include "harness/check/binary/trials.h"
+#include "harness/check/contract/call_generator.h"
 
 namespace heaphammer::check {
 namespace {
@@ -21,18 +24,15 @@ constexpr std::size_t kMostRoundBlocks = 256;
 constexpr std::uint64_t kFewestRounds = 32;
 
 // Steady growth is a leak once it has lasted this many rounds, and has added this much in the second half of them.
-constexpr std::uint64_t kRoundsOfSlowLeak = 1 << 14;
+// Fewer would not do: a cache of a real malloc has been seen to fill at a constant rate for over 16,000 rounds.
+constexpr std::uint64_t kRoundsOfSlowLeak = 1 << 16;
 constexpr std::uint64_t kLeastLeakedBytes = 256 * kKiB;
 // Clients touch few pages of a large block, so a heap of fixed size goes on gaining resident pages for a long time.
 // With such blocks, growth counts only when it is this many times the live set.
 constexpr std::uint64_t kLargestDenseBytes = 2 * kPageBytes;
 constexpr std::uint64_t kLeastLiveSetsLeaked = 32;
-// With tiny blocks, growth that is faster than this might still be a large quarantine filling up, so it is followed
-// further.
-constexpr std::uint64_t kFastGrowthBytes = 32 * kMiB;
-constexpr std::uint64_t kRoundsOfFastLeak = 1 << 16;
 // Resident memory is not followed beyond these amounts: the first after so many rounds, and the second in any case.
-constexpr std::uint64_t kLargestCacheBytes = 384 * kMiB;
+constexpr std::uint64_t kLargestCacheBytes = 512 * kMiB;
 constexpr std::uint64_t kRoundsOfLargestCache = 1 << 10;
 constexpr std::uint64_t kMostResidentBytes = 2048 * kMiB;
 
@@ -55,7 +55,9 @@ class Trend {
   std::uint64_t growth() const { return peak_ - start_; }
   // Whether a quarter of the growth has come in the last full window or since.
   bool is_rising() const { return 4 * (peak_ - mark_ + rises_[0]) >= growth() && peak_ > mark_; }
-  bool has_levelled_off() const { return rises_[0] == 0 || (rises_[0] < rises_[1] && rises_[1] < rises_[2]); }
+  bool HasLevelledOff(std::uint64_t least_rise) const {
+    return rises_[0] < least_rise || (rises_[0] < rises_[1] && rises_[1] < rises_[2]);
+  }
   // Growth at a constant rate doubles from one window to the next.
   bool IsSteady(std::uint64_t least_rise) const {
     return rises_[0] >= least_rise && rises_[2] > 0 && 2 * rises_[0] >= 3 * rises_[1] && 2 * rises_[1] >= 3 * rises_[2];
@@ -77,10 +79,9 @@ class Growth {
         caller_(subject, 0, Coverage()),
         bytes_(subject.trial.bytes - caller_.random.Below(kWordBytes)),
         blocks_(std::clamp<std::size_t>(kRoundBytes / bytes_, 2, kMostRoundBlocks)),
-        uses_only_malloc_(subject.trial.seed % 2 == 0) {
-    // A call of some other function may be what makes a malloc clean up, so half of the trials make none.
-    if (uses_only_malloc_)
-      caller_.functions = caller_.functions.Without(~SetOf(EntryPoint::kMalloc, EntryPoint::kFree));
+        repeated_call_(DrawRepeatedCall()) {
+    // Mixed large alignments fragment jemalloc's addresses for a million rounds before they level off.
+    caller_.most_alignment = kPageBytes;
   }
 
   void Run() {
@@ -96,15 +97,18 @@ class Growth {
     while (true) {
       const std::uint64_t served = subject_.served;
       const std::uint64_t refused = refused_;
+      const bool was_steady = rounds_ >= kRoundsOfLargestCache && mapped.IsSteady(LeastLeak());
       RunWindow(resident);
       mapped.EndWindow();
       if (was_served && subject_.served == served) Accuse("every request comes to be refused");
-      const bool may_be_filling =
-          resident.growth() >= kFastGrowthBytes && rounds_ * round_bytes() < 2 * kLargestCacheBytes;
-      if (rounds_ >= (may_be_filling ? kRoundsOfFastLeak : kRoundsOfSlowLeak)) break;
       const bool is_running_out = was_served && refused_ > refused && refused == 0;
-      if (rounds_ >= fewest_rounds && resident.has_levelled_off() && mapped.has_levelled_off() && !is_running_out)
-        break;
+      // The kernel allows only so many mappings, which can end a leak before it reaches any other bound.
+      if (was_steady && is_running_out) Accuse("mapped memory grows until requests are refused");
+      if (rounds_ >= kRoundsOfSlowLeak) break;
+      // Growth that is slower than this would not reach its bound in the last window, and is not worth following.
+      const std::uint64_t least_rise = LeastLeak() * rounds_ / kRoundsOfSlowLeak;
+      const bool has_levelled_off = resident.HasLevelledOff(least_rise) && mapped.HasLevelledOff(least_rise);
+      if (rounds_ >= fewest_rounds && has_levelled_off && !is_running_out) break;
     }
     if (rounds_ >= kRoundsOfSlowLeak && resident.IsSteady(LeastLeak())) AccuseOfGrowth("resident", resident);
     if (rounds_ >= kRoundsOfSlowLeak && mapped.IsSteady(LeastLeak())) AccuseOfGrowth("mapped", mapped);
@@ -112,6 +116,17 @@ class Growth {
   }
 
  private:
+  // A call of some other function may be what makes a malloc clean up, so most trials repeat just one call.
+  std::optional<MallocCall> DrawRepeatedCall() {
+    if (subject_.trial.seed % 2 == 0) return MallocCall{.size = bytes_};
+    Random& random = caller_.random;
+    const EntryPointSet aligned = AllocatorsOf(caller_.functions) & kTakesAlignment & ~kThrowingOperators;
+    if (aligned == 0 || !random.OneIn(3)) return std::nullopt;
+    const auto function = static_cast<EntryPoint>(random.BitOf(aligned));
+    return DrawBlockUse(random, caller_.functions,
+                        {function, bytes_, std::bit_floor(subject_.trial.bytes) << random.Below(3)});
+  }
+
   std::uint64_t round_bytes() const { return blocks_.size() * bytes_; }
 
   std::uint64_t LeastLeak() const {
@@ -123,11 +138,9 @@ class Growth {
     while (rounds_ < 2 * window) {
       DoRound();
       if (rounds_ % std::max<std::uint64_t>(window / 8, kFewestRounds) != 0) continue;
-      if (resident.Measure() >=
-              (rounds_ >= kRoundsOfLargestCache ? std::max(kLargestCacheBytes, LeastLeak()) : kMostResidentBytes) &&
-          resident.is_rising()) {
-        AccuseOfGrowth("resident", resident);
-      }
+      const std::uint64_t most_bytes =
+          rounds_ >= kRoundsOfLargestCache ? std::max(kLargestCacheBytes, LeastLeak()) : kMostResidentBytes;
+      if (resident.Measure() >= most_bytes && resident.is_rising()) AccuseOfGrowth("resident", resident);
     }
     resident.EndWindow();
   }
@@ -162,9 +175,9 @@ class Growth {
 
   void Produce() {
     for (MallocBlock& block : blocks_) {
-      block = caller_.Allocate(bytes_);
+      block = repeated_call_ ? caller_.contract().Allocate(*repeated_call_) : caller_.Allocate(bytes_);
       // The sizes are far enough apart that a reallocation has to move some blocks.
-      if (!uses_only_malloc_ && caller_.random.OneIn(4)) {
+      if (!repeated_call_ && caller_.random.OneIn(4)) {
         block = caller_.Replace(block, caller_.random.OneIn(2) ? 2 * bytes_ : bytes_ / 5 + 1);
       }
       refused_ += block.empty() ? 1 : 0;
@@ -195,8 +208,8 @@ class Growth {
         "one thread allocates {}, and a new thread frees them and ends",
         "a new thread allocates {} and frees them in a destructor as it ends"};
     const std::string blocks =
-        fmt::format("{} blocks of {}{} bytes{}", blocks_.size(), uses_only_malloc_ ? "" : "about ", bytes_,
-                    uses_only_malloc_ ? " with malloc" : " through the whole interface");
+        repeated_call_ ? fmt::format("{} blocks with {}", blocks_.size(), Describe(*repeated_call_))
+                       : fmt::format("{} blocks of about {} bytes through the whole interface", blocks_.size(), bytes_);
     subject_.Fail(Fault::kLeak, EntryPoint::kMalloc,
                   fmt::format("{} over {} rounds, in each of which {}", symptom, rounds_,
                               fmt::format(fmt::runtime(kRounds.at(static_cast<std::size_t>(traffic_))), blocks)));
@@ -207,7 +220,7 @@ class Growth {
   Caller caller_;  // The threads take turns, so they can share it and the blocks.
   const std::uint64_t bytes_;
   std::vector<MallocBlock> blocks_;
-  const bool uses_only_malloc_;
+  const std::optional<MallocCall> repeated_call_;
   const std::function<void()> produce_and_consume_ = [this] {
     Produce();
     Consume();

@@ -1,6 +1,7 @@
 // The trials in which one thread goes through the interface.
 #include <algorithm>
 #include <bit>
+#include <utility>
 
 #include "harness/check/binary/caller.h"
 #include "harness/check/binary/trials.h"

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <ctime>
 #include <thread>
+#include <utility>
 
 #include "harness/check/binary/caller.h"
 #include "harness/check/binary/next_symbol.h"

@@ -59,6 +59,12 @@ bool SleepsForEver(pid_t thread) {
   return fields[0] == SYS_futex && (command == FUTEX_WAIT || command == FUTEX_WAIT_BITSET) && fields[4] == 0;
 }
 
+std::chrono::nanoseconds CpuTime(clockid_t clock) {
+  timespec time{};
+  clock_gettime(clock, &time);
+  return std::chrono::seconds(time.tv_sec) + std::chrono::nanoseconds(time.tv_nsec);
+}
+
 void ForEachThread(const std::function<void(pid_t)>& visit) {
   // opendir would call the malloc on trial.
   const FileDescriptor folder(open("/proc/self/task", O_RDONLY), "/proc/self/task");

@@ -1,8 +1,9 @@
-// What /proc says about a process. Nothing here allocates, unless it throws std::system_error.
+// What the kernel says about a process. Nothing here allocates, unless it throws std::system_error.
 #pragma once
 
 #include <sys/types.h>
 
+#include <chrono>
 #include <cstdint>
 #include <functional>
 
@@ -19,6 +20,9 @@ std::uint64_t ResidentBytes();
 
 // Whether the thread, of this process or of its child, waits on a futex with no time limit.
 bool SleepsForEver(pid_t thread);
+
+// What the processor clock of a thread or a process reads. It is 0 once its owner has gone.
+std::chrono::nanoseconds CpuTime(clockid_t clock);
 
 void ForEachThread(const std::function<void(pid_t)>& visit);
 

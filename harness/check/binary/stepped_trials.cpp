@@ -1,5 +1,6 @@
 // The trials in which the worker frees the stopped leader's blocks, and allocates.
 #include <algorithm>
+#include <utility>
 
 #include "harness/check/binary/stepper.h"
 #include "harness/check/binary/trials.h"

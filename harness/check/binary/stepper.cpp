@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include <thread>
+#include <utility>
 
 #include "harness/check/binary/next_symbol.h"
 #include "harness/check/binary/process_state.h"
@@ -23,8 +24,10 @@ constexpr std::uint64_t kMostStepsAtOldPlaces = 600;
 constexpr auto kSleepProof = 40ms;
 constexpr auto kLoopProof = 1000ms;
 constexpr std::uint64_t kTracedSteps = 6'000;
-// A leader that needs no proof goes on after this time, or as soon as the worker sleeps.
-constexpr auto kPatience = 4ms;
+// A leader that needs no proof goes on as soon as the worker sleeps with no time limit, or has spun or otherwise waited
+// for this long. The second time is the longer, since on a busy machine the worker may only be waiting for a processor.
+constexpr auto kSpinPatience = 4ms;
+constexpr auto kWaitPatience = 100ms;
 
 constexpr greg_t kTrapFlag = 0x100;
 
@@ -55,6 +58,7 @@ Stepper::Stepper(Subject& subject, OnWait on_wait) : subject_(subject), on_wait_
 void Stepper::Serve() {
   Caller caller(subject_, 0);
   worker_caller_ = &caller;
+  pthread_getcpuclockid(pthread_self(), &worker_clock_);
   worker_ = gettid();
   for (;; Work(caller)) {
     done_.Pass();
@@ -150,9 +154,16 @@ void Stepper::ConsiderStop(const Place& place) {
 
 void Stepper::AwaitWorkerBriefly() {
   std::uint64_t crossings = 0;
-  for (auto since = Clock::now(); !done_.AwaitFor(kPatience / 16);) {
-    if (std::exchange(crossings, worker_caller_->crossings) != crossings) since = Clock::now();
-    if (Clock::now() - since > kPatience || SleepsForEver(worker_)) return;
+  auto cpu_time = CpuTime(worker_clock_);
+  for (auto since = Clock::now(); !done_.AwaitFor(250us);) {
+    if (std::exchange(crossings, worker_caller_->crossings) != crossings) {
+      since = Clock::now();
+      cpu_time = CpuTime(worker_clock_);
+    }
+    if (SleepsForEver(worker_) || CpuTime(worker_clock_) - cpu_time > kSpinPatience ||
+        Clock::now() - since > kWaitPatience) {
+      return;
+    }
   }
   worker_is_busy_ = false;
 }

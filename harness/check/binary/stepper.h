@@ -80,6 +80,7 @@ class Stepper : private Caller::Observer {
   const OnWait on_wait_;
   std::optional<Thread> worker_thread_;
   std::atomic<pid_t> worker_ = 0;
+  clockid_t worker_clock_{};
   Caller* worker_caller_ = nullptr;
   Baton go_;
   Baton done_;

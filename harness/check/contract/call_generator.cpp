@@ -32,7 +32,7 @@ MallocCall DrawArguments(Random& random, const MallocFunctions& functions, Entry
 }  // namespace
 
 std::uint64_t DrawSize(Random& random, std::uint64_t most_bytes) {
-  const std::uint64_t scale = std::uint64_t{1} << random.Between(3, std::max<int>(std::bit_width(most_bytes), 4) - 1);
+  const std::uint64_t scale = std::uint64_t{1} << random.Between(3, std::bit_width(most_bytes | 8) - 1);
   std::uint64_t bytes = random.Between(1, 2 * scale);
   // Size classes commonly end at eighths of a power of two, less a header of up to two words.
   if (random.OneIn(3)) bytes = Excess(AlignUp(bytes, scale / 8) + random.Below(2), kWordBytes * random.Below(3));
