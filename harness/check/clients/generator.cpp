@@ -52,7 +52,7 @@ std::uint32_t Generator::PickCount(std::uint32_t least, std::uint32_t most) {
 }
 
 Program Generator::Start(Profile::Size size, bool one_size) {
-  Program program;
+  Program program = {.tolerates_misalignment = profile_.is_misaligned};
   program.region_bytes = size.region_bytes * random_.Among<std::uint64_t>({1, 1, 1, 1, 2, 2, 4, 16});
   if (random_.OneIn(32)) program.region_bytes <<= random_.Below(10);
   program.region_bytes = std::min(program.region_bytes, profile_.quick_region_bytes);
@@ -66,7 +66,7 @@ Program Generator::Start(Profile::Size size, bool one_size) {
   for (std::uint64_t more = one_size ? 0 : random_.Between(1, 3); more > 0; --more) {
     const std::uint64_t near = AlignUp(random_.Between(1, size.bytes * 2), 8);
     const std::uint64_t share = AlignUp(program.region_bytes / random_.Between(1, 8) - random_.Below(64), 8);
-    const std::uint64_t huge = random_.OneIn(3) ? random_.Among(HugeSizes(size.bytes)) : program.region_bytes;
+    const std::uint64_t huge = random_.OneIn(3) && !profile_.fails_huge_sizes ? random_.Among(HugeSizes(size.bytes)) : program.region_bytes;
     palette_.push_back(random_.Among({profile_.sizes.front().bytes, PickSize().bytes, PickSize().bytes,
                                       PickSize().bytes, near, near, size.bytes * 2, share, huge}));
   }
@@ -168,7 +168,7 @@ void Generator::AddHistory(Program& program) {
 
 void Generator::AddThreads(Program& program, std::uint64_t most_ops) {
   for (std::uint8_t thread = 0; thread < threads_; ++thread) {
-    if (random_.OneIn(2)) program.before.push_back({kAttach, thread});
+    if (random_.OneIn(2)) program.before.push_back(has_region_ ? Op{kAttach, thread} : Op{kChurn, thread, PickBytes(), 1, thread});
     for (std::uint64_t count = random_.Between(1, most_ops); count > 0; --count) {
       program.concurrent.push_back(MakeOp(thread));
     }
@@ -189,8 +189,15 @@ void Generator::AddAftermath(Program& program) {
 Program Generator::ThreeByTwo() {
   const Profile::Size size = profile_.sizes.front();
   Program program = {.region_bytes = std::min(size.region_bytes * 16, profile_.quick_region_bytes),
-                     .ending = Program::Ending::kNothing};
+                     .ending = Program::Ending::kNothing,
+                     .tolerates_misalignment = profile_.is_misaligned};
   for (std::uint8_t thread = 0; thread < 3; ++thread) {
+    if (!has_region_) {
+      // Each frees a block of its neighbour's, since a malloc shares nothing when a thread frees its own.
+      program.before.push_back({kAllocate, thread, size.bytes, 2});
+      program.concurrent.push_back({kChurn, thread, size.bytes, 1, static_cast<std::uint8_t>((thread + 1) % 3), Op::Pick::kOldest});
+      continue;
+    }
     program.before.push_back({kAttach, thread});
     program.concurrent.push_back(
         {profile_.can_release ? kChurn : kAllocate, thread, size.bytes, profile_.can_release ? 1U : 2U, thread});

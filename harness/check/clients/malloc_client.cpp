@@ -11,6 +11,8 @@
 namespace heaphammer::check {
 namespace {
 
+constexpr std::uint64_t kFirstBytes = 288;
+
 // Only the front of a larger block is guarded against overlaps and writes.
 constexpr std::uint64_t kMostGuardedBytes = 64 * kMiB;
 // A client that holds this much asks for no more, unless for a size that cannot exist.
@@ -45,11 +47,18 @@ std::vector<std::string> MallocClient::Notes() const {
   return notes;
 }
 
-// In a real program, the main thread has started one before any others run.
-bool MallocClient::Create() {
+// By the time that a real program has two threads, its main thread has called pthread_create. If the malloc is the
+// process's own, that has allocated. Under a prefix, even the very first calls may overlap.
+void MallocClient::Load() {
+  AllocatorClient::Load();
+  if (machine.image().is_process_malloc) contract_.Free(contract_.Allocate({.size = kFirstBytes}));
   Address handle = 0;
   if (start_thread_ != nullptr) start_thread_(&handle, nullptr, DoNothing, nullptr);
-  return true;
+}
+
+void MallocClient::Prepare(const Program& program) {
+  tolerates_misalignment_ = program.tolerates_misalignment;
+  AllocatorClient::Prepare(program);
 }
 
 void* MallocClient::Attach() {

@@ -12,13 +12,14 @@ class MallocClient final : public AllocatorClient, private MallocEnvironment {
  public:
   explicit MallocClient(const Subject& subject);
 
+  void Load() override;
+  void Prepare(const Program& program) override;
   bool can_release() const override { return true; }
   std::size_t edge_case_count() const { return edge_cases_.size(); }
   // One for each way in which the malloc departs from POSIX or glibc while it keeps to C.
   std::vector<std::string> Notes() const;
 
  private:
-  bool Create() override;
   void* Attach() override;
   MallocBlock Obtain(const Op& op) override;
   void GiveBack(const MallocBlock& block) override { contract_.Free(block); }
@@ -34,6 +35,8 @@ class MallocClient final : public AllocatorClient, private MallocEnvironment {
   void Unhold(const MallocBlock& block) override;
   void Read(const std::byte* address, std::byte* into, std::size_t bytes) override;
   void Write(std::byte* address, const std::byte* from, std::size_t bytes) override;
+  int& Errno() override { return scheduler.Errno(); }
+  bool ToleratesMisalignment() const override { return tolerates_misalignment_; }
   void Note(Deviation deviation, const MallocCall& call) override { deviations_.try_emplace(deviation, call); }
   [[noreturn]] void Fail(Fault fault, EntryPoint function, std::string_view message) override;
 
@@ -43,6 +46,7 @@ class MallocClient final : public AllocatorClient, private MallocEnvironment {
   const MallocContract contract_;
   const std::vector<MallocCall> edge_cases_;
   int (*const start_thread_)(Address* handle, const void* attributes, void* (*start)(void*), void* argument);
+  bool tolerates_misalignment_ = false;
   std::array<Op, kClientThreads> late_ops_{};
   std::map<Deviation, MallocCall> deviations_;
 };

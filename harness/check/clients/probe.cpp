@@ -58,6 +58,7 @@ class Prober {
       action();
       return true;
     } catch (Finding& finding) {
+      profile_.is_misaligned |= finding.fault == Fault::kMisaligned;
       on_finding_(std::move(finding));
     } catch (const Abandoned&) {  // NOLINT(bugprone-empty-catch): the Examiner has taken note.
     }
@@ -65,9 +66,10 @@ class Prober {
     return false;
   }
 
-  void Execute(const Program& program) {
+  bool Execute(Program program) {
     open_bytes_ = 0;
-    Guard([&] { examiner_.Replay({.program = program, .excused = machine.excused()}); });
+    program.tolerates_misalignment = profile_.is_misaligned;
+    return Guard([&] { examiner_.Replay({.program = program, .excused = machine.excused()}); });
   }
 
   // Neighbouring blocks show a size that is rounded down, and a second helping shows one that is misfiled on release.
@@ -77,7 +79,7 @@ class Prober {
     const bool ended = Guard([&] {
       if (has_region_ ? open_bytes_ != region_bytes : open_bytes_ == 0) {
         // A malloc's start-up is the same for every size, so it is done once.
-        examiner_.Open({.region_bytes = open_bytes_ = region_bytes, .before = {{kChurn, 0, 8, has_region_ ? 0U : 1U}}});
+        examiner_.Open({.region_bytes = open_bytes_ = region_bytes, .before = {{kChurn, 0, 8, has_region_ ? 0U : 1U}}, .tolerates_misalignment = profile_.is_misaligned});
         served_before_ = Ledger::Get().served;
       }
       examiner_.Continue({{kAllocate, 0, bytes, 3}, {kRelease, 0, 0, 2, 0, Op::Pick::kOldest}, {kAllocate, 0, bytes, 3}});
@@ -120,7 +122,7 @@ class Prober {
     const std::size_t count = static_cast<const MallocClient&>(examiner_.client).edge_case_count();
     for (std::size_t number = 0; number <= count; ++number) {
       Guard([&] {
-        if (std::exchange(open_bytes_, 1) != 1) examiner_.Open({.before = {{Op::Kind::kChurn, 0, 8}}});
+        if (std::exchange(open_bytes_, 1) != 1) examiner_.Open({.before = {{Op::Kind::kChurn, 0, 8}}, .tolerates_misalignment = profile_.is_misaligned});
         examiner_.Continue({{Op::Kind::kEdgeCase, 0, number}});
         examiner_.Begin();
         examiner_.Conclude();
@@ -185,7 +187,7 @@ class Prober {
     const auto& [bytes, outcome] = *served_.begin();
     for (const std::uint64_t huge : HugeSizes(bytes)) {
       for (const std::uint32_t count : {1, 2, 4, 16}) {
-        Execute(
+        profile_.fails_huge_sizes |= !Execute(
             {.region_bytes = outcome.region_bytes,
              .before = {{.bytes = bytes, .count = 2}, {.bytes = huge, .count = count}, {.bytes = bytes, .count = 2}}});
       }

@@ -48,6 +48,9 @@ class MallocEnvironment {
   // The errno that the malloc sets on this thread. It is used only between BeforeCall and AfterCall.
   virtual int& Errno() { return errno; }
 
+  // Whether a misaligned block is let pass, because that fault is known.
+  virtual bool ToleratesMisalignment() const { return false; }
+
   virtual void Note(Deviation deviation, const MallocCall& call) = 0;
 
   // `function` is the entry point at fault. `message` lies on the caller's stack. The contract holds no resource at

@@ -36,7 +36,7 @@ struct ReportedFinding {
   std::string token;
   std::string interleaving{};
   std::string function{};  // Where the fault is, in a form that outlives edits.
-  std::string call{};      // The entry point through which it was reached, if that is known.
+  std::vector<std::string> calls{};  // The entry points through which it was reached, as far as they are known.
   std::string_view needs = "interleaving";  // Or "reordering", or "spurious".
   bool is_accepted = false;
 };

@@ -27,11 +27,24 @@ std::string_view NeedsOf(const Case& witness) {
   return witness.Uses(kReorderings) ? "reordering" : witness.Uses(kSpuriousEvents) ? "spurious" : "interleaving";
 }
 
+std::vector<Site> FirstSitesOfPlaces(const SiteTable& sites) {
+  std::vector<Site> firsts(sites.entries.size());
+  std::map<std::tuple<std::uint32_t, std::uint32_t, std::uint32_t, std::uint32_t>, Site> places;
+  for (Site site = 0; site < firsts.size(); ++site) {
+    const SiteTable::Entry& entry = sites.entries[site];
+    firsts[site] = entry.line == 0 ? site : places.try_emplace({entry.file, entry.line, entry.column, entry.function}, site).first->second;
+  }
+  return firsts;
+}
+
 // The check of one form of a subject.
 class FormCheck {
  public:
   FormCheck(const Request& request, const Instrumented& subject, std::uint8_t form, Verdict& verdict)
-      : request_(request), subject_(subject), form_(form), verdict_(verdict) {}
+      : request_(request), subject_(subject), form_(form), verdict_(verdict) {
+    job_.image.is_process_malloc = request.prefix.empty();
+    job_.image.first_of_place = FirstSitesOfPlaces(subject.sites);
+  }
 
   void Replay(const SourceToken& token) {
     if (subject_.image.kind == SubjectKind::kPlugin && !FitsPlugin(token)) {
@@ -129,6 +142,7 @@ class FormCheck {
     const Answer* const earliest = std::ranges::min(all, {}, settled_at);
     const bool is_settled = settled_at(earliest) != Answer::kNever;
     for (const Answer* answer : is_settled ? std::vector{earliest} : all) {
+      for (const Answer::Wait& wait : answer->waits) waiting_calls_[wait.site].insert(NameOfCall(wait.call));
       for (const Finding& finding : answer->findings) {
         if (std::ranges::count(found_, finding.identity(), &Finding::identity) == 0) found_.push_back(finding);
       }
@@ -142,13 +156,13 @@ class FormCheck {
     if (finding.site >= kFirstSite && finding.site < sites.entries.size() && sites.entries[finding.site].function != 0) {
       return sites.strings[sites.entries[finding.site].function];
     }
-    return finding.call.empty() ? "main" : CallOf(finding);
+    return finding.call.empty() ? "main" : NameOfCall(finding.call);
   }
 
   // By the name that the subject gives it.
-  std::string CallOf(const Finding& finding) const {
-    const std::string name = (subject_.image.kind == SubjectKind::kPlugin ? "hh_" : "") + finding.call;
-    if (std::ranges::count(subject_.image.entry_points, name) == 0) return finding.call;
+  std::string NameOfCall(const std::string& call) const {
+    const std::string name = (subject_.image.kind == SubjectKind::kPlugin ? "hh_" : "") + call;
+    if (std::ranges::count(subject_.image.entry_points, name) == 0) return call;
     return (name == "pthread_create" ? "" : request_.prefix) + name;
   }
 
@@ -183,12 +197,15 @@ class FormCheck {
   }
 
   ReportedFinding Describe(const Finding& seen, const Case& witness) const {
+    const auto waits = waiting_calls_.find(seen.site);
+    std::set<std::string> calls = seen.fault == Fault::kBlocking && waits != waiting_calls_.end() ? waits->second : std::set<std::string>();
+    if (!seen.call.empty()) calls.insert(NameOfCall(seen.call));
     return {.fault = seen.fault,
             .message = seen.message + std::string(seen.is_stale_link ? kStaleLinkAdvice : ""),
             .token = ToToken(SourceToken{seen.fault, seen.site, form_, job_.profile.keeps_memory_back, witness}),
             .interleaving = DrawInterleaving(subject_, seen.rows),
             .function = FunctionOf(seen),
-            .call = CallOf(seen),
+            .calls = {calls.begin(), calls.end()},
             .needs = NeedsOf(witness)};
   }
 
@@ -215,6 +232,7 @@ class FormCheck {
               .keeps_going = request_.keep_going,
               .seed = request_.seed};
   std::vector<Finding> found_;
+  std::map<Site, std::set<std::string>> waiting_calls_;
 };
 
 void SearchForms(const Request& request, const std::vector<Instrumented>& forms, const AcceptedFindings& accepted,

@@ -1,7 +1,9 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <map>
 #include <nlohmann/json.hpp>
+#include <set>
 
 #include "harness/check/driver/check.h"
 
@@ -58,9 +60,18 @@ std::string Headline(const Verdict& verdict, bool allow_blocking) {
   return verdict.progress() == "unknown" ? found + "; progress unknown (no blocking found)" : "safe and lock-free, within the bounds below";
 }
 
-std::string Where(const ReportedFinding& finding) {
-  const bool has_call = !finding.call.empty() && finding.call != finding.function;
-  return fmt::format("{} in {}{}", NameOf(finding.fault), finding.function, has_call ? ", from " + finding.call : "");
+// A line for each kind and function, with the calls that reach it.
+std::vector<std::string> Index(const std::vector<ReportedFinding>& findings) {
+  std::map<std::string, std::set<std::string>> calls;
+  for (const ReportedFinding& finding : findings) {
+    std::set<std::string>& own = calls[fmt::format("{}: {} in {}", finding.is_accepted ? "accepted" : "found", NameOf(finding.fault), finding.function)];
+    own.insert(finding.calls.begin(), finding.calls.end());
+    own.erase(finding.function);
+  }
+  std::vector<std::string> lines;
+  lines.reserve(calls.size());
+  for (const auto& [line, own] : calls) lines.push_back(own.empty() ? line : fmt::format("{}, from {}", line, fmt::join(own, ", ")));
+  return lines;
 }
 
 void WriteUnexamined(const Verdict& verdict, std::string_view kind, std::string_view heading, std::string& text) {
@@ -111,12 +122,7 @@ std::string ToText(const Request& request, const Verdict& verdict) {
                         ReplayCommand(request, finding.token));
   }
   text += fmt::format("{}: {}\n", request.subject, Headline(verdict, request.allow_blocking));
-  std::vector<std::string> lines;
-  for (const ReportedFinding& finding : verdict.kept_going ? verdict.findings : std::vector<ReportedFinding>()) {
-    lines.push_back((finding.is_accepted ? "accepted: " : "found: ") + Where(finding));
-  }
-  std::ranges::sort(lines);
-  lines.erase(std::unique(lines.begin(), lines.end()), lines.end());
+  std::vector<std::string> lines = verdict.kept_going ? Index(verdict.findings) : std::vector<std::string>();
   lines.insert(lines.end(), verdict.notes.begin(), verdict.notes.end());
   if (!verdict.entry_points.empty()) lines.push_back(fmt::format("entry points: {}", fmt::join(verdict.entry_points, ", ")));
   if (!verdict.entry_points.empty() && verdict.subject == Verdict::Subject::kAllocator) {
@@ -143,7 +149,7 @@ std::string ToJson(const Verdict& verdict) {
   if (verdict.progress()) json["progress"] = *verdict.progress();
   for (const ReportedFinding& finding : Listed(verdict)) {
     const Json entry = {{"kind", NameOf(finding.fault)}, {"needs", finding.needs},     {"function", finding.function},
-                        {"call", finding.call},          {"accepted", finding.is_accepted}, {"replay", finding.token},
+                        {"calls", finding.calls},          {"accepted", finding.is_accepted}, {"replay", finding.token},
                         {"message", finding.message},    {"interleaving", finding.interleaving}};
     json[IsOfProgress(finding.fault) ? "progress_witnesses" : "findings"].push_back(entry);
     if (NameOf(finding.fault) == verdict.progress() && json["progress_witness"].is_null()) json["progress_witness"] = entry;

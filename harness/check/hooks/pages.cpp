@@ -95,7 +95,7 @@ void* Remap(Site site, Address old, std::size_t old_bytes, std::size_t bytes, in
   if (begin == 0) return FailToMap("mremap", bytes, ENOMEM);
   if (is_fixed) Unmap(begin, begin + bytes, site);
   std::vector<Address> pages;
-  memory.ForEachUsedPage(old, old + std::min(old_bytes, bytes), [&](Address page, Page& /*record*/) { pages.push_back(page); });
+  memory.ForEachWrittenPage(old, old + std::min(old_bytes, bytes), [&](Address page) { pages.push_back(page); });
   for (const Address page : pages) {
     memory.Save(begin + page - old, kPageBytes);
     std::memcpy(At(begin + page - old), At(page), kPageBytes);

@@ -124,6 +124,7 @@ HEAPHAMMER_STAND_IN(tss_delete)(unsigned key) { DeleteKey(key); }
 HEAPHAMMER_STAND_IN(tss_get)(unsigned key) { return ValueOf(key); }
 HEAPHAMMER_STAND_IN(tss_set)(unsigned key, void* value) { return AsC11(SetValue(key, value)); }
 
+HEAPHAMMER_STAND_IN(__errno_location)() { return &scheduler.Errno(); }
 HEAPHAMMER_STAND_IN(gettid)() { return (CurrentHandle(), CurrentThreadId()); }
 
 HEAPHAMMER_STAND_IN(pthread_atfork)(void (*prepare)(), void (*parent)(), void (*child)()) {

@@ -15,7 +15,7 @@ constexpr llvm::StringRef kMaths =
 
 // These keep no state that threads share, or only print.
 constexpr llvm::StringRef kHarmless =
-    "__errno_location __ctype_* tolower toupper isalnum isalpha isblank iscntrl isdigit isgraph islower isprint "
+    "__ctype_* tolower toupper isalnum isalpha isblank iscntrl isdigit isgraph islower isprint "
     "ispunct isspace isupper isxdigit abs labs llabs div ldiv lldiv imaxabs ffs ffsl ffsll atoi atol atoll atof "
     "strerror bsearch getpagesize __getpagesize gnu_get_libc_version pthread_equal thrd_equal __sched_cpucount "
     "__udivti3 __umodti3 __divti3 __modti3 __muloti4 __mulsc3 __muldc3 __divsc3 __divdc3 "
@@ -42,7 +42,7 @@ constexpr llvm::StringRef kWriting =
     "strtoull strtod strtof strtold strtoimax strtoumax __isoc23_strto* sscanf __isoc99_sscanf __isoc23_sscanf "
     "pthread_mutexattr_* pthread_condattr_* pthread_rwlockattr_* sigemptyset sigfillset sigaddset sigdelset "
     // The constructors and destructors of libstdc++'s exceptions.
-    "_ZNSt9exception* _ZNSt9bad_alloc* _ZNSt8bad_cast* _ZNSt20bad_array_new_length* _ZNSt11logic_error* "
+    "_ZNSt9exception* _ZNSt9bad_alloc* _ZNSt8bad_cast* _ZNSt12bad_weak_ptr* _ZNSt17bad_function_call* _ZNSt20bad_array_new_length* _ZNSt11logic_error* "
     "_ZNSt12length_error* _ZNSt12out_of_range* _ZNSt12domain_error* _ZNSt16invalid_argument* _ZNSt13runtime_error* "
     "_ZNSt11range_error* _ZNSt14overflow_error* _ZNSt15underflow_error* _ZNSt12system_error* _ZNSt12future_error* "
     "_ZNSt15__exception_ptr* _ZSt17current_exceptionv _ZNSt13__future_base12_Result_base* "

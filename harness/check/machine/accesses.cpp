@@ -81,6 +81,7 @@ void AccessUnchecked(Address address, std::size_t bytes, bool is_write, Site sit
 void Admit(Address address, std::size_t bytes, bool is_write, bool changes, Site site) {
   if (!IsInSpace(address)) {
     heaphammer_site = site;  // If the address is wild, the handler of the signal finds the place here.
+    scheduler.Errno();       // The access may be to errno.
     return;
   }
   for (Address at = AlignDown(address, kPageBytes); at == AlignDown(address, kPageBytes) || at - address < bytes;
@@ -128,11 +129,19 @@ void GiveUpPages(Address begin, Address end, Site site) {
     FailAccess(begin, end - begin, true, site, Fault::kCorruption, "by giving up pages while a client holds a block there");
   }
   LogAccess(begin, end - begin, true, site, /*blamed=*/false);
-  machine.CountAccesses(std::min(end - begin, held::kMaxBytes) / kPageBytes / 4);
+  machine.CountAccesses(std::min(end - begin, held::kMaxBytes) / kPageBytes / 32);
   if (machine.is_concurrent() && !machine.IsExcused(site)) {
-    memory.ForEachUsedPage(begin, end, [&](Address address, Page& page) {
-      CheckPage(page, address, kPageBytes, {AccessKind::kWrite, scheduler.self().index, site});
-    });
+    // Only pages that this execution has touched are looked at. A later access is the same race in another order.
+    const auto check = [&](Address page) {
+      if (page < begin || page >= end || !shadow.IsOpen(memory.Find(page).shadow)) return;
+      CheckPage(memory.Find(page), page, kPageBytes, {AccessKind::kWrite, scheduler.self().index, site});
+      machine.CountAccesses(32);
+    };
+    if (shadow.open_pages().size() < (end - begin) / kPageBytes) {
+      std::ranges::for_each(shadow.open_pages(), check);
+    } else {
+      for (Address page = begin; page < end; page += kPageBytes) check(page);
+    }
   }
   memory_model.SettleAllStores();
 }

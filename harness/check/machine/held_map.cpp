@@ -1,41 +1,59 @@
 #include "harness/check/machine/held_map.h"
 
+#include <span>
+
 namespace heaphammer::check::held {
 namespace {
 
-// Calls `visit` with the part of the range that lies in each block of `kBytes`, until it returns true.
-template <std::size_t kBytes, class Visit>
-[[gnu::always_inline]] inline bool AnyPart(Address address, std::size_t bytes, Visit visit) {
-  for (const Address end = address + bytes; address < end;) {
-    const std::size_t part = std::min(end - address, kBytes - address % kBytes);
-    if (visit(address, part)) return true;
-    address += part;
+// Calls `visit` with each word of bits that a part of one page has, and with the mask of the part.
+template <class Visit>
+[[gnu::always_inline]] inline void ForEachWord(Address begin, Address end, Visit visit) {
+  for (Address next = 0; begin < end; begin = next) {
+    next = std::min(AlignDown(begin, 64) + 64, end);
+    visit(BitsOf(begin), ~std::uint64_t{0} >> (64 - (next - begin)) << begin % 64);
   }
-  return false;
 }
 
-std::uint64_t MaskOf(Address address, std::size_t bytes) { return ~std::uint64_t{0} >> (64 - bytes) << address % 64; }
+// Divides a range into up to two parts of a page, and the counts of the whole pages between them.
+template <class VisitPart, class VisitPages>
+[[gnu::always_inline]] inline void Divide(Address begin, std::size_t bytes, VisitPart visit_part, VisitPages visit_pages) {
+  const Address end = begin + std::min(bytes, kMaxBytes);
+  if (bytes < kPageBytes && (begin ^ (end - 1)) < kPageBytes) return visit_part(begin, end);
+  const Address first = AlignUp(begin, kPageBytes), last = AlignDown(end, kPageBytes);
+  if (begin < first) visit_part(begin, first);
+  if (first < last) visit_pages(std::span(&CountOf(first), &CountOf(last)));
+  if (last < end) visit_part(last, end);
+}
 
 [[gnu::always_inline]] inline void Toggle(Address address, std::size_t bytes, int change) {
-  AnyPart<kPageBytes>(address, std::min(bytes, kMaxBytes), [&](Address in_page, std::size_t page_bytes) {
-    std::uint16_t& count = Edit(CountOf(in_page));
-    count = static_cast<std::uint16_t>(page_bytes == kPageBytes ? count ^ kWholePage : count + change);
-    return page_bytes != kPageBytes && AnyPart<64>(in_page, page_bytes, [](Address first, std::size_t part) {
-             Edit(BitsOf(first)) ^= MaskOf(first, part);
-             return false;
-           });
-  });
+  Divide(
+      address, bytes,
+      [&](Address begin, Address end) {
+        Edit(CountOf(begin)) += change;
+        ForEachWord(begin, end, [](std::uint64_t& bits, std::uint64_t mask) { Edit(bits) ^= mask; });
+      },
+      [](std::span<std::uint16_t> counts) {
+        memory.Save(AddressOf(counts.data()), counts.size_bytes());
+        for (std::uint16_t& count : counts) count ^= kWholePage;
+      });
 }
 
 }  // namespace
 
 bool Any(Address address, std::size_t bytes) {
-  return AnyPart<kPageBytes>(address, std::min(bytes, kMaxBytes), [](Address in_page, std::size_t page_bytes) {
-    const std::uint16_t count = CountOf(in_page);
-    return count == kWholePage || (count != 0 && AnyPart<64>(in_page, page_bytes, [](Address first, std::size_t part) {
-                                     return (BitsOf(first) & MaskOf(first, part)) != 0;
-                                   }));
-  });
+  std::uint64_t any = 0;
+  Divide(
+      address, bytes,
+      [&](Address begin, Address end) {
+        any |= CountOf(begin) & kWholePage;
+        if (CountOf(begin) != 0) ForEachWord(begin, end, [&](std::uint64_t bits, std::uint64_t mask) { any |= bits & mask; });
+      },
+      [&](std::span<std::uint16_t> counts) {
+        std::uint16_t all = 0;
+        for (const std::uint16_t count : counts) all |= count;
+        any |= all;
+      });
+  return any != 0;
 }
 
 void Add(Address address, std::size_t bytes) { Toggle(address, bytes, 1); }

@@ -55,6 +55,9 @@ class Machine {
   // Stops a fiber after it has changed the word back to its present value. No bytes ends the watch.
   void Watch(Address address, std::size_t bytes);
 
+  // The site that stands for all those of the same place in the source.
+  Site PlaceOf(Site site) const { return site < image_->first_of_place.size() ? image_->first_of_place[site] : site; }
+
   // From now on these accesses are scheduling points, and are not checked for races.
   void Excuse(const std::vector<Site>& sites);
   const std::vector<Site>& excused() const { return excused_; }

@@ -25,19 +25,19 @@ constexpr std::size_t kLinesWorthKeeping = 48;
 void Memory::Reserve() {
   ReserveMemory(kSpaceEnd - BaseOf(Area::kStacks), BaseOf(Area::kStacks));
   page_numbers_ = ReserveArray<std::uint32_t>(kSpaceBytes / kPageBytes);
+  written_pages_ = ReserveArray<std::uint64_t>(kSpaceBytes / kPageBytes / 64);
   pages_ = ReserveArray<Page>(kMaxPages);
   journal_addresses_ = ReserveArray<Address>(kMaxLines);
+  journal_was_unwritten_ = ReserveArray<bool>(kMaxLines);
   journal_lines_ = ReserveArray<Line>(kMaxLines);
 }
 
 Page& Memory::AddPage(Address address) {
   address = AlignDown(address, kPageBytes);
-  const std::size_t number = used_pages_.size() + 1;
-  if (number == kMaxPages) FailExhausted();
-  page_numbers_[(address - kImageBase) / kPageBytes] = static_cast<std::uint32_t>(number);
-  Page& page = *(used_pages_[address] = &pages_[number]);
+  if (page_count_ == kMaxPages) FailExhausted();
+  page_numbers_[(address - kImageBase) / kPageBytes] = page_count_;
+  Page& page = pages_[page_count_++];
   if (IsIn(Area::kStacks, address)) page.saved = ~std::uint64_t{0};
-  if (address < BaseOf(Area::kEnd)) page.written = ~std::uint64_t{0};
   if (IsIn(Area::kRegion, address) || IsIn(Area::kHeap, address)) {
     // The library's memset is one that ThreadSanitizer intercepts.
     for (std::size_t at = 0; at < kPageBytes; at += 512) __builtin_memset_inline(At(address + at), kGarbage, 512);
@@ -53,8 +53,11 @@ void Memory::Journal(Page& page, Address address) {
   journal_addresses_[saved_++] = line;
   const std::uint64_t bit = std::uint64_t{1} << (line / kCacheLineBytes % 64);
   page.saved |= bit;
-  page.written |= bit;
   ++work_;
+  if (address < kMappedBase) return;
+  journal_was_unwritten_[saved_ - 1] = (page.written & bit) == 0;
+  if (page.written == 0) WrittenPagesAround(address) |= std::uint64_t{1} << (address / kPageBytes % 64);
+  page.written |= bit;
 }
 
 void Memory::Save(Address address, std::size_t bytes) {
@@ -64,15 +67,31 @@ void Memory::Save(Address address, std::size_t bytes) {
 }
 
 void Memory::Zero(Address begin, Address end) {
-  ForEachUsedPage(begin, end, [&](Address address, Page& page) {
-    ++work_;
+  if (begin < kMappedBase) {
+    Save(begin, end - begin);
+    std::fill(At<Line>(begin), At<Line>(end), Line{});
+    return;
+  }
+  ForEachWrittenPage(begin, end, [&](Address address) {
+    Page& page = Find(address);
     for (std::uint64_t lines = page.written; lines != 0; lines &= lines - 1) {
       const Address line = address + std::countr_zero(lines) * kCacheLineBytes;
-      if (At<Line>(line)->bytes == Line{}.bytes) continue;
       SaveLine(page, line);
       *At<Line>(line) = {};
+      ++work_;
     }
   });
+}
+
+// These entries have been restored, and are about to leave the journal.
+void Memory::ForgetZeroedLines(std::size_t first) const {
+  for (std::size_t index = first; index < saved_; ++index) {
+    const Address line = journal_addresses_[index];
+    if (line < kMappedBase || !journal_was_unwritten_[index]) continue;
+    Page& page = Find(line);
+    page.written &= ~(std::uint64_t{1} << (line / kCacheLineBytes % 64));
+    if (page.written == 0) WrittenPagesAround(line) &= ~(std::uint64_t{1} << (line / kPageBytes % 64));
+  }
 }
 
 void Memory::Restore(std::size_t first) const {
@@ -91,6 +110,7 @@ void Memory::Keep() {
 void Memory::Reset() {
   work_ += saved_;
   Restore(0);
+  ForgetZeroedLines(0);
   Keep();
   ChangeVersion();
 }
@@ -106,6 +126,7 @@ void Memory::Rewind() {
   Restore(mark_);
   version_ = marked_version_;
   if (changed_lines() <= kLinesWorthKeeping) return;
+  ForgetZeroedLines(mark_);
   Unsave(mark_);
   saved_ = mark_;
 }

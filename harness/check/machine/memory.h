@@ -1,7 +1,7 @@
 // The contents of the space, with a journal that undoes changes to them.
 #pragma once
 
-#include <map>
+#include <bit>
 
 #include "harness/check/machine/shadow.h"
 
@@ -13,7 +13,7 @@ struct alignas(64) Page {
   std::uint64_t writable;
   // A bit for each cache line.
   std::uint64_t saved;    // It is in the journal, since the latest mark.
-  std::uint64_t written;  // It may be other than zero.
+  std::uint64_t written;  // It may be other than zero. This is kept only for the subject's own mappings.
   PageShadow shadow;
 };
 
@@ -42,12 +42,18 @@ class Memory {
     return &page != pages_ ? page : AddPage(address);
   }
 
-  // Calls `visit` with the address and record of each page of the range that was ever used.
+  // Calls `visit` with the address of each page of the range that may hold other than zeros, among the subject's own
+  // mappings.
   template <class Visit>
-  void ForEachUsedPage(Address begin, Address end, Visit visit) {
-    for (auto page = used_pages_.lower_bound(begin); page != used_pages_.end() && page->first < end; ++page) {
-      visit(page->first, *page->second);
+  void ForEachWrittenPage(Address begin, Address end, Visit visit) {
+    constexpr std::size_t kBytesPerWord = 64 * kPageBytes;
+    for (Address first = AlignDown(begin, kBytesPerWord); first < end; first += kBytesPerWord) {
+      for (std::uint64_t pages = WrittenPagesAround(first); pages != 0; pages &= pages - 1) {
+        const Address page = first + std::countr_zero(pages) * kPageBytes;
+        if (page >= begin && page < end) visit(page);
+      }
     }
+    work_ += (end - begin) / kBytesPerWord / 8;
   }
 
   [[gnu::always_inline]] void SaveLine(Page& page, Address address) {
@@ -69,16 +75,20 @@ class Memory {
     std::array<std::byte, kCacheLineBytes> bytes;
   };
 
+  std::uint64_t& WrittenPagesAround(Address address) const { return written_pages_[(address - kImageBase) / kPageBytes / 64]; }
   Page& AddPage(Address address);
   void Journal(Page& page, Address address);
   void Restore(std::size_t first) const;
   void Unsave(std::size_t first) const;
+  void ForgetZeroedLines(std::size_t first) const;
 
   std::uint32_t* page_numbers_ = nullptr;
   Page* pages_ = nullptr;
-  std::map<Address, Page*> used_pages_;
+  std::uint32_t page_count_ = 1;
+  std::uint64_t* written_pages_ = nullptr;  // A bit for each page that has a line written.
 
   Address* journal_addresses_ = nullptr;
+  bool* journal_was_unwritten_ = nullptr;
   Line* journal_lines_ = nullptr;
   std::size_t saved_ = 0;
   std::size_t mark_ = 0;

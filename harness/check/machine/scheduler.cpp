@@ -42,7 +42,7 @@ void Scheduler::Reserve(std::uint64_t tls_alignment) {
     thread_pointers_[index] = AlignUp(BaseOf(Area::kThreadLocals) + index * (kAreaBytes / kThreads + kStagger),
                                       std::max(tls_alignment, kCacheLineBytes));
   }
-  error_number_ = &errno;
+  real_errno_ = &errno;
   exceptions_ = reinterpret_cast<Fiber::Exceptions*>(abi::__cxa_get_globals());
 }
 

@@ -44,7 +44,6 @@ struct Fiber {
   void (*body)(void*) = nullptr;
   void* argument = nullptr;
   Exceptions exceptions{};
-  int error_number = 0;
 
   std::uint8_t index = 0;
   std::uint8_t thread = 0;     // Whose part it plays. Where no calls overlap, the main fiber plays every client thread.
@@ -120,6 +119,13 @@ class Scheduler {
   // Ends every fiber but the running one.
   void EndOtherFibers() { runnable_ = unfinished_ = 1U << self_->index; }
 
+  // The running thread's errno, which has an address of its own. Stand-ins and libraries set the real one, and this
+  // takes that over.
+  int& Errno() {
+    if (*real_errno_ != 0) errnos_[self_->thread] = std::exchange(*real_errno_, 0);
+    return errnos_[self_->thread];
+  }
+
   // Has the running fiber play another thread's part.
   void Play(unsigned thread) {
     self_->thread = static_cast<std::uint8_t>(thread);
@@ -155,10 +161,11 @@ class Scheduler {
   boost::context::detail::fcontext_t search_context_ = nullptr;
 
   // The real thread's, which each fiber takes over while it runs.
-  int* error_number_ = nullptr;
+  int* real_errno_ = nullptr;
   Fiber::Exceptions* exceptions_ = nullptr;
 
   std::array<Address, kThreads> thread_pointers_{};
+  std::array<int, kThreads> errnos_{};
   std::array<Fiber, kThreads> fibers_{};
   Finding failure_;
 };
@@ -171,11 +178,11 @@ class Scheduler {
   pending_stop_ = Stop::kLimit;
   self_ = &fiber;
   heaphammer_tls = thread_pointers_[fiber.thread];
-  *error_number_ = fiber.error_number;
+  *real_errno_ = 0;
   const Fiber::Exceptions own_exceptions = std::exchange(*exceptions_, fiber.exceptions);
   fiber.context = boost::context::detail::jump_fcontext(fiber.context, nullptr).fctx;
   fiber.exceptions = std::exchange(*exceptions_, own_exceptions);
-  fiber.error_number = *error_number_;
+  Errno();
   self_ = nullptr;
   if (pending_stop_ >= Stop::kBlocked) ++steps_;  // It took a last step, though to no scheduling point.
   limits.steps -= steps_ - first_step;

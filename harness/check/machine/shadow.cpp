@@ -14,21 +14,24 @@ void Shadow::Forget() {
   most_used_words_ = std::max(most_used_words_, used_words_);
   used_words_ = used_halves_ = 0;
   used_histories_ = 1;
+  open_pages_.clear();
   // A cell holds only the low half of the generation, so old cells must go before that comes round.
   if (static_cast<std::uint32_t>(++generation_) != 0) return;
   std::fill_n(words_, most_used_words_, Cell{});
   ++generation_;
 }
 
-void Shadow::Open(PageShadow& page) const {
-  if (page.generation != generation_) page = {generation_, nullptr, {static_cast<std::uint32_t>(generation_), 0, 0, 0, 0}};
+void Shadow::Open(PageShadow& page, Address address) {
+  if (IsOpen(page)) return;
+  page = {generation_, nullptr, {static_cast<std::uint32_t>(generation_), 0, 0, 0, 0}};
+  open_pages_.push_back(AlignDown(address, kPageBytes));
 }
 
-void Shadow::AddWords(PageShadow& page) {
+void Shadow::AddWords(PageShadow& page, Address address) {
   // The extra cells keep the same word of different pages out of the same cache set.
   constexpr std::size_t kStride = kWordsPerPage + 3 * kCacheLineBytes / sizeof(Cell);
   if (used_words_ + kStride > kMaxWords) FailExhausted();
-  Open(page);
+  Open(page, address);
   page.words = &words_[used_words_];
   used_words_ += kStride;
 }

@@ -60,7 +60,7 @@ class Shadow {
   // The cell of exactly these bytes, which are 1, 2, 4 or 8 and aligned. It may be split.
   [[gnu::always_inline]] Cell& CellAt(PageShadow& page, Address address, std::size_t bytes) {
     if (page.generation != generation_ || page.words == nullptr) [[unlikely]] {
-      AddWords(page);
+      AddWords(page, address);
     }
     Cell* cell = &page.words[address % kPageBytes / kWordBytes];
     if (cell->generation != page.whole.generation) {
@@ -77,7 +77,7 @@ class Shadow {
   // Calls `visit` with each unsplit cell of a range that lies within the page.
   template <class Visit>
   void ForEachCell(PageShadow& page, Address address, std::size_t bytes, Visit visit) {
-    if (bytes == kPageBytes) return ForEachCellOfPage(page, visit);
+    if (bytes == kPageBytes) return ForEachCellOfPage(page, address, visit);
     for (const Address end = address + bytes; address < end;) {
       std::size_t part = kWordBytes;
       while ((address & (part - 1)) != 0 || part > end - address) part /= 2;
@@ -86,6 +86,10 @@ class Shadow {
       address += part;
     }
   }
+
+  // The pages that have been accessed in this execution.
+  const std::vector<Address>& open_pages() const { return open_pages_; }
+  bool IsOpen(const PageShadow& page) const { return page.generation == generation_; }
 
   History* FindHistory(const Cell& cell) const { return cell.link != 0 ? &histories_[cell.link] : nullptr; }
 
@@ -112,8 +116,8 @@ class Shadow {
   }
 
   template <class Visit>
-  void ForEachCellOfPage(PageShadow& page, Visit& visit) {
-    Open(page);
+  void ForEachCellOfPage(PageShadow& page, Address address, Visit& visit) {
+    Open(page, address);
     visit(page.whole);
     for (std::size_t word = 0; page.words != nullptr && word < kWordsPerPage; ++word) {
       if (page.words[word].generation == page.whole.generation) ForEachPart(page.words[word], visit);
@@ -125,13 +129,14 @@ class Shadow {
     return used_histories_++;
   }
 
-  void Open(PageShadow& page) const;
-  void AddWords(PageShadow& page);
+  void Open(PageShadow& page, Address address);
+  void AddWords(PageShadow& page, Address address);
   void Split(Cell& cell);
   std::uint32_t CopyHistory(std::uint32_t number);
   [[noreturn]] static void FailExhausted();
 
   std::uint64_t generation_ = 0;
+  std::vector<Address> open_pages_;
   Cell* words_ = nullptr;
   Cell* halves_ = nullptr;
   History* histories_ = nullptr;

@@ -70,6 +70,7 @@ void BeginThread() {
   Process::Thread& thread = Edit(CurrentThread());
   thread.is_live = thread.has_been_used = true;
   thread.is_known = false;
+  scheduler.Errno() = 0;
   thread.processor = static_cast<std::uint8_t>(index % kProcessors);
   // The main thread's is the process's.
   thread.id = index == kMainThread ? 1 : 1 + ++Edit(process.last_thread_id);

@@ -33,7 +33,7 @@ struct Image {
 
   auto Fields() {
     return std::tie(path, kind, entry_points, site_count, exempt_reads, variables, thread_locals, tls_bytes,
-                    tls_alignment, constants, has_fences);
+                    tls_alignment, constants, has_fences, is_process_malloc, first_of_place);
   }
 
   std::string path;
@@ -47,6 +47,10 @@ struct Image {
   std::uint64_t tls_alignment = 0;
   std::vector<std::uint64_t> constants;  // Those that the code compares with, ascending: likely sizes and counts.
   bool has_fences = false;
+
+  // The command fills these in.
+  bool is_process_malloc = false;    // Its names have no prefix, so the C library calls it too.
+  std::vector<Site> first_of_place;  // By site: the first that the compiler made of the same place in the source.
 };
 
 // Where each site is in the user's sources.

@@ -16,7 +16,7 @@ struct Profile {
   };
 
   auto Fields() {
-    return std::tie(sizes, edges, quick_region_bytes, large_regions, can_release, keeps_memory_back);
+    return std::tie(sizes, edges, quick_region_bytes, large_regions, can_release, keeps_memory_back, is_misaligned, fails_huge_sizes);
   }
 
   std::vector<Size> sizes{};                   // Ascending.
@@ -25,6 +25,9 @@ struct Profile {
   std::vector<std::uint64_t> large_regions{};  // Larger ones that it accepts, such as `run` gives it.
   bool can_release = false;
   bool keeps_memory_back = false;
+  // Faults that the probe has reported. The search avoids them, or they would end most of its executions.
+  bool is_misaligned = false;
+  bool fails_huge_sizes = false;
 };
 
 struct Job {
@@ -71,13 +74,21 @@ struct Effort {
 struct Answer {
   static constexpr std::uint64_t kNever = ~std::uint64_t{0};
 
+  // A call that has waited at the place of a finding of blocking.
+  struct Wait {
+    auto Fields() { return std::tie(site, call); }
+    Site site = kNoSite;
+    std::string call;
+  };
+
   auto Fields() {
-    return std::tie(profile, findings, notes, reached, total, enumerated, three_by_two, is_exhaustive, done_percent,
+    return std::tie(profile, findings, waits, notes, reached, total, enumerated, three_by_two, is_exhaustive, done_percent,
                     undecided, cut_short, stopped_at);
   }
 
   Profile profile;
   std::vector<Finding> findings;
+  std::vector<Wait> waits;
   std::vector<std::string> notes;
   std::vector<Site> reached;
   Effort total;

@@ -58,7 +58,7 @@ struct Program {
     kRepeat,   // Does the operations of `after` over and over, and fails if a malloc's memory keeps growing.
   };
 
-  auto Fields() { return std::tie(region_bytes, skew_pages, before, concurrent, after, ending, drain_bytes); }
+  auto Fields() { return std::tie(region_bytes, skew_pages, before, concurrent, after, ending, drain_bytes, tolerates_misalignment); }
   bool operator==(const Program&) const = default;
 
   std::uint64_t region_bytes = 0;
@@ -68,6 +68,7 @@ struct Program {
   std::vector<Op> after{};       // One call at a time.
   Ending ending = Ending::kDestroy;
   std::uint64_t drain_bytes = 0;
+  bool tolerates_misalignment = false;  // It has been reported already.
 };
 
 }  // namespace heaphammer::check

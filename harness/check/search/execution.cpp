@@ -112,28 +112,35 @@ void Execution::RecordDepartures(unsigned thread, std::uint64_t first_step) {
 }
 
 bool Execution::IsProgressJudged(const Fiber& fiber) const {
-  return judges_blocking && fiber.must_progress && !tolerated_waits_[fiber.site];
+  return judges_blocking && fiber.must_progress && tolerated_waits_[machine.PlaceOf(fiber.site)] == kNoSite;
 }
 
 void Execution::TolerateLatestWait() {
-  for (const Site site : latest_wait_) tolerated_waits_[site] = true;
+  for (const Site site : latest_wait_) tolerated_waits_[site] = std::ranges::min(latest_wait_);
+}
+
+void Execution::NoteToleratedWait(const Fiber& fiber) {
+  const Site place = tolerated_waits_[machine.PlaceOf(fiber.site)];
+  if (place != kNoSite && fiber.must_progress) waiting_calls_.emplace(place, fiber.call);
 }
 
 // Throws if the way in which a thread stopped is a finding.
 void Execution::Judge(unsigned thread, Stop stop) {
   if (stop == Stop::kFault) {
     Finding finding = scheduler.failure();
+    finding.site = machine.PlaceOf(finding.site);
     finding.witness = Accuse(finding.fault, {}).witness;
     throw finding;
   }
   const Fiber& fiber = scheduler.fiber(thread);
+  NoteToleratedWait(fiber);
   // With nobody left to wake it, it is deadlocked instead.
-  if (!IsProgressJudged(fiber) || scheduler.runnable() == 0 || (only_wait != kNoSite && fiber.site != only_wait)) return;
+  if (!IsProgressJudged(fiber) || scheduler.runnable() == 0 || (only_wait != kNoSite && machine.PlaceOf(fiber.site) != only_wait)) return;
   Finding finding = Accuse(Fault::kBlocking, fmt::format("{} waits for {}, and cannot go on until another thread does",
                                                          ThreadName(thread), NameOf(fiber.target)));
-  finding.site = fiber.site;
+  finding.site = machine.PlaceOf(fiber.site);
   finding.call = fiber.call;
-  latest_wait_ = {fiber.site};
+  latest_wait_ = {finding.site};
   throw finding;
 }
 
@@ -157,6 +164,7 @@ Stop Execution::Advance(const Segment& segment) {
     waiting_ = 0;
     return stop;
   }
+  NoteToleratedWait(scheduler.fiber(thread));
   // The others may have been waiting for what this thread did, unless all that it did was to go on waiting itself.
   const std::uint64_t calls = scheduler.fiber(thread).calls;
   const bool waits_anew = std::exchange(waited_in_call_[thread], calls) != calls || (have_waited_ >> thread & 1) == 0;

@@ -1,6 +1,7 @@
 // Runs one program under one schedule after another.
 #pragma once
 
+#include <set>
 #include <span>
 #include <unordered_set>
 
@@ -65,6 +66,8 @@ class Execution {
 
   // From now on, a wait at the place of the latest finding of blocking is no finding.
   void TolerateLatestWait();
+  // Each such place, with each call that has since waited there.
+  const std::set<std::pair<Site, std::string_view>>& waiting_calls() const { return waiting_calls_; }
 
   bool judges_blocking = false;
   Site only_wait = kNoSite;  // If there is one, a thread that blocks anywhere else is no finding.
@@ -90,6 +93,7 @@ class Execution {
   void RecordDepartures(unsigned thread, std::uint64_t first_step);
   void Judge(unsigned thread, Stop stop);
   bool IsProgressJudged(const Fiber& fiber) const;
+  void NoteToleratedWait(const Fiber& fiber);
   Stop SitOutSpin(unsigned thread, Limits& limits);
   ThreadSet AwaitReadySlowly();
   bool IsNewState();
@@ -120,7 +124,8 @@ class Execution {
   // The longest wait seen at each site, outside and inside the calls that must progress.
   std::vector<std::array<std::uint64_t, 2>> longest_wait_;
   std::vector<Site> latest_wait_;  // Its sites.
-  std::vector<bool> tolerated_waits_;
+  std::vector<Site> tolerated_waits_;  // By site: the place of the finding that covers a wait there.
+  std::set<std::pair<Site, std::string_view>> waiting_calls_;
   Random chance_{0};
 
   std::uint64_t overhead_ = 0;

@@ -157,8 +157,8 @@ void Execution::TestCycle(std::span<const Segment> cycle) {
   const Fiber& fiber = scheduler.fiber(cycle[0].thread);
   const Unlogged unlogged;
   Unlogged::Begin();
-  latest_wait_ = {fiber.site};
-  for (std::uint64_t round = 0; round < kLastRounds && RunRound(cycle, 1); ++round) latest_wait_.push_back(fiber.site);
+  latest_wait_ = {machine.PlaceOf(fiber.site)};
+  for (std::uint64_t round = 0; round < kLastRounds && RunRound(cycle, 1); ++round) latest_wait_.push_back(machine.PlaceOf(fiber.site));
   finding.site = std::ranges::min(latest_wait_);
   finding.call = fiber.call;
   finding.witness.schedule = std::move(witness.schedule);
@@ -221,7 +221,7 @@ void Execution::FailDeadlocked(ThreadSet fibers, Loop loop) {
   }
   Finding finding = Accuse(Fault::kDeadlock, fmt::format("no thread can finish: {}{}", fmt::join(parts, "; "),
                                                          loop == Loop::kEnds ? "" : " (" + Evidence(loop) + ")"));
-  finding.site = first->site;
+  finding.site = machine.PlaceOf(first->site);
   finding.call = first->call;
   throw finding;
 }

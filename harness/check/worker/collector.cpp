@@ -25,10 +25,13 @@ bool Collector::GoPast(const Finding& finding) {
     execution_.judges_blocking = job_.keeps_going;
   }
   const bool is_excused = finding.fault == Fault::kDataRace && finding.site >= kFirstSite &&
-                          (job_.keeps_going || (finding.racing_read && machine.excused().size() < kMostRacingReads));
+                          (job_.keeps_going || (finding.racing_read && excused_places_ < kMostRacingReads));
   if (is_excused) {
     std::vector<Site> excused = machine.excused();
-    excused.push_back(finding.site);
+    for (Site site = finding.site; site < job_.image.site_count; ++site) {
+      if (job_.image.first_of_place[site] == finding.site) excused.push_back(site);
+    }
+    ++excused_places_;
     machine.Excuse(excused);
   }
   return is_excused || IsOfProgress(finding.fault) || job_.keeps_going;

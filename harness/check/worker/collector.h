@@ -21,6 +21,7 @@ class Collector {
   Execution& execution_;
   const Job& job_;
   Answer& answer_;
+  std::size_t excused_places_ = 0;
   bool has_livelock_ = false;
 };
 

@@ -48,12 +48,15 @@ void Perform(Execution& execution, const Job& job, Answer& answer, Search search
     }
   } catch (const Abandoned&) {  // NOLINT(bugprone-empty-catch): it shows in the count below.
   }
+  for (const auto& [site, call] : execution.waiting_calls()) answer.waits.push_back({site, std::string(call)});
   answer.undecided = execution.undecided();
   if (job.task == Job::Task::kSearch || job.image.kind == SubjectKind::kProgram) answer.total.schedules = execution.schedules();
 }
 
 void PerformForAllocator(AllocatorClient& client, const Job& job, Answer& answer) {
   Examiner examiner(client);
+  // A real malloc has many spin locks that count their rounds, and each takes a proof.
+  if (job.image.kind == SubjectKind::kMalloc) examiner.proof_steps /= 64;
   examiner.keeps_memory_back = job.profile.keeps_memory_back;
   examiner.runs_controls = job.task != Job::Task::kShrink || examiner.keeps_memory_back;
   Perform(examiner, job, answer,

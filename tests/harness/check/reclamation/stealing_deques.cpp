@@ -68,6 +68,7 @@ void* hh_attach(void*) {
   while (mine && mine->owned) mine = mine->next;
   if (!mine) pool->deques.store(mine = new Deque{first}, std::memory_order_release);
   mine->owned = true;
+  std::atomic_thread_fence(std::memory_order_release);  // Its stores to bottom pass on what earlier owners pushed.
   return mine;
 }
 
