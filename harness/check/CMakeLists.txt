@@ -1,6 +1,4 @@
-# Static, since a switch of fibers is too short to go through the PLT.
-set(Boost_USE_STATIC_LIBS ON)
-find_package(Boost CONFIG REQUIRED COMPONENTS context)
+find_package(Boost CONFIG REQUIRED)
 find_package(tomlplusplus REQUIRED)
 
 add_subdirectory(contract)
@@ -13,8 +11,8 @@ function(heaphammer_worker_objects name)
   add_library(${name} OBJECT ${ARGN})
   heaphammer_target(${name} UNSANITIZED)
   set_target_properties(${name} PROPERTIES UNITY_BUILD_BATCH_SIZE 0 POSITION_INDEPENDENT_CODE OFF)
-  target_compile_options(${name} PRIVATE -fno-pie)
-  target_link_libraries(${name} PUBLIC Boost::context fmt::fmt heaphammer_check_contract ${CMAKE_DL_LIBS})
+  target_compile_options(${name} PRIVATE -fno-pie -mno-red-zone)
+  target_link_libraries(${name} PUBLIC Boost::headers fmt::fmt heaphammer_check_contract ${CMAKE_DL_LIBS})
   target_link_options(${name} INTERFACE -no-pie)
 endfunction()
 

@@ -59,7 +59,7 @@ void CheckPage(Page& page, Address address, std::size_t bytes, const Accessor& a
 
 Location& LocationOf(const volatile void* object) {
   const Address address = AddressOf(object);
-  Location& location = shadow.HistoryOf(shadow.CellAt(memory.PageOf(address).shadow, address, 1)).location;
+  Location& location = shadow.HistoryOf(*shadow.CellAt(memory.PageOf(address).shadow, address, 1)).location;
   memory_model.Open(location, 1);
   return location;
 }

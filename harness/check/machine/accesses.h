@@ -11,7 +11,7 @@ namespace heaphammer::check {
 
 // Checks an access that is about to happen, and readies a write to be undone. The site is the subject's, or kCallSite
 // for a client's use of a block. Memory outside the space is the worker's own, and is let through.
-void Access(Address address, std::size_t bytes, bool is_write, Site site);
+[[gnu::noinline]] void Access(Address address, std::size_t bytes, bool is_write, Site site);
 
 inline void Read(const volatile void* address, std::size_t bytes, Site site) {
   Access(AddressOf(address), bytes, false, site);
@@ -34,27 +34,26 @@ void GiveUpPages(Address begin, Address end, Site site);
 // Fails if ThreadSanitizer has found a race in the latest access, which the machine's own detector has passed.
 void HearJudge(Address address, Site site);
 
-// Whether an aligned word of the space can be used with no closer look. If so, a write is ready to be undone.
-[[gnu::always_inline]] inline bool AdmitQuickly(Page& page, Address address, std::size_t bytes, bool is_write, Site site) {
+// Whether an aligned word of the space can be used with no closer look, and a write to it is ready to be undone.
+[[gnu::always_inline]] inline bool IsAdmitted(const Page& page, Address address, std::size_t bytes, bool is_write, Site site) {
   if ((is_write ? page.writable : page.readable) != memory.version() || machine.IsSpecial(site)) return false;
-  if (PrivateHeap::LooksPoisoned(address) || (is_write && site != kCallSite && held::AnyOfWord(address, bytes))) return false;
-  if (is_write) memory.SaveLine(page, address);
-  return true;
+  if (PrivateHeap::LooksPoisoned(address)) return false;
+  return !is_write || (Memory::IsSaved(page, address) && (site == kCallSite || !held::AnyOfWord(address, bytes)));
 }
 
-// As Access, for 1, 2, 4 or 8 bytes.
+// As Access, for 1, 2, 4 or 8 bytes. Whatever is unusual, a race included, is left to Access.
 [[gnu::always_inline]] inline void AccessWord(Address address, std::size_t bytes, bool is_write, Site site) {
   if (!IsInSpace(address) || address % bytes != 0) return Access(address, bytes, is_write, site);
   Page& page = memory.Find(address);
-  if (!AdmitQuickly(page, address, bytes, is_write, site)) return Access(address, bytes, is_write, site);
-  if (!machine.is_concurrent()) return machine.CountAccesses(1);
-  Cell& cell = shadow.CellAt(page.shadow, address, bytes);
-  if (cell.is_split()) return Access(address, bytes, is_write, site);
-  machine.CountAccesses(1);
-  const Accessor access = {is_write ? AccessKind::kWrite : AccessKind::kRead, scheduler.self().index, site};
-  if (const auto earlier = FindRace(cell, access, memory_model.ClockOf(access.thread))) [[unlikely]] {
-    FailRace(address, bytes, *earlier, access);
+  if (!IsAdmitted(page, address, bytes, is_write, site)) return Access(address, bytes, is_write, site);
+  if (machine.is_concurrent()) {
+    Cell* const cell = shadow.CellAt</*kQuickly=*/true>(page.shadow, address, bytes);
+    const Accessor access = {is_write ? AccessKind::kWrite : AccessKind::kRead, scheduler.self().index, site};
+    if (cell == nullptr || cell->is_split() || FindRace(*cell, access, memory_model.ClockOf(access.thread))) {
+      return Access(address, bytes, is_write, site);
+    }
   }
+  machine.CountAccesses(1);
 }
 
 // All that came before a Release of an object happens before all that follows a later Acquire of it. So does an acquire

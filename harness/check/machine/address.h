@@ -35,7 +35,8 @@ enum class Area : std::uint8_t {
 inline constexpr std::uint64_t kAreaBytes = std::uint64_t{1} << 32;
 inline constexpr std::uint64_t kSpaceBytes = std::uint64_t{1} << 42;
 
-// After the areas come a bit for each byte of the space, and then what the subject maps for itself.
+// After the areas come the race detector's histories, a bit for each byte of the space, and what the subject maps.
+inline constexpr Address kHistoriesBase = kImageBase + kSpaceBytes / 16;
 inline constexpr Address kHeldBytesBase = kImageBase + kSpaceBytes / 8;
 inline constexpr Address kMappedBase = kImageBase + kSpaceBytes / 4;
 inline constexpr Address kSpaceEnd = kImageBase + kSpaceBytes;

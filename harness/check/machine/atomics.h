@@ -74,24 +74,26 @@ template <class T>
   const auto slowly = [&] { return ExecuteSlowly(address, sizeof(T), Instruction(instruction)); };
   if (sizeof(T) > kWordBytes || !IsInSpace(address) || address % sizeof(T) != 0) return slowly();
   Page& page = memory.Find(address);
-  if (!AdmitQuickly(page, address, sizeof(T), instruction.kind != Instruction::Kind::kLoad, self.site)) return slowly();
+  if (!IsAdmitted(page, address, sizeof(T), instruction.kind != Instruction::Kind::kLoad, self.site)) return slowly();
 
   const T seen = *word;
-  const Operation operation = instruction.OnSeeing(seen);
+  Operation operation = instruction.OnSeeing(seen);
   if (machine.is_concurrent()) {
-    Cell& cell = shadow.CellAt(page.shadow, address, sizeof(T));
-    if (cell.is_split()) return slowly();
-    Location& location = shadow.HistoryOf(cell).location;
+    Cell* const cell = shadow.CellAt</*kQuickly=*/true>(page.shadow, address, sizeof(T));
+    if (cell == nullptr || cell->is_split()) return slowly();
+    Location& location = shadow.HistoryOf(*cell).location;
     memory_model.Open(location, sizeof(T));
     if (const ChoiceSet possible = PossibleChoices(location, instruction, operation); chooser.IsInterestedIn(possible)) {
-      if (const ChoiceSet candidates = chooser.Consider(possible, IsAmongSeqCst(location, operation))) {
-        return ExecuteWithChoice(address, sizeof(T), Instruction(instruction), candidates);
+      const ChoiceSet candidates = chooser.Consider(possible, IsAmongSeqCst(location, operation));
+      if ((candidates & kReorderings) != 0) return ExecuteWithChoice(address, sizeof(T), Instruction(instruction), candidates);
+      if (candidates != 0 && chooser.Choose(candidates, [](Choice /*spurious*/) { return true; }) != 0) {
+        operation = instruction.Failure(seen);
       }
     }
     CoverMeeting(location);
     memory_model.Perform(self.index, location, address, seen, operation, self.site);
     const Accessor access = {operation.writes ? AccessKind::kAtomicWrite : AccessKind::kAtomicRead, self.index, self.site};
-    if (const auto earlier = FindRace(cell, access, memory_model.ClockOf(self.index))) [[unlikely]] {
+    if (const auto earlier = FindRace(*cell, access, memory_model.ClockOf(self.index))) [[unlikely]] {
       FailRace(address, sizeof(T), *earlier, access);
     }
     memory_model.Tick(self.index);

@@ -40,17 +40,20 @@ class Chooser {
     random_ = Random(aim.seed);
     listed_ = 0;
     is_listing_ = false;
+    only_site_ = aim.site;
     UpdateInterest();
   }
   // Has the next step make this choice, if it can.
   void Force(Choice choice) {
     forced_ = {scheduler.steps(), choice};
     interest_ |= ChoiceSet{1} << choice;
+    only_site_ = kNoSite;
   }
   // Until the next TakeAim, each step adds to `offered` all of these that it could choose.
   void List(ChoiceSet choices) {
     listed_ = choices & allowed;
     is_listing_ = true;
+    only_site_ = kNoSite;
     UpdateInterest();
   }
 
@@ -68,7 +71,9 @@ class Chooser {
   // For hooks, on a fiber.
 
   // A quick test that lets most steps skip the rest.
-  bool IsInterestedIn(ChoiceSet choices) const { return (interest_ & choices) != 0; }
+  bool IsInterestedIn(ChoiceSet choices) const {
+    return ((interest_ & choices) != 0) & ((only_site_ == kNoSite) | (only_site_ == scheduler.self().site));
+  }
   // Those of `choices` that are worth working out for this step. `among_seq_cst` is as in Aim::reorders_seq_cst.
   ChoiceSet Consider(ChoiceSet choices, bool among_seq_cst = false);
 
@@ -95,6 +100,7 @@ class Chooser {
   void Depart(Choice choice);
 
   ChoiceSet interest_ = 0;
+  Site only_site_ = kNoSite;
   ChoiceSet listed_ = 0;
   bool is_listing_ = false;
   ChoiceSet aimed_at_ = 0;  // What Consider last gave for the aim's sake.

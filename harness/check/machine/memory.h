@@ -56,8 +56,9 @@ class Memory {
     work_ += (end - begin) / kBytesPerWord / 8;
   }
 
+  static bool IsSaved(const Page& page, Address address) { return (page.saved >> (address / kCacheLineBytes % 64) & 1) != 0; }
   [[gnu::always_inline]] void SaveLine(Page& page, Address address) {
-    if ((page.saved >> (address / kCacheLineBytes % 64) & 1) == 0) Journal(page, address);
+    if (!IsSaved(page, address)) Journal(page, address);
   }
   void Save(Address address, std::size_t bytes);
   // The range is whole pages.
@@ -76,8 +77,8 @@ class Memory {
   };
 
   std::uint64_t& WrittenPagesAround(Address address) const { return written_pages_[(address - kImageBase) / kPageBytes / 64]; }
-  Page& AddPage(Address address);
-  void Journal(Page& page, Address address);
+  [[gnu::noinline]] Page& AddPage(Address address);
+  [[gnu::noinline]] void Journal(Page& page, Address address);
   void Restore(std::size_t first) const;
   void Unsave(std::size_t first) const;
   void ForgetZeroedLines(std::size_t first) const;

@@ -11,25 +11,13 @@ void MemoryModel::Begin(ThreadSet threads, bool keeps_events) {
     const unsigned thread = std::countr_zero(threads);
     Thread& self = threads_[thread];
     self.clock = {};
-    self.clock[thread] = 1;
+    self.clock.Tick(thread);
     if (has_fences) self.at_release_fence = self.until_acquire_fence = {};
   }
   reorderings_.clear();
   next_ = first_unsettled_ = 1;
   keeps_events_ = keeps_events;
   has_seq_cst_fence_ = false;
-}
-
-void MemoryModel::Reopen(Location& location, std::size_t bytes) {
-  if (location.bytes == 0) {
-    location.released = {};
-  } else {
-    SettleAllStores();
-  }
-  location.bytes = static_cast<std::uint8_t>(bytes);
-  // Above the rank of any earlier event at this address, and below that of any later store.
-  location.newest_rank = (std::uint64_t{next_} << kRankBits) - (1U << (kRankBits - 1));
-  location.newest_store = location.newest_event = location.store_time = location.store_thread = 0;
 }
 
 unsigned MemoryModel::Depth(unsigned thread, const Location& location) const {

@@ -56,7 +56,16 @@ class MemoryModel {
 
   // Readies a location for an operation of this size. The model orders nothing across a change of size.
   [[gnu::always_inline]] void Open(Location& location, std::size_t bytes) {
-    if (location.bytes != bytes) Reopen(location, bytes);
+    if (location.bytes == bytes) return;
+    if (location.bytes == 0) {
+      location.released = {};
+    } else {
+      SettleAllStores();
+    }
+    location.bytes = static_cast<std::uint8_t>(bytes);
+    // Above the rank of any earlier event at this address, and below that of any later store.
+    location.newest_rank = (std::uint64_t{next_} << kRankBits) - (1U << (kRankBits - 1));
+    location.newest_store = location.newest_event = location.store_time = location.store_thread = 0;
   }
   // No later operation goes before any store that has taken place.
   void SettleAllStores() { first_unsettled_ = next_; }
@@ -64,7 +73,7 @@ class MemoryModel {
   // An operation is Perform or Reorder, then its check for races, then Tick.
   [[gnu::always_inline]] void Perform(unsigned thread, Location& location, Address address, Word before,
                                       const Operation& operation, Site site);
-  [[gnu::always_inline]] void Tick(unsigned thread) { ++threads_[thread].clock[thread]; }
+  [[gnu::always_inline]] void Tick(unsigned thread) { threads_[thread].clock.Tick(thread); }
 
   // A quick test, which is true if Depth is not 0.
   bool MayReorder(unsigned thread, const Location& location) const {
@@ -119,7 +128,6 @@ class MemoryModel {
   std::uint32_t NumberAt(const Location& location, unsigned depth) const;
   std::uint32_t OldestPassed(const Location& location, unsigned depth) const;
   ModelEvent Describe(unsigned thread, const ModelEvent& passed, const Operation& operation) const;
-  void Reopen(Location& location, std::size_t bytes);
 
   [[gnu::always_inline]] void Read(Thread& self, const Clock& released, std::memory_order order) const {
     if (Acquires(order)) {

@@ -50,8 +50,7 @@ unsigned Scheduler::OwnerOfStack(Address address) {
   return static_cast<unsigned>((address - BaseOf(Area::kStacks)) / kStackStride);
 }
 
-void Scheduler::Enter(boost::context::detail::transfer_t from) {
-  scheduler.search_context_ = from.fctx;
+void Scheduler::Enter() {
   const Fiber& self = *scheduler.self_;
   try {
     self.body(self.argument);
@@ -65,7 +64,7 @@ void Scheduler::Enter(boost::context::detail::transfer_t from) {
 
 void Scheduler::Spawn(unsigned index, void (*body)(void*), void* argument) {
   if (clears_stacks) __builtin_memset_inline(At(StackTop(index) - kClearedStackBytes), 0, kClearedStackBytes);
-  fibers_[index] = {.context = boost::context::detail::make_fcontext(At(StackTop(index)), kStackBytes, Enter),
+  fibers_[index] = {.context = MakeContext(StackTop(index), Enter),
                     .body = body,
                     .argument = argument,
                     .index = static_cast<std::uint8_t>(index),
@@ -75,7 +74,7 @@ void Scheduler::Spawn(unsigned index, void (*body)(void*), void* argument) {
 }
 
 std::uint64_t Scheduler::HashStack(unsigned index) const {
-  const Address bottom = AddressOf(fibers_[index].context);
+  const Address bottom = fibers_[index].context;
   return std::hash<std::string_view>()({At<char>(bottom), StackTop(index) - bottom});
 }
 

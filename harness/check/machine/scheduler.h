@@ -2,10 +2,9 @@
 // scheduling points; between two of those a thread runs undisturbed.
 #pragma once
 
-#include <boost/context/detail/fcontext.hpp>
 #include <string>
 
-#include "harness/check/machine/address.h"
+#include "harness/check/machine/context.h"
 #include "harness/check/model/finding.h"
 
 // The instrumented code uses these two, as hook_abi.h describes.
@@ -32,15 +31,15 @@ inline Limits LimitsOf(const Segment& segment) {
                                  : Limits{.site = segment.site, .arrivals = segment.count};
 }
 
+// A fiber is abandoned without unwinding when its execution fails.
 struct Fiber {
   // The C++ ABI's record of the exceptions that a thread is throwing and handling.
   struct Exceptions {
     void* caught;
-    unsigned uncaught;
+    std::uint64_t uncaught;  // With its padding.
   };
 
-  // Raw contexts, because a fiber is abandoned without unwinding when its execution fails.
-  boost::context::detail::fcontext_t context = nullptr;
+  Context context = 0;
   void (*body)(void*) = nullptr;
   void* argument = nullptr;
   Exceptions exceptions{};
@@ -143,12 +142,12 @@ class Scheduler {
   [[noreturn]] void Fail(Finding finding);
 
  private:
-  static void Enter(boost::context::detail::transfer_t from);
+  static void Enter();
 
   // This and Run are inline because, after a switch of stacks, the processor mispredicts the return from every frame.
   [[gnu::always_inline]] void Suspend(Stop stop) {
     pending_stop_ = stop;
-    search_context_ = boost::context::detail::jump_fcontext(search_context_, nullptr).fctx;
+    SwitchContext(self_->context, search_context_);
   }
 
   Fiber* self_ = nullptr;
@@ -158,7 +157,7 @@ class Scheduler {
   Stop pending_stop_ = Stop::kLimit;
   ThreadSet runnable_ = 0;
   ThreadSet unfinished_ = 0;
-  boost::context::detail::fcontext_t search_context_ = nullptr;
+  Context search_context_ = 0;
 
   // The real thread's, which each fiber takes over while it runs.
   int* real_errno_ = nullptr;
@@ -173,14 +172,18 @@ class Scheduler {
 [[gnu::always_inline]] inline Stop Scheduler::Run(unsigned index, Limits& limits) {
   const std::uint64_t first_step = steps_;
   Fiber& fiber = fibers_[index];
-  limits_ = limits;
+  // One by one, since a wide load of what has just been stored in parts would stall.
+  limits_.site = limits.site;
+  limits_.arrivals = limits.arrivals;
+  limits_.at_call_end = limits.at_call_end;
+  limits_.at_spin = limits.at_spin;
   stop_step_ = steps_ + limits.steps;
   pending_stop_ = Stop::kLimit;
   self_ = &fiber;
   heaphammer_tls = thread_pointers_[fiber.thread];
   *real_errno_ = 0;
   const Fiber::Exceptions own_exceptions = std::exchange(*exceptions_, fiber.exceptions);
-  fiber.context = boost::context::detail::jump_fcontext(fiber.context, nullptr).fctx;
+  SwitchContext(search_context_, fiber.context);
   fiber.exceptions = std::exchange(*exceptions_, own_exceptions);
   Errno();
   self_ = nullptr;

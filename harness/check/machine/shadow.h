@@ -1,6 +1,9 @@
 // What the race detector and the memory model remember about each byte, during one execution.
 #pragma once
 
+#include <span>
+#include <utility>
+
 #include "harness/check/machine/address.h"
 #include "harness/check/machine/clock.h"
 
@@ -57,21 +60,33 @@ class Shadow {
   void Reserve();
   void Forget();
 
-  // The cell of exactly these bytes, which are 1, 2, 4 or 8 and aligned. It may be split.
-  [[gnu::always_inline]] Cell& CellAt(PageShadow& page, Address address, std::size_t bytes) {
-    if (page.generation != generation_ || page.words == nullptr) [[unlikely]] {
-      AddWords(page, address);
+  // The cell of exactly these bytes, which are 1, 2, 4 or 8 and aligned. It may be split. With kQuickly this makes no
+  // call, so that its caller need save no registers, and returns null where it would have to.
+  template <bool kQuickly = false>
+  [[gnu::always_inline]] Cell* CellAt(PageShadow& page, Address address, std::size_t bytes) {
+    if (page.generation != generation_ || page.words == nullptr) {
+      if (kQuickly && IsNearlyExhausted()) return nullptr;
+      if (!kQuickly && IsNearlyExhausted()) FailExhausted();
+      Open(page, address);
+      page.words = std::exchange(next_words_, next_words_ + kWordsStride);
     }
     Cell* cell = &page.words[address % kPageBytes / kWordBytes];
     if (cell->generation != page.whole.generation) {
+      if (kQuickly && page.whole.link != 0) return nullptr;
       *cell = page.whole;
-      if (cell->link != 0) cell->link = CopyHistory(cell->link);
+      if (!kQuickly && cell->link != 0) cell->link = CopyHistory(cell->link);
     }
     for (std::size_t half = kWordBytes / 2; half >= bytes; half /= 2) {
-      if (!cell->is_split()) Split(*cell);
+      if (!cell->is_split()) {
+        if (kQuickly && cell->link != 0) return nullptr;
+        Cell* const halves = &halves_[used_halves_];
+        halves[0] = halves[1] = *cell;
+        if (!kQuickly && cell->link != 0) halves[1].link = CopyHistory(cell->link);
+        cell->link = Cell::kSplit + std::exchange(used_halves_, used_halves_ + 2);
+      }
       cell = &halves_[cell->link - Cell::kSplit + ((address & half) != 0 ? 1 : 0)];
     }
-    return *cell;
+    return cell;
   }
 
   // Calls `visit` with each unsplit cell of a range that lies within the page.
@@ -81,20 +96,20 @@ class Shadow {
     for (const Address end = address + bytes; address < end;) {
       std::size_t part = kWordBytes;
       while ((address & (part - 1)) != 0 || part > end - address) part /= 2;
-      Cell& cell = CellAt(page, address, part);
+      Cell& cell = *CellAt(page, address, part);
       cell.is_split() ? ForEachPart(cell, visit) : visit(cell);
       address += part;
     }
   }
 
   // The pages that have been accessed in this execution.
-  const std::vector<Address>& open_pages() const { return open_pages_; }
+  std::span<const Address> open_pages() const { return {open_pages_, open_page_count_}; }
   bool IsOpen(const PageShadow& page) const { return page.generation == generation_; }
 
   History* FindHistory(const Cell& cell) const { return cell.link != 0 ? &histories_[cell.link] : nullptr; }
 
   [[gnu::always_inline]] History& HistoryOf(Cell& cell) {
-    if (cell.link == 0) Clear(histories_[cell.link = NewHistory()]);
+    if (cell.link == 0) Clear(histories_[cell.link = used_histories_++]);
     return histories_[cell.link];
   }
 
@@ -105,9 +120,12 @@ class Shadow {
 
  private:
   static constexpr std::size_t kWordsPerPage = kPageBytes / kWordBytes;
-  static constexpr std::size_t kMaxWords = std::size_t{1} << 28;
-  static constexpr std::uint32_t kMaxHalves = 1U << 26;
+  // The extra cells keep the same word of different pages out of the same cache set.
+  static constexpr std::size_t kWordsStride = kWordsPerPage + 3 * kCacheLineBytes / sizeof(Cell);
+  static constexpr std::size_t kMaxPages = std::size_t{1} << 19;
+  // The limits are tested only when a page is first accessed, so far more is reserved.
   static constexpr std::uint32_t kMaxHistories = 1U << 23;
+  static constexpr std::size_t kReservedCells = std::size_t{1} << 29;
 
   template <class Visit>
   void ForEachPart(Cell& cell, Visit& visit) {
@@ -117,6 +135,7 @@ class Shadow {
 
   template <class Visit>
   void ForEachCellOfPage(PageShadow& page, Address address, Visit& visit) {
+    if (IsNearlyExhausted()) FailExhausted();
     Open(page, address);
     visit(page.whole);
     for (std::size_t word = 0; page.words != nullptr && word < kWordsPerPage; ++word) {
@@ -124,24 +143,26 @@ class Shadow {
     }
   }
 
-  std::uint32_t NewHistory() {
-    if (used_histories_ == kMaxHistories) FailExhausted();
-    return used_histories_++;
+  bool IsNearlyExhausted() const { return open_page_count_ >= kMaxPages || used_histories_ >= kMaxHistories; }
+
+  [[gnu::always_inline]] void Open(PageShadow& page, Address address) {
+    if (IsOpen(page)) return;
+    page = {generation_, nullptr, blank_};
+    open_pages_[open_page_count_++] = AlignDown(address, kPageBytes);
   }
 
-  void Open(PageShadow& page, Address address);
-  void AddWords(PageShadow& page, Address address);
-  void Split(Cell& cell);
   std::uint32_t CopyHistory(std::uint32_t number);
   [[noreturn]] static void FailExhausted();
 
   std::uint64_t generation_ = 0;
-  std::vector<Address> open_pages_;
+  Cell blank_{};
+  Address* open_pages_ = nullptr;
+  std::size_t open_page_count_ = 0;
   Cell* words_ = nullptr;
+  Cell* next_words_ = nullptr;
+  Cell* end_of_used_words_ = nullptr;  // In any execution.
   Cell* halves_ = nullptr;
   History* histories_ = nullptr;
-  std::size_t used_words_ = 0;
-  std::size_t most_used_words_ = 0;
   std::uint32_t used_halves_ = 0;
   std::uint32_t used_histories_ = 1;
 };

@@ -35,7 +35,10 @@ class Random {
 
   // The index of one of the set bits.
   std::uint8_t BitOf(unsigned mask) {
-    for (std::uint64_t skip = Below(__builtin_popcount(mask)); skip > 0; --skip) mask &= mask - 1;
+    const std::uint64_t skip = Below(__builtin_popcount(mask));
+    // The first rounds have no branch, since one that depends on chance is mispredicted.
+    for (unsigned round = 0; round < 3; ++round) mask &= mask - (skip > round ? 1 : 0);
+    for (unsigned round = 3; round < skip; ++round) mask &= mask - 1;
     return static_cast<std::uint8_t>(__builtin_ctz(mask));
   }
 

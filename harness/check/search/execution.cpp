@@ -12,7 +12,6 @@ constexpr std::uint64_t kShortWait = 256;
 constexpr std::uint64_t kLongWait = std::uint64_t{1} << 21;
 constexpr std::uint64_t kLongSanitizedWait = std::uint64_t{1} << 17;
 
-constexpr std::size_t kMaxSegments = std::size_t{1} << 18;
 // For how long a program's other threads go on after it has exited.
 constexpr std::uint64_t kStepsAfterExit = 4096;
 
@@ -97,17 +96,15 @@ void Execution::Begin(const Aim& aim, bool follows) {
 
 // Each departure begins a segment.
 void Execution::RecordDepartures(unsigned thread, std::uint64_t first_step) {
-  std::vector<Segment>& segments = case_.schedule;
-  const auto index = static_cast<std::uint8_t>(thread);
   for (const Chooser::Departure& departure : chooser.departures) {
-    if (departure.step > first_step) {
-      if (segments.empty() || segments.back().thread != thread) segments.push_back({index, 0});
-      segments.back().count += departure.step - first_step;
-    }
-    segments.push_back({index, 0, kNoSite, departure.choice});
+    if (departure.step > first_step) Extend(thread, departure.step - first_step);
+    Segment& segment = case_.schedule.emplace_back();
+    segment.thread = static_cast<std::uint8_t>(thread);
+    segment.count = 0;
+    segment.choice = departure.choice;
     first_step = departure.step;
   }
-  segments.back().count += scheduler.steps() - first_step;
+  Extend(thread, scheduler.steps() - first_step);
   chooser.departures.clear();
 }
 
@@ -150,16 +147,9 @@ bool Execution::IsNewState() {
   return !hash || states_.insert(*hash).second;
 }
 
-Stop Execution::Advance(const Segment& segment) {
-  if (case_.schedule.size() > kMaxSegments) GiveUp();
-  const unsigned thread = segment.thread;
-  const std::uint64_t changes = machine.changes();
-  Limits limits = LimitsOf(segment);
-  limits.at_spin = true;
-  Stop stop = Step(thread, limits);
-  if (stop == Stop::kSpinning) [[unlikely]] {
-    stop = IsSpent(limits) ? stop : SitOutSpin(thread, limits);
-  }
+// `changes` is the machine's count from before the segment.
+Stop Execution::FinishSpinningSegment(unsigned thread, Limits limits, std::uint64_t changes) {
+  const Stop stop = IsSpent(limits) ? Stop::kSpinning : SitOutSpin(thread, limits);
   if (stop != Stop::kSpinning) {
     waiting_ = 0;
     return stop;

@@ -90,10 +90,21 @@ class Execution {
   template <class Body>
   void RunAlone(Body body);
   [[gnu::always_inline]] Stop Step(unsigned thread, Limits& limits);
+  [[gnu::always_inline]] void Extend(unsigned thread, std::uint64_t steps) {
+    std::vector<Segment>& segments = case_.schedule;
+    if (segments.empty() || segments.back().thread != thread) {
+      Segment& segment = segments.emplace_back();
+      segment.thread = static_cast<std::uint8_t>(thread);
+      segment.count = steps;
+    } else {
+      segments.back().count += steps;
+    }
+  }
   void RecordDepartures(unsigned thread, std::uint64_t first_step);
   void Judge(unsigned thread, Stop stop);
   bool IsProgressJudged(const Fiber& fiber) const;
   void NoteToleratedWait(const Fiber& fiber);
+  Stop FinishSpinningSegment(unsigned thread, Limits limits, std::uint64_t changes);
   Stop SitOutSpin(unsigned thread, Limits& limits);
   ThreadSet AwaitReadySlowly();
   bool IsNewState();
@@ -138,14 +149,26 @@ class Execution {
   const std::uint64_t first_step = scheduler.steps();
   const Stop stop = machine.Run(thread, limits);
   overhead_ += 2;
-  std::vector<Segment>& segments = case_.schedule;
   if (!chooser.departures.empty()) {
     RecordDepartures(thread, first_step);
   } else if (recording_) {
-    if (segments.empty() || segments.back().thread != thread) segments.push_back({static_cast<std::uint8_t>(thread), 0});
-    segments.back().count += scheduler.steps() - first_step;
+    Extend(thread, scheduler.steps() - first_step);
   }
   if (stop == Stop::kFault || stop == Stop::kBlocked) Judge(thread, stop);
+  return stop;
+}
+
+[[gnu::always_inline]] inline Stop Execution::Advance(const Segment& segment) {
+  constexpr std::size_t kMaxSegments = std::size_t{1} << 18;
+  if (case_.schedule.size() > kMaxSegments) GiveUp();
+  const std::uint64_t changes = machine.changes();
+  Limits limits = LimitsOf(segment);
+  limits.at_spin = true;
+  const Stop stop = Step(segment.thread, limits);
+  if (stop == Stop::kSpinning) [[unlikely]] {
+    return FinishSpinningSegment(segment.thread, limits, changes);
+  }
+  waiting_ = 0;
   return stop;
 }
 

@@ -13,7 +13,7 @@ void TakeRandomSegments(Execution& execution, Random& random, std::uint64_t segm
     const ThreadSet ready = execution.AwaitReady();
     if (ready == 0) return;
     // A thread with no company has nothing to be preempted by.
-    [[clang::always_inline]] execution.Advance(
+    execution.Advance(
         {random.BitOf(ready), scheduler.unfinished() == (ready & -ready) ? Segment::kEndless : random.Between(1, longest)});
   }
 }

@@ -47,6 +47,7 @@ class Searcher {
         if (!collector_.Accept(std::move(finding))) budget_.Settle();
       } catch (const Abandoned&) {  // NOLINT(bugprone-empty-catch): the Examiner has taken note.
       }
+      if (getenv("HHLOG")) { static FILE* f = fopen("/tmp/fam.log", "a"); static long last = 0; static std::uint64_t ls = 0; long now = CpuTime().count(); if (!judge.is_on()) fprintf(f, "%ld %lu %ld %lu\n", &family - families.data(), examiner_.cost() - first_cost, now - last, examiner_.schedules() - ls); fflush(f); last = now; ls = examiner_.schedules(); }  // TEMP
       family.spent += std::max(examiner_.cost() - first_cost, kProgramCost / 8);
     }
     answer_.stopped_at = budget_.settled_at();
@@ -95,6 +96,7 @@ class Searcher {
         {&Searcher::TryMarathon, is_plain ? 5U : 0, kLateStart},
         {&Searcher::TryWrappingFar, releases && is_plain ? 7U : 0, kLateStart}};
     std::erase_if(families, [](const Family& family) { return family.share == 0; });
+    if (const char* only = getenv("HHFAM")) families = {families[atoi(only)]};  // TEMP
     return families;
   }
 
