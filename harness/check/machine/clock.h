@@ -1,6 +1,5 @@
 #pragma once
 
-#include <algorithm>
 #include <array>
 #include <cstdint>
 
@@ -11,18 +10,19 @@ namespace heaphammer::check {
 // A vector clock. Whatever thread `t` did at a time up to `clock[t]` happens before the point that has this clock.
 // Times begin at 1.
 struct alignas(64) Clock : std::array<std::uint32_t, kThreads> {
-  [[gnu::always_inline]] void Join(const Clock& other) {
-    Clock joined;
-    for (unsigned thread = 0; thread < kThreads; ++thread) joined[thread] = std::max((*this)[thread], other[thread]);
-    *this = joined;
+  [[gnu::always_inline]] void Join(const Clock& other) { times() = __builtin_elementwise_max(times(), other.times()); }
+
+  // It is as wide as a Join, which would otherwise have to wait for the store of the one part.
+  [[gnu::always_inline]] void Tick(unsigned thread) {
+    constexpr Times kThreadNumbers = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
+    times() -= kThreadNumbers == thread;
   }
 
-  // As wide as a Join, which would otherwise have to wait for the store of the one part.
-  [[gnu::always_inline]] void Tick(unsigned own) {
-    Clock ticked;
-    for (unsigned thread = 0; thread < kThreads; ++thread) ticked[thread] = (*this)[thread] + (thread == own ? 1 : 0);
-    *this = ticked;
-  }
+ private:
+  using Times [[gnu::vector_size(64), gnu::may_alias]] = std::uint32_t;
+
+  Times& times() { return *reinterpret_cast<Times*>(data()); }
+  const Times& times() const { return *reinterpret_cast<const Times*>(data()); }
 };
 
 }  // namespace heaphammer::check

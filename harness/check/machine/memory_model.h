@@ -109,7 +109,7 @@ class MemoryModel {
   mutable bool was_cut_short = false;
 
  private:
-  struct Thread {
+  struct alignas(256) Thread {
     Clock clock;
     Clock at_release_fence;     // What its relaxed stores release.
     Clock until_acquire_fence;  // What its relaxed loads would have acquired.

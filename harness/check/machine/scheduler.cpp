@@ -67,6 +67,7 @@ void Scheduler::Spawn(unsigned index, void (*body)(void*), void* argument) {
   fibers_[index] = {.context = MakeContext(StackTop(index), Enter),
                     .body = body,
                     .argument = argument,
+.thread_pointer = thread_pointers_[index],
                     .index = static_cast<std::uint8_t>(index),
                     .thread = static_cast<std::uint8_t>(index)};
   runnable_ |= 1U << index;

@@ -32,7 +32,7 @@ inline Limits LimitsOf(const Segment& segment) {
 }
 
 // A fiber is abandoned without unwinding when its execution fails.
-struct Fiber {
+struct alignas(128) Fiber {
   // The C++ ABI's record of the exceptions that a thread is throwing and handling.
   struct Exceptions {
     void* caught;
@@ -42,6 +42,7 @@ struct Fiber {
   Context context = 0;
   void (*body)(void*) = nullptr;
   void* argument = nullptr;
+  Address thread_pointer = 0;
   Exceptions exceptions{};
 
   std::uint8_t index = 0;
@@ -128,7 +129,7 @@ class Scheduler {
   // Has the running fiber play another thread's part.
   void Play(unsigned thread) {
     self_->thread = static_cast<std::uint8_t>(thread);
-    heaphammer_tls = thread_pointers_[thread];
+    heaphammer_tls = self_->thread_pointer = thread_pointers_[thread];
   }
   Address ThreadPointerOf(unsigned thread) const { return thread_pointers_[thread]; }
   // kThreads if the pointer is no thread's.
@@ -180,7 +181,7 @@ class Scheduler {
   stop_step_ = steps_ + limits.steps;
   pending_stop_ = Stop::kLimit;
   self_ = &fiber;
-  heaphammer_tls = thread_pointers_[fiber.thread];
+  heaphammer_tls = fiber.thread_pointer;
   *real_errno_ = 0;
   const Fiber::Exceptions own_exceptions = std::exchange(*exceptions_, fiber.exceptions);
   SwitchContext(search_context_, fiber.context);

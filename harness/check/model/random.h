@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <initializer_list>
+#include <utility>
 
 namespace heaphammer::check {
 
@@ -14,9 +15,10 @@ constexpr std::uint64_t Mix(std::uint64_t value) {
 // SplitMix64. Unlike the standard distributions, it draws the same on every standard library.
 class Random {
  public:
-  explicit Random(std::uint64_t seed) : state_(Mix(seed)) {}
+  explicit Random(std::uint64_t seed) : state_(Mix(seed)) { Next(); }
 
-  std::uint64_t Next() { return Mix(state_ += 0x9e3779b97f4a7c15); }
+  // Each number is worked out a call early, so that whoever branches on it need not wait for the multiplications.
+  std::uint64_t Next() { return std::exchange(next_, Mix(state_ += 0x9e3779b97f4a7c15)); }
   std::uint64_t Below(std::uint64_t limit) { return static_cast<std::uint64_t>(__uint128_t{Next()} * limit >> 64); }
   std::uint64_t Between(std::uint64_t low, std::uint64_t high) { return low + Below(high - low + 1); }
   bool OneIn(std::uint64_t chances) { return Below(chances) == 0; }
@@ -44,6 +46,7 @@ class Random {
 
  private:
   std::uint64_t state_;
+  std::uint64_t next_ = 0;
 };
 
 }  // namespace heaphammer::check

@@ -175,8 +175,7 @@ void RunSomehow(Execution& execution, Random& random) {
 
 Aim DrawAim(Random& random) {
   const std::uint64_t bits = random.Next();
-  // Now and then a word stays stale, or a CAS keeps failing, through a whole bounded loop.
-  constexpr std::array<unsigned, 8> kMost = {1, 1, 1, 2, 2, 3, 6, 200};
+  constexpr std::array<unsigned, 8> kMost = {1, 1, 1, 1, 2, 2, 3, 4};
   Aim aim = {.choices = kAllChoices, .most = kMost[bits % 8], .reorders_seq_cst = (bits >> 3) % 16 == 0, .seed = bits};
   if (chooser.opportunities().empty() || (bits >> 7) % 4 == 0) {
     aim.odds = 1U << (bits >> 9) % 4;
@@ -187,6 +186,8 @@ Aim DrawAim(Random& random) {
     aim.choices = opportunity.choices;
     aim.site = opportunity.site;
     aim.odds = (bits >> 9) % 2 == 0 ? 1 : 2U << (bits >> 10) % 2;
+    // Now and then a word stays stale, or a CAS keeps failing, through a whole bounded loop.
+    if ((bits >> 12) % (aim.choices == kReorderings ? 4 : 64) == 0) aim.most = 8U << (bits >> 18) % 6;
   }
   return aim;
 }

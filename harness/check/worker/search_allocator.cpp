@@ -141,6 +141,7 @@ class Searcher {
     const std::uint64_t first_schedule = examiner_.schedules();
     const std::uint64_t last_cost = examiner_.cost() + kEnumerationCost / 2;
     while (examiner_.cost() < last_cost && MayGoOn()) {
+      static const int cyc = getenv("HHCYC") ? atoi(getenv("HHCYC")) : 0; if (cyc) random_ = Random(examiner_.schedules() % cyc);  // TEMP
       examiner_.Begin(DrawAim(random_));
       RunRandomly(examiner_, random_);
     }
