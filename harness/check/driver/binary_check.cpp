@@ -36,6 +36,15 @@ void RequireAddressSpace() {
   }
 }
 
+// In most trials, the call in which a fault shows is a matter of chance. A finding must have the same function for
+// every seed if it is to be accepted, so such a fault is put down to malloc, and blocking to malloc or free.
+EntryPoint FunctionAtFault(const BinaryCase& trial, const BinaryFinding& finding) {
+  const auto function = static_cast<EntryPoint>(finding.entry_point);
+  if (trial.method == Method::kEdges || finding.fault == Fault::kContract || finding.fault == Fault::kMisaligned)
+    return function;
+  return IsOfProgress(finding.fault) && ReleasersOf(function) == 0 ? EntryPoint::kFree : EntryPoint::kMalloc;
+}
+
 // Runs trials of one library, each in a process of its own. Any thread may do so.
 class TrialRunner {
  public:
@@ -80,7 +89,7 @@ class TrialRunner {
   ReportedFinding Report(const BinaryCase& trial, const BinaryFinding& finding) const {
     ReportedFinding reported = {finding.fault, finding.message, ToToken(trial),
                                 DrawInterleaving(library_, finding.rows)};
-    const auto function = static_cast<EntryPoint>(finding.entry_point);
+    const EntryPoint function = FunctionAtFault(trial, finding);
     if (is_plugin_) {
       reported.function = function == EntryPoint::kFree ? "hh_release" : "hh_allocate";
     } else {
@@ -226,9 +235,8 @@ class BinaryCheck {
     is_unsafe_ = true;
     // Later trials do without a faulty function, to get further. A trial that cannot would only find the same again.
     const EntryPointSet function =
-        SetOf(static_cast<EntryPoint>(finding.entry_point)) & ~SetOf(EntryPoint::kMalloc, EntryPoint::kFree);
-    const bool is_of_the_call = finding.fault == Fault::kContract || finding.fault == Fault::kMisaligned;
-    if (function != 0 && (is_of_the_call || trial.method == Method::kEdges)) {
+        SetOf(FunctionAtFault(trial, finding)) & ~SetOf(EntryPoint::kMalloc, EntryPoint::kFree);
+    if (function != 0) {
       omitted_ |= function;
     } else if (trial.method != Method::kEdges) {
       retired_.insert(trial.method);
@@ -240,7 +248,7 @@ class BinaryCheck {
     std::set<std::pair<Fault, std::string_view>> published;
     for (const auto& [rank, witness] : witnesses_) {
       const auto& [trial, finding] = witness;
-      if (!published.emplace(finding.fault, NameOf(static_cast<EntryPoint>(finding.entry_point))).second) continue;
+      if (!published.emplace(finding.fault, NameOf(FunctionAtFault(trial, finding))).second) continue;
       verdict_.findings.push_back(runner_.Report(trial, finding));
       if (!request_.keep_going) return;
     }

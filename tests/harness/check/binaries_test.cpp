@@ -197,7 +197,9 @@ TEST_P(SpecimenLibrary, GetsItsVerdictAndReplays) {
   SCOPED_TRACE(ToText(request_, verdict));
   const Texts kinds = specimen["safe"] ? Texts{specimen["progress"]} : specimen["findings"].get<Texts>();
   ASSERT_THAT(KindsOf(verdict), ElementsAre(AnyOfArray(kinds)));
-  EXPECT_EQ(KindsOf(Replay(verdict.findings[0].token)), KindsOf(verdict));
+  const Verdict again = Replay(verdict.findings[0].token);
+  ASSERT_EQ(KindsOf(again), KindsOf(verdict));
+  if (!specimen["safe"]) EXPECT_EQ(again.findings[0].function, verdict.findings[0].function);
 }
 
 INSTANTIATE_TEST_SUITE_P(, SpecimenLibrary, testing::ValuesIn(SpecimenLibraries()), NameOfEntry);
