@@ -7,7 +7,7 @@
 
 static int class_of(size_t size) {
   int size_class = 0;
-  while ((size_t)SMALLEST_BYTES << size_class < size) ++size_class;
+  while ((size_t)kSmallestBytes << size_class < size) ++size_class;
   return size_class;
 }
 
@@ -21,8 +21,8 @@ static void* refuse(int error) {
 static void* allocate(size_t size, size_t alignment) {
   // A small block is aligned to the size of its class.
   if (size < alignment) size = alignment;
-  if (alignment < SMALLEST_BYTES) alignment = SMALLEST_BYTES;
-  void* const block = size <= LARGEST_BYTES ? take_small(class_of(size)) : map_span(size, alignment, size);
+  if (alignment < kSmallestBytes) alignment = kSmallestBytes;
+  void* const block = size <= kLargestBytes ? take_small(class_of(size)) : map_span(size, alignment, size);
   return block ? block : refuse(ENOMEM);
 }
 
@@ -31,7 +31,7 @@ void* tiny_malloc(size_t size) { return allocate(size, 1); }
 void tiny_free(void* block) {
   if (!block) return;
   Span* const span = span_of(block);
-  if (span->block_bytes <= LARGEST_BYTES) {
+  if (span->block_bytes <= kLargestBytes) {
     give_small(class_of(span->block_bytes), block);
   } else {
     unmap_span(span);
@@ -45,7 +45,7 @@ void* tiny_calloc(size_t count, size_t size) {
   if (__builtin_mul_overflow(count, size, &bytes)) return refuse(ENOMEM);
   void* const block = tiny_malloc(bytes);
   // A large block is a new mapping, which the kernel has cleared.
-  if (block && bytes <= LARGEST_BYTES) memset(block, 0, bytes);
+  if (block && bytes <= kLargestBytes) memset(block, 0, bytes);
   return block;
 }
 

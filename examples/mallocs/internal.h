@@ -4,11 +4,11 @@
 #include <stddef.h>
 
 enum {
-  PAGE_BYTES = 4096,
-  SPAN_BYTES = 256 * 1024,  // Every span starts at a multiple of this.
-  SMALLEST_BYTES = 16,      // The size classes are the powers of two from here.
-  CLASSES = 11,
-  LARGEST_BYTES = SMALLEST_BYTES << (CLASSES - 1),
+  kPageBytes = 4096,
+  kSpanBytes = 256 * 1024,  // Every span starts at a multiple of this.
+  kSmallestBytes = 16,      // The size classes are the powers of two from here.
+  kClasses = 11,
+  kLargestBytes = kSmallestBytes << (kClasses - 1),
 };
 
 // The header of one mapping, which holds either the blocks of a size class or one large block. It never changes.
