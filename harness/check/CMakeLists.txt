@@ -53,6 +53,7 @@ heaphammer_worker_objects(heaphammer_check_machine
   search/execution.cpp
   search/execution_progress.cpp
   search/exhaustion.cpp
+  search/sampler.cpp
   search/strategies.cpp)
 
 heaphammer_worker_objects(heaphammer_check_worker

@@ -5,7 +5,6 @@
 namespace heaphammer::check {
 namespace {
 
-constexpr std::uint64_t kWorkPerOp = 1 << 20;
 constexpr std::uint64_t kWorkPerDrain = 1 << 22;
 
 // Cuts short a long run of calls that are each dear, such as failing scans of a large table.
@@ -41,12 +40,15 @@ std::string AllocatorClient::DescribeGot(Address address, std::uint64_t bytes) {
 void AllocatorClient::Hold(Address address, std::uint64_t bytes) {
   if (!held::Any(address, bytes)) return held::Add(address, bytes);
   std::string holder = "a block there is held";
+  // Among a program's blocks it is chance which call gets one twice. Among an edge case's, the call is the cause.
+  Site site = kNoSite;
   Ledger::ForEachBlock([&](unsigned owner, const MallocBlock& other) {
     const Address begin = AddressOf(other.address);
     if (begin >= address + bytes || address >= begin + other.extent()) return;
+    site = kCallSite;
     holder = fmt::format("{} holds {} bytes at {}", ThreadName(owner), other.usable_bytes, NameOf(begin));
   });
-  scheduler.Fail({Fault::kOverlap, fmt::format("{} while {}", DescribeGot(address, bytes), holder)});
+  scheduler.Fail({Fault::kOverlap, fmt::format("{} while {}", DescribeGot(address, bytes), holder), site});
 }
 
 void AllocatorClient::BeginFiber() {
@@ -92,7 +94,10 @@ void AllocatorClient::DestroyAll() {
   ++ledger.served;
   ledger.held_bytes += block.usable_bytes;
   Ledger::Entry& entry = Edit(Ledger::EntryAt(scheduler.self().thread, Self().end++));
-  entry = {block, {}};
+  entry.block.address = block.address;
+  entry.block.usable_bytes = block.usable_bytes;
+  entry.block.call = block.call;
+  entry.published = {};
   if (!machine.is_concurrent()) return;
   memory_model.Release(scheduler.self().index,
                        [&](const Clock& clock) { std::copy_n(clock.begin(), kClientThreads, entry.published.begin()); });
@@ -171,7 +176,7 @@ void AllocatorClient::DestroyAll() {
 }
 
 [[gnu::always_inline]] inline void AllocatorClient::Perform(const Op& op) {
-  Allowance allowance(kWorkPerOp);
+  Allowance allowance(work_per_op_);
   for (std::uint32_t done = 0; done < op.count && Ledger::Get().is_created && allowance.CoversAnotherCall(); ++done) {
     if (observer_) observer_(op);
     if (!PerformOnce(op)) return;
@@ -192,17 +197,19 @@ void AllocatorClient::Prepare(const Program& program) {
   PerformAll(program.before);
 }
 
-ThreadSet AllocatorClient::FirstThreads(const Program& program) const {
+ThreadSet AllocatorClient::Deal(const Program& program) {
   ThreadSet threads = 0;
-  for (const Op& op : program.concurrent) threads |= 1U << op.thread;
+  for (std::vector<Op>& ops : own_ops_) ops.clear();
+  for (const Op& op : program.concurrent) {
+    own_ops_[op.thread].push_back(op);
+    threads |= 1U << op.thread;
+  }
   return threads;
 }
 
-void AllocatorClient::RunThread(const Program& program) {
+void AllocatorClient::RunThread() {
   BeginFiber();
-  for (const Op& op : program.concurrent) {
-    if (op.thread == scheduler.self().thread) Perform(op);
-  }
+  for (const Op& op : own_ops_[scheduler.self().thread]) Perform(op);
 }
 
 bool AllocatorClient::HasEnding(const Program& program) const {

@@ -16,12 +16,13 @@ class AllocatorClient : public Client {
  public:
   static constexpr std::uint32_t kUndrained = ~std::uint32_t{0};
 
-  explicit AllocatorClient(const Subject& subject) : subject_(subject) {}
+  // The repeats of an operation are cut short when they have taken `work_per_op` more than cheap calls would.
+  AllocatorClient(const Subject& subject, std::uint64_t work_per_op) : subject_(subject), work_per_op_(work_per_op) {}
 
   void Load() override { subject_.Initialise(); }
   void Prepare(const Program& program) override;
-  ThreadSet FirstThreads(const Program& program) const override;
-  void RunThread(const Program& program) override;
+  ThreadSet Deal(const Program& program) override;
+  void RunThread() override;
   bool HasEnding(const Program& program) const override;
   void End(const Program& program) override;
   bool makes_calls() const override { return true; }
@@ -109,7 +110,9 @@ class AllocatorClient : public Client {
   void Drain(std::uint64_t bytes);
   void BeginFiber();
 
+  const std::uint64_t work_per_op_;
   std::array<std::uint64_t, kThreads> paused_after_{};  // By fiber: its count of calls at its latest pause.
+  std::array<std::vector<Op>, kClientThreads> own_ops_;
   std::function<void(const Op&)> observer_;
   std::uint32_t drained_ = 0;
 };

@@ -11,6 +11,8 @@ using enum Op::Kind;
 
 constexpr std::uint32_t kLongestCount = 5000;
 constexpr std::uint32_t kLongestMarathon = 1U << 21;
+// Larger blocks go through calloc and realloc only among the edge cases.
+constexpr std::uint64_t kLargestVariedBytes = 2 * kMiB;
 constexpr std::uint64_t kCostPerCount = 256;
 
 }  // namespace
@@ -26,6 +28,12 @@ Generator::Generator(Examiner& examiner, const Image& image, const Profile& prof
 
 Profile::Size Generator::PickSize() {
   const std::vector<Profile::Size>& sizes = profile_.sizes;
+  if (!has_region_) {
+    // Every scale is as likely, but for the largest, which are slow to clear and to copy.
+    const std::uint64_t bytes = kWordBytes * random_.Scaled(random_.OneIn(8) ? 20 : 15);
+    const std::vector<Profile::Size>& list = random_.OneIn(3) ? profile_.edges : sizes;
+    return *std::min(std::ranges::lower_bound(list, bytes, {}, &Profile::Size::bytes), list.end() - 1);
+  }
   switch (random_.Below(4)) {
     case 0:
       return sizes[random_.Below(std::min<std::size_t>(sizes.size(), 4))];
@@ -52,7 +60,7 @@ std::uint32_t Generator::PickCount(std::uint32_t least, std::uint32_t most) {
 }
 
 Program Generator::Start(Profile::Size size, bool one_size) {
-  Program program = {.tolerates_misalignment = profile_.is_misaligned};
+  Program program = {.avoids = profile_.avoids};
   program.region_bytes = size.region_bytes * random_.Among<std::uint64_t>({1, 1, 1, 1, 2, 2, 4, 16});
   if (random_.OneIn(32)) program.region_bytes <<= random_.Below(10);
   program.region_bytes = std::min(program.region_bytes, profile_.quick_region_bytes);
@@ -65,8 +73,8 @@ Program Generator::Start(Profile::Size size, bool one_size) {
   palette_ = {size.bytes};
   for (std::uint64_t more = one_size ? 0 : random_.Between(1, 3); more > 0; --more) {
     const std::uint64_t near = AlignUp(random_.Between(1, size.bytes * 2), 8);
-    const std::uint64_t share = AlignUp(program.region_bytes / random_.Between(1, 8) - random_.Below(64), 8);
-    const std::uint64_t huge = random_.OneIn(3) && !profile_.fails_huge_sizes ? random_.Among(HugeSizes(size.bytes)) : program.region_bytes;
+    const std::uint64_t share = has_region_ || random_.OneIn(8) ? AlignUp(program.region_bytes / random_.Between(1, 8) - random_.Below(64), 8) : near;
+    const std::uint64_t huge = random_.OneIn(3) && !profile_.fails_huge_sizes ? random_.Among(HugeSizes(size.bytes)) : has_region_ ? program.region_bytes : kMaxRegionBytes >> random_.Between(3, 9);
     palette_.push_back(random_.Among({profile_.sizes.front().bytes, PickSize().bytes, PickSize().bytes,
                                       PickSize().bytes, near, near, size.bytes * 2, share, huge}));
   }
@@ -89,7 +97,7 @@ Program Generator::StartWithRoomFor(std::uint32_t blocks) {
 // Grows with the work done so far, so that no one program takes most of a short search. Under ThreadSanitizer the
 // longest would take seconds.
 std::uint32_t Generator::FarthestCount() {
-  const std::uint32_t most = !judge.is_on() && random_.OneIn(3) ? kLongestMarathon : 1U << 16;
+  const std::uint32_t most = !judge.is_on() && has_region_ && random_.OneIn(3) ? kLongestMarathon : 1U << 16;
   return static_cast<std::uint32_t>(std::min<std::uint64_t>(most, examiner_.cost() / kCostPerCount));
 }
 
@@ -100,9 +108,9 @@ void Generator::Vary(Op& op) {
     op.bytes = op.kind == kWait ? random_.Scaled(16) : op.kind == kRefusePages ? random_.Scaled(3) : PickBytes();
     return;
   }
-  if (op.kind == kRelease && random_.OneIn(8)) op = {kReallocate, op.thread, PickBytes(), 1, op.owner, op.pick};
+  if (op.kind == kRelease && random_.OneIn(8)) op = {kReallocate, op.thread, std::min(PickBytes(), kLargestVariedBytes), 1, op.owner, op.pick};
   if (op.bytes > kWordBytes && random_.OneIn(4)) op.bytes -= random_.Below(kWordBytes);
-  if (random_.OneIn(2)) op.variant = random_.OneIn(2) ? variant_ : static_cast<std::uint16_t>(random_.Next());
+  if (op.bytes <= kLargestVariedBytes && random_.OneIn(2)) op.variant = random_.OneIn(2) ? variant_ : static_cast<std::uint16_t>(random_.Next());
 }
 
 Op Generator::MakeOp(std::uint8_t thread) {
@@ -190,7 +198,7 @@ Program Generator::ThreeByTwo() {
   const Profile::Size size = profile_.sizes.front();
   Program program = {.region_bytes = std::min(size.region_bytes * 16, profile_.quick_region_bytes),
                      .ending = Program::Ending::kNothing,
-                     .tolerates_misalignment = profile_.is_misaligned};
+                     .avoids = profile_.avoids};
   for (std::uint8_t thread = 0; thread < 3; ++thread) {
     if (!has_region_) {
       // Each frees a block of its neighbour's, since a malloc shares nothing when a thread frees its own.
@@ -234,19 +242,11 @@ Program Generator::InLargeRegion() {
   return program;
 }
 
-Program Generator::AtTheBrink(bool far) {
-  const std::uint32_t longest = far ? PickCount(kLongestCount, FarthestCount()) : PickCount(4, kLongestCount);
-  Program program = random_.OneIn(2) ? Start() : StartWithRoomFor(longest);
-  AddHistory(program);
-  program.before.push_back(MakeLongOp(PickThread(), longest));
-  for (std::uint64_t count = random_.Below(4); count > 0; --count) {
-    program.before.push_back(MakeLongOp(PickThread(), PickCount(4, std::min(longest, kLongestCount))));
-  }
-
-  // Run the history, and note which repeat of which operation first reaches each site.
-  std::vector<std::pair<std::size_t, std::uint32_t>> firsts;
+// Runs the history, and picks a repeat of an operation that is the first to reach some site.
+std::optional<Generator::Brink> Generator::FindBrink(const Program& program) {
+  std::vector<Brink> firsts;
   {
-    std::pair<std::size_t, std::uint32_t> place;
+    Brink place;
     const Op* previous = nullptr;
     const AllocatorClient::Observation observation(examiner_.client, [&](const Op& op) {
       if (previous != nullptr && !site_coverage.visited.empty()) firsts.push_back(place);
@@ -256,9 +256,22 @@ Program Generator::AtTheBrink(bool far) {
     });
     examiner_.Open(program);
   }
-  if (firsts.empty()) return Small();
+  if (firsts.empty()) return std::nullopt;
+  return std::max(random_.Among(firsts), random_.Among(firsts));
+}
 
-  const auto [index, repeats] = std::max(random_.Among(firsts), random_.Among(firsts));
+Program Generator::AtTheBrink(bool far) {
+  const std::uint32_t longest = far ? PickCount(kLongestCount, FarthestCount()) : PickCount(4, kLongestCount);
+  Program program = random_.OneIn(2) ? Start() : StartWithRoomFor(longest);
+  AddHistory(program);
+  program.before.push_back(MakeLongOp(PickThread(), longest));
+  for (std::uint64_t count = random_.Below(4); count > 0; --count) {
+    program.before.push_back(MakeLongOp(PickThread(), PickCount(4, std::min(longest, kLongestCount))));
+  }
+
+  const std::optional<Brink> brink = FindBrink(program);
+  if (!brink) return Small();
+  const auto [index, repeats] = *brink;
   program.before.resize(index + 1);
   Op decisive = program.before.back();
   const auto early = static_cast<std::uint32_t>(std::min<std::uint64_t>(repeats, random_.Below(3)));
@@ -364,29 +377,71 @@ Program Generator::Starving() {
 }
 
 Program Generator::Handover() {
-  const Profile::Size size = random_.OneIn(2) ? random_.Among(profile_.edges) : random_.Among(profile_.sizes);
+  const Profile::Size size = PickSize();
   Program program = Start(size, /*one_size=*/!random_.OneIn(4));
   // Enough blocks to fill a page, a span or a cache, whichever the malloc has.
   const std::uint64_t volume = std::uint64_t{4096} << random_.Below(11);
-  const auto count = static_cast<std::uint32_t>(std::clamp<std::uint64_t>(volume / size.bytes, 1, 2048) + random_.Below(3));
-  const std::uint16_t variant = random_.OneIn(2) ? variant_ : 0;
+  auto count = static_cast<std::uint32_t>(std::clamp<std::uint64_t>(volume / size.bytes, 1, 2048) + random_.Below(3));
+  const auto variant = [&] { return random_.OneIn(2) ? std::uint16_t{0} : static_cast<std::uint16_t>(random_.Next()); };
   const auto few = [&] { return static_cast<std::uint32_t>(random_.Scaled(2)); };
   const auto pick = [&] { return random_.Among({Op::Pick::kNewest, Op::Pick::kOldest, Op::Pick::kScattered}); };
-  program.before = {{kAllocate, 0, size.bytes, count, 0, pick(), variant}};
+  program.before = {{kAllocate, 0, size.bytes, count, 0, pick(), random_.OneIn(4) ? variant_ : std::uint16_t{0}}};
+  if (const std::optional<Brink> brink = random_.OneIn(3) ? std::nullopt : FindBrink(program); brink && brink->second > 1) {
+    program.before.front().count = count = brink->second - random_.Among({0, 0, 1});
+  }
   // The threads then take the last blocks, which is when a page changes hands or is given back.
-  if (!random_.OneIn(3)) {
+  if (random_.OneIn(2)) {
     program.before.push_back({kRelease, PickThread(), 0, static_cast<std::uint32_t>(Excess(count, random_.Scaled(3))), 0, pick()});
   }
-  if (random_.OneIn(3)) program.before.push_back({kExit, 0});
+  // In the plainest form, the owner takes the page's last blocks while the others free some and then want them back.
+  const bool is_plain = random_.OneIn(2);
+  if (is_plain) program.before.resize(1);
+  if (!is_plain && random_.OneIn(3)) program.before.push_back({kExit, 0});
   for (std::uint8_t thread = 0; thread < threads_; ++thread) {
-    if (thread != 0 && random_.OneIn(2)) program.before.push_back({kChurn, thread, PickBytes(), 1, thread});
+    if (thread != 0 && !random_.OneIn(4)) program.before.push_back({kChurn, thread, random_.OneIn(4) ? PickBytes() : kWordBytes, 1, thread});
+    if (is_plain) {
+      const auto some = static_cast<std::uint32_t>(random_.OneIn(2) ? few() : random_.Between(1, std::min(count, 64U)));
+      if (thread != 0) program.concurrent.push_back({kRelease, thread, 0, some, 0, Op::Pick::kOldest});
+      program.concurrent.push_back({kAllocate, thread, size.bytes, few(), 0, pick(), thread == 0 ? variant_ : variant()});
+      continue;
+    }
     for (std::uint64_t ops = random_.Between(1, 3); ops > 0; --ops) {
-      const Op release = {kRelease, thread, 0, random_.OneIn(8) ? count : few(), 0, pick()};
-      const Op allocate = {kAllocate, thread, size.bytes, random_.OneIn(8) ? count : few(), 0, pick(), variant};
+      const Op release = {kRelease, thread, 0, random_.OneIn(16) ? count : few(), 0, pick()};
+      const Op allocate = {kAllocate, thread, size.bytes, random_.OneIn(16) ? count : few(), 0, pick(), variant()};
       program.concurrent.push_back(random_.Among({release, release, release, allocate, allocate, Op{kExit, thread}, MakeOp(thread)}));
     }
   }
-  AddAftermath(program);
+  // Damage shows when the blocks are freed, and when as many are handed out again.
+  for (std::uint8_t thread = 0; thread < threads_; ++thread) program.after.push_back({kRelease, thread, 0, 4, thread});
+  program.after.push_back({kFill, 0, size.bytes, random_.OneIn(2) ? std::min(2 * count, 64U) + 4 : 4});
+  program.ending = Program::Ending::kNothing;
+  return program;
+}
+
+Program Generator::Storm() {
+  Program program = Start(PickSize(), /*one_size=*/true);
+  threads_ = random_.Among<std::uint8_t>({3, 4, 4});
+  const std::uint64_t bytes = palette_.front();
+  // Threads that were alive together and have ended leave several heaps for the next ones to take over.
+  const auto gone = static_cast<std::uint8_t>(random_.Between(0, kClientThreads));
+  for (const Op::Kind kind : {kAllocate, kExit}) {
+    for (std::uint8_t thread = 0; thread < gone; ++thread) program.before.push_back({kind, thread, kind == kExit ? 0 : bytes});
+  }
+  for (std::uint8_t thread = 0; thread < threads_; ++thread) {
+    for (std::uint64_t lives = random_.Among({0, 0, 1, 1, 2}); lives > 0; --lives) {
+      program.concurrent.push_back({random_.OneIn(8) ? kLateExit : kExit, thread, bytes});
+    }
+    program.concurrent.push_back({random_.OneIn(3) ? kChurn : kAllocate, thread, bytes, static_cast<std::uint32_t>(random_.Between(1, 2)), PickThread()});
+    program.after.push_back({kAllocate, thread, bytes, 2});
+  }
+  program.ending = Program::Ending::kNothing;
+  return program;
+}
+
+Program Generator::ColdStart() {
+  Program program = Start();
+  program.starts_cold = true;
+  for (std::uint8_t thread = 0; thread < threads_; ++thread) program.concurrent.push_back({kChurn, thread, PickBytes(), 1, thread});
   return program;
 }
 

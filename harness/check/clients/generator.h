@@ -32,8 +32,12 @@ class Generator {
   Program Starving();
   Program Mutate(Program program);
 
-  // These three are for mallocs. One thread's blocks are freed by others, while threads come and go.
+  // These five are for mallocs. One thread's blocks are freed by others, near the point where its page is full.
   Program Handover();
+  // Threads start and end all the time.
+  Program Storm();
+  // The very first calls overlap.
+  Program ColdStart();
   // A thread forks, and the child allocates.
   Program Forking();
   // A producer and a consumer keep a steady live set, round after round.
@@ -45,6 +49,10 @@ class Generator {
   std::vector<Op> Wrapping(std::uint32_t calls);
 
  private:
+  // The index of an operation of the history, and how many of its repeats come first.
+  using Brink = std::pair<std::size_t, std::uint32_t>;
+
+  std::optional<Brink> FindBrink(const Program& program);
   Program Start(Profile::Size size, bool one_size);
   Program Start();
   Program StartWithRoomFor(std::uint32_t blocks);

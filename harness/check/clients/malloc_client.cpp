@@ -15,12 +15,17 @@ constexpr std::uint64_t kFirstBytes = 288;
 
 // Only the front of a larger block is guarded against overlaps and writes.
 constexpr std::uint64_t kMostGuardedBytes = 64 * kMiB;
+// A malloc may grant more than this, and take seconds to fill its tables.
+constexpr std::uint64_t kLargestBytes = 8 * kGiB;
 // A client that holds this much asks for no more, unless for a size that cannot exist.
 constexpr std::uint64_t kMostHeldBytes = 256 * kMiB;
 
-// No cache or quarantine is taken to go on filling for this many calls, or for this volume.
+// No cache or quarantine is taken to go on filling for this many calls, or for this volume. Where rounds are dear, as
+// when each has a thread of its own, it is this much work, in at least so many rounds.
 constexpr std::uint64_t kCallsToLevelOff = 1 << 20;
 constexpr std::uint64_t kBytesToLevelOff = 4 * kGiB;
+constexpr std::uint64_t kWorkToLevelOff = 10'000'000;
+constexpr std::uint64_t kRoundsToLevelOff = 4096;
 
 // Whether a cache line that has been written still takes memory. Pages that were given back read as zeros.
 bool TakesMemory(Address line) {
@@ -28,16 +33,21 @@ bool TakesMemory(Address line) {
          std::ranges::any_of(std::span(At<std::uint64_t>(line), kCacheLineBytes / kWordBytes), std::identity());
 }
 
+std::vector<MallocCall> QuickEdgeCases(const MallocFunctions& functions) {
+  std::vector<MallocCall> calls = EdgeCases(functions);
+  std::erase_if(calls, [](const MallocCall& call) { return call.bytes() > kLargestBytes && call.bytes() < kAddressSpaceBytes; });
+  return calls;
+}
+
 void* DoNothing(void* argument) { return argument; }
 
 }  // namespace
 
 MallocClient::MallocClient(const Subject& subject)
-    : AllocatorClient(subject),
+    : AllocatorClient(subject, /*work_per_op=*/1 << 16),
       functions_(MallocFunctions::Find("", [&](const std::string& name) { return subject.EntryPoint(name); })),
-      modest_functions_(functions_.Without(kThrowingOperators)),
       contract_(functions_, *this),
-      edge_cases_(EdgeCases(functions_)),
+      edge_cases_(QuickEdgeCases(functions_)),
       start_thread_(subject.EntryPoint<std::remove_pointer_t<decltype(start_thread_)>>(kThreadEntryPoint)) {}
 
 std::vector<std::string> MallocClient::Notes() const {
@@ -51,13 +61,16 @@ std::vector<std::string> MallocClient::Notes() const {
 // process's own, that has allocated. Under a prefix, even the very first calls may overlap.
 void MallocClient::Load() {
   AllocatorClient::Load();
-  if (machine.image().is_process_malloc) contract_.Free(contract_.Allocate({.size = kFirstBytes}));
+  if (machine.image().is_process_malloc) MakeFirstCall();
   Address handle = 0;
   if (start_thread_ != nullptr) start_thread_(&handle, nullptr, DoNothing, nullptr);
 }
 
+void MallocClient::MakeFirstCall() { contract_.Free(contract_.Allocate({.size = kFirstBytes})); }
+
 void MallocClient::Prepare(const Program& program) {
-  tolerates_misalignment_ = program.tolerates_misalignment;
+  avoids_ = program.avoids;
+  if (!machine.image().is_process_malloc && !program.starts_cold) MakeFirstCall();
   AllocatorClient::Prepare(program);
 }
 
@@ -73,11 +86,24 @@ void* MallocClient::Attach() {
   return this;
 }
 
+// Some operators may abort when memory runs out.
+MallocFunctions MallocClient::UsableFunctions() const {
+  const EntryPointSet unusable = avoids_.functions | (Process::Get().has_refused ? kThrowingOperators : 0);
+  return functions_.Without(unusable & ~SetOf(EntryPoint::kMalloc, EntryPoint::kFree));
+}
+
 MallocBlock MallocClient::Obtain(const Op& op) {
-  if (op.bytes < kAddressSpaceBytes && Ledger::Get().held_bytes > kMostHeldBytes) return {};
+  if (op.bytes < kAddressSpaceBytes && (op.bytes > kLargestBytes || Ledger::Get().held_bytes > kMostHeldBytes)) return {};
   if (op.variant == 0 || op.bytes > kMostGuardedBytes) return contract_.Allocate({.size = op.bytes});
   Random random(op.variant);
-  return contract_.Allocate(DrawCall(random, Process::Get().has_refused ? modest_functions_ : functions_, op.bytes));
+  const MallocFunctions usable = UsableFunctions();
+  MallocCall call = DrawCall(random, usable, op.bytes);
+  // A malloc pads an aligned request, so this one lands in the same size class as the program's other blocks.
+  const std::uint64_t alignment = std::bit_floor(op.bytes) >> random.Between(1, 4);
+  if (random.OneIn(4) && alignment > 2 * kWordBytes && usable.Has(EntryPoint::kPosixMemalign)) {
+    call = {EntryPoint::kPosixMemalign, op.bytes - alignment, alignment, EntryPoint::kFree, usable.Has(EntryPoint::kUsableSize)};
+  }
+  return contract_.Allocate(call);
 }
 
 bool MallocClient::Reallocate(const Op& op) {
@@ -85,8 +111,8 @@ bool MallocClient::Reallocate(const Op& op) {
   MallocBlock block = Take(op);
   if (block.empty()) return false;
   Random random(op.variant);
-  if (CanReallocate(functions_, block.call)) {
-    block = contract_.Reallocate(block, DrawReallocation(random, functions_, op.bytes));
+  if (const MallocFunctions usable = UsableFunctions(); CanReallocate(usable, block.call)) {
+    block = contract_.Reallocate(block, DrawReallocation(random, usable, op.bytes));
   }
   if (!block.empty()) Keep(block);
   return true;
@@ -142,6 +168,7 @@ void MallocClient::EndOther(const Program& program) {
   event_log.Remark("these calls are repeated over and over");
   Unlogged::Begin();
   const std::uint64_t first_call = scheduler.self().calls;
+  const std::uint64_t first_work = machine.work();
   const std::uint64_t held_bytes = Ledger::Get().held_bytes;
   std::uint64_t bytes_per_round = 0;
   for (const Op& op : program.after) bytes_per_round += op.kind == Op::Kind::kRelease ? 0 : op.bytes * op.count;
@@ -157,9 +184,11 @@ void MallocClient::EndOther(const Program& program) {
     const bool is_steady = growth != 0 && 2 * growth >= 3 * earlier_growth;
     steady_doublings = is_steady ? steady_doublings + 1 : 0;
     flat_doublings = is_steady ? 0 : flat_doublings + 1;
-    if (scheduler.self().calls - first_call < kCallsToLevelOff && rounds * bytes_per_round < kBytesToLevelOff) continue;
-    if (steady_doublings < 4 && rounds < 256) continue;
-    if (steady_doublings < 4) return;
+    const bool is_dear = machine.work() - first_work >= kWorkToLevelOff;
+    const bool is_long = scheduler.self().calls - first_call >= kCallsToLevelOff || (is_dear && rounds >= kRoundsToLevelOff) ||
+                         (rounds >= 256 && rounds * bytes_per_round >= kBytesToLevelOff);
+    if (!is_long && (!is_dear || is_steady)) continue;
+    if (!is_long || steady_doublings < 4) return;
     scheduler.Fail({.fault = Fault::kLeak,
                     .message = fmt::format("under a steady live set, memory keeps growing: {} cache lines are in use after "
                                            "{} rounds, and {} after {}",

@@ -15,7 +15,7 @@ class MallocClient final : public AllocatorClient, private MallocEnvironment {
   void Load() override;
   void Prepare(const Program& program) override;
   bool can_release() const override { return true; }
-  std::size_t edge_case_count() const { return edge_cases_.size(); }
+  const std::vector<MallocCall>& edge_cases() const { return edge_cases_; }
   // One for each way in which the malloc departs from POSIX or glibc while it keeps to C.
   std::vector<std::string> Notes() const;
 
@@ -26,6 +26,8 @@ class MallocClient final : public AllocatorClient, private MallocEnvironment {
   bool PerformOther(const Op& op) override;
   void EndOther(const Program& program) override;
 
+  MallocFunctions UsableFunctions() const;
+  void MakeFirstCall();
   bool Reallocate(const Op& op);
   void Fork();
 
@@ -36,17 +38,15 @@ class MallocClient final : public AllocatorClient, private MallocEnvironment {
   void Read(const std::byte* address, std::byte* into, std::size_t bytes) override;
   void Write(std::byte* address, const std::byte* from, std::size_t bytes) override;
   int& Errno() override { return scheduler.Errno(); }
-  bool ToleratesMisalignment() const override { return tolerates_misalignment_; }
+  bool ToleratesMisalignment() const override { return avoids_.misalignment; }
   void Note(Deviation deviation, const MallocCall& call) override { deviations_.try_emplace(deviation, call); }
   [[noreturn]] void Fail(Fault fault, EntryPoint function, std::string_view message) override;
 
   const MallocFunctions functions_;
-  // Without the operators that may abort when memory runs out.
-  const MallocFunctions modest_functions_;
   const MallocContract contract_;
   const std::vector<MallocCall> edge_cases_;
   int (*const start_thread_)(Address* handle, const void* attributes, void* (*start)(void*), void* argument);
-  bool tolerates_misalignment_ = false;
+  Avoidance avoids_;
   std::array<Op, kClientThreads> late_ops_{};
   std::map<Deviation, MallocCall> deviations_;
 };

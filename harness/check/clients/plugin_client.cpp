@@ -22,7 +22,7 @@ void WriteStamp(Address block, std::uint64_t bytes) {
 
 }  // namespace
 
-PluginClient::PluginClient(const Subject& subject) : AllocatorClient(subject) {
+PluginClient::PluginClient(const Subject& subject) : AllocatorClient(subject, /*work_per_op=*/1 << 20) {
   const auto find = [&]<class Function>(Function*& function, std::string_view name) {
     function = subject.EntryPoint<Function>(name);
   };

@@ -58,7 +58,8 @@ class Prober {
       action();
       return true;
     } catch (Finding& finding) {
-      profile_.is_misaligned |= finding.fault == Fault::kMisaligned;
+      profile_.avoids.misalignment |= finding.fault == Fault::kMisaligned;
+      faulty_call_ = finding.call;
       on_finding_(std::move(finding));
     } catch (const Abandoned&) {  // NOLINT(bugprone-empty-catch): the Examiner has taken note.
     }
@@ -68,7 +69,7 @@ class Prober {
 
   bool Execute(Program program) {
     open_bytes_ = 0;
-    program.tolerates_misalignment = profile_.is_misaligned;
+    program.avoids = profile_.avoids;
     return Guard([&] { examiner_.Replay({.program = program, .excused = machine.excused()}); });
   }
 
@@ -79,7 +80,7 @@ class Prober {
     const bool ended = Guard([&] {
       if (has_region_ ? open_bytes_ != region_bytes : open_bytes_ == 0) {
         // A malloc's start-up is the same for every size, so it is done once.
-        examiner_.Open({.region_bytes = open_bytes_ = region_bytes, .before = {{kChurn, 0, 8, has_region_ ? 0U : 1U}}, .tolerates_misalignment = profile_.is_misaligned});
+        examiner_.Open({.region_bytes = open_bytes_ = region_bytes, .before = {{kChurn, 0, 8, has_region_ ? 0U : 1U}}, .avoids = profile_.avoids});
         served_before_ = Ledger::Get().served;
       }
       examiner_.Continue({{kAllocate, 0, bytes, 3}, {kRelease, 0, 0, 2, 0, Op::Pick::kOldest}, {kAllocate, 0, bytes, 3}});
@@ -119,14 +120,21 @@ class Prober {
 
   // The last number, which is no edge case's, passes null pointers.
   void TryEdgeCases() {
-    const std::size_t count = static_cast<const MallocClient&>(examiner_.client).edge_case_count();
-    for (std::size_t number = 0; number <= count; ++number) {
-      Guard([&] {
-        if (std::exchange(open_bytes_, 1) != 1) examiner_.Open({.before = {{Op::Kind::kChurn, 0, 8}}, .tolerates_misalignment = profile_.is_misaligned});
+    const std::vector<MallocCall>& calls = static_cast<const MallocClient&>(examiner_.client).edge_cases();
+    for (std::size_t number = 0; number <= calls.size(); ++number) {
+      const bool was_misaligned = profile_.avoids.misalignment;
+      const bool passed = Guard([&] {
+        if (std::exchange(open_bytes_, 1) != 1) examiner_.Open({.before = {{Op::Kind::kChurn, 0, 8}}, .avoids = profile_.avoids});
         examiner_.Continue({{Op::Kind::kEdgeCase, 0, number}});
         examiner_.Begin();
         examiner_.Conclude();
       });
+      if (passed || number == calls.size() || was_misaligned != profile_.avoids.misalignment) continue;
+      // The search makes only ordinary calls, so it can still use a function that fails only on others.
+      const MallocCall& call = calls[number];
+      const bool has_odd_alignment = IsIn(call.function, kTakesAlignment) && (!std::has_single_bit(call.count_or_alignment) || call.count_or_alignment < kWordBytes);
+      if (call.bytes() == 0 || call.bytes() > kLargestUsualRegionBytes || has_odd_alignment) continue;
+      profile_.avoids.functions |= SetOf(faulty_call_ == NameOf(EntryPoint::kUsableSize) ? EntryPoint::kUsableSize : call.function);
     }
   }
 
@@ -240,6 +248,7 @@ class Prober {
   std::uint64_t open_bytes_ = 0;
   std::uint32_t served_before_ = 0;
   std::uint64_t quick_region_cost_ = 0;
+  std::string faulty_call_;
   Profile profile_;
 };
 

@@ -12,9 +12,9 @@ class ProgramClient : public Client {
   explicit ProgramClient(const Subject& subject)
       : subject_(subject), main_(subject.EntryPoint<int(int, char**, char**)>("main")) {}
 
-  ThreadSet FirstThreads(const Program& /*program*/) const override { return 1U << kMainThread; }
+  ThreadSet Deal(const Program& /*program*/) override { return 1U << kMainThread; }
 
-  void RunThread(const Program& /*program*/) override {
+  void RunThread() override {
     std::array<char, 8> name = {"program"};
     std::array<char*, 2> arguments = {name.data(), nullptr};
     subject_.Initialise();

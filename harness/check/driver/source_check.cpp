@@ -74,7 +74,7 @@ class FormCheck {
     Job search = job_;
     search.known = found_;
     search.schedules = schedules;
-    search.milliseconds = std::max(std::chrono::ceil<milliseconds>(deadline - steady_clock::now()), request_.budget / 4).count();
+    search.milliseconds = std::max(std::chrono::ceil<milliseconds>(deadline - steady_clock::now()), request_.budget * 2 / 5).count();
     const Answers answers = AskWorkersToSearch(search);
     summary.Add(subject_, answers);
     return Collect(answers);
@@ -156,6 +156,8 @@ class FormCheck {
     if (finding.site >= kFirstSite && finding.site < sites.entries.size() && sites.entries[finding.site].function != 0) {
       return sites.strings[sites.entries[finding.site].function];
     }
+    // Between two clients, it makes no difference through which call a block came.
+    if (finding.site == kCallSite) return NameOfCall(subject_.image.kind == SubjectKind::kPlugin ? "allocate" : "malloc");
     return finding.call.empty() ? "main" : NameOfCall(finding.call);
   }
 

@@ -55,6 +55,8 @@ void Unmap(Address begin, Address end, Site site) {
 
 // Returns 0 if the range is too large for any process.
 Address Place(Address hint, std::size_t bytes, Site site) {
+  // Linux grants a hint that is free. One outside the space at least keeps its alignment.
+  if (hint != 0 && !IsInSpace(hint)) hint = kMappedBase + hint % (kSpaceBytes / 4);
   if (IsOwnRange(hint, bytes) && mappings::AreAllFree(hint, hint + bytes)) return hint;
   const Address begin = mappings::FindRoom(bytes);
   // A malloc has to survive the refusal of a huge request in any case.

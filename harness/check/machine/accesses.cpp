@@ -107,12 +107,12 @@ bool IsWritable(Address address) {
 
 void Access(Address address, std::size_t bytes, bool is_write, Site site) {
   if (bytes == 0) return;
-  if (machine.IsExcused(site) && IsInSpace(address)) return AccessUnchecked(address, bytes, is_write, site);
+  if (machine.IsExcused(site) && site != kCallSite && IsInSpace(address)) return AccessUnchecked(address, bytes, is_write, site);
   Admit(address, bytes, is_write, is_write, site);
   machine.CountAccesses(1 + bytes / (machine.is_concurrent() ? 16 : kCacheLineBytes));
   if (!IsInSpace(address)) return;
   LogAccess(address, bytes, is_write, site, /*blamed=*/false);
-  if (!machine.is_concurrent()) return;
+  if (!machine.is_concurrent() || machine.IsExcused(site)) return;
   // It needs no address, since only a race could make it matter to another thread.
   if (is_write) machine.Touched({Touch::Kind::kChanges, 0, 0});
   const Accessor access = {is_write ? AccessKind::kWrite : AccessKind::kRead, scheduler.self().index, site};
@@ -135,7 +135,7 @@ void GiveUpPages(Address begin, Address end, Site site) {
     const auto check = [&](Address page) {
       if (page < begin || page >= end || !shadow.IsOpen(memory.Find(page).shadow)) return;
       CheckPage(memory.Find(page), page, kPageBytes, {AccessKind::kWrite, scheduler.self().index, site});
-      machine.CountAccesses(32);
+      machine.CountAccesses(128);
     };
     if (shadow.open_pages().size() < (end - begin) / kPageBytes) {
       std::ranges::for_each(shadow.open_pages(), check);

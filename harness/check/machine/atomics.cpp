@@ -113,7 +113,7 @@ class AtomicStep {
   }
 
   void TellModel() {
-    CoverMeeting(*location_);
+    CoverMeeting(*location_, operation_);
     if (depth() == 0) {
       memory_model.Perform(self_.index, *location_, address_, seen_, operation_, self_.site);
     } else {

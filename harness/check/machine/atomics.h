@@ -55,11 +55,14 @@ inline bool IsAmongSeqCst(const Location& location, const Operation& operation) 
 }
 
 // Notes that an operation meets another thread's store.
-[[gnu::always_inline]] inline void CoverMeeting(const Location& location) {
+[[gnu::always_inline]] inline void CoverMeeting(Location& location, const Operation& operation) {
   const Fiber& self = scheduler.self();
-  if (location.store_time != 0 && location.store_thread != self.index) {
-    site_coverage.Meet(self.previous_site, self.site, location.store_site);
-  }
+  // With no branch, since chance decides whose store it is.
+  const bool is_foreign = (location.store_time != 0) & (location.store_thread != self.index);
+  site_coverage.Meet(self.previous_site, self.site, location.store_site & -Site{is_foreign}, [&] {
+    return SiteCoverage::Meeting{location.store_step, self.site, self.index, location.store_thread};
+  });
+  if (operation.writes) location.store_step = static_cast<std::uint32_t>(scheduler.steps());
 }
 
 // Carries on from Execute, when the chooser has `candidates` in mind.
@@ -90,7 +93,7 @@ template <class T>
         operation = instruction.Failure(seen);
       }
     }
-    CoverMeeting(location);
+    CoverMeeting(location, operation);
     memory_model.Perform(self.index, location, address, seen, operation, self.site);
     const Accessor access = {operation.writes ? AccessKind::kAtomicWrite : AccessKind::kAtomicRead, self.index, self.site};
     if (const auto earlier = FindRace(*cell, access, memory_model.ClockOf(self.index))) [[unlikely]] {

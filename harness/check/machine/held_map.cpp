@@ -18,7 +18,9 @@ template <class Visit>
 template <class VisitPart, class VisitPages>
 [[gnu::always_inline]] inline void Divide(Address begin, std::size_t bytes, VisitPart visit_part, VisitPages visit_pages) {
   const Address end = begin + std::min(bytes, kMaxBytes);
-  if (bytes < kPageBytes && (begin ^ (end - 1)) < kPageBytes) return visit_part(begin, end);
+  if (bytes < kPageBytes && (begin ^ (end - 1)) < kPageBytes) {
+    [[clang::always_inline]] return visit_part(begin, end);
+  }
   const Address first = AlignUp(begin, kPageBytes), last = AlignDown(end, kPageBytes);
   if (begin < first) visit_part(begin, first);
   if (first < last) visit_pages(std::span(&CountOf(first), &CountOf(last)));

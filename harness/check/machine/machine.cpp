@@ -85,7 +85,7 @@ void Machine::UpdateSiteFlags() {
   for (const std::vector<Site>* sites : {&image_->exempt_reads, &std::as_const(excused_)}) {
     // A token may come from other code.
     for (const Site site : *sites) {
-      if (site >= kFirstSite && site < site_flags_.size()) site_flags_[site] |= kExcused;
+      if (site != kNoSite && site < site_flags_.size()) site_flags_[site] |= kExcused;
     }
   }
 }

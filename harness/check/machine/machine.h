@@ -58,7 +58,7 @@ class Machine {
   // The site that stands for all those of the same place in the source.
   Site PlaceOf(Site site) const { return site < image_->first_of_place.size() ? image_->first_of_place[site] : site; }
 
-  // From now on these accesses are scheduling points, and are not checked for races.
+  // From now on these accesses are not checked for races. Each is a scheduling point, unless it is the client's.
   void Excuse(const std::vector<Site>& sites);
   const std::vector<Site>& excused() const { return excused_; }
 

@@ -42,7 +42,7 @@ Page& Memory::AddPage(Address address) {
     // The library's memset is one that ThreadSanitizer intercepts.
     for (std::size_t at = 0; at < kPageBytes; at += 512) __builtin_memset_inline(At(address + at), kGarbage, 512);
   }
-  work_ += 64;
+  work_ += 400;
   return page;
 }
 

@@ -49,6 +49,7 @@ struct alignas(128) Fiber {
   std::uint8_t thread = 0;     // Whose part it plays. Where no calls overlap, the main fiber plays every client thread.
   bool must_progress = false;  // It is in a call whose progress is judged.
   bool is_waiting = false;     // For `target`. It is still runnable if the wait has a time limit.
+  bool has_forked = false;     // It goes on in the child, alone.
   std::uint32_t pauses = 0;    // Since its last atomic operation.
   std::uint64_t calls = 0;     // That have returned.
   const char* call = "";       // The name of the latest that began.
@@ -117,7 +118,10 @@ class Scheduler {
     __builtin_unreachable();
   }
   // Ends every fiber but the running one.
-  void EndOtherFibers() { runnable_ = unfinished_ = 1U << self_->index; }
+  void Fork() {
+    runnable_ = unfinished_ = 1U << self_->index;
+    self_->has_forked = true;
+  }
 
   // The running thread's errno, which has an address of its own. Stand-ins and libraries set the real one, and this
   // takes that over.

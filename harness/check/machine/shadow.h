@@ -17,6 +17,7 @@ struct Location {
   std::uint32_t newest_event;
   std::uint32_t store_time;  // Of the newest store, or 0 if that came before the threads ran together.
   Site store_site;
+  std::uint32_t store_step;
   std::uint8_t store_thread;
   bool store_is_seq_cst;
   std::uint8_t bytes;

@@ -13,6 +13,14 @@ namespace heaphammer::check {
 // store that it meets. A visit is a stretch of the search, usually one client.
 class SiteCoverage {
  public:
+  // An operation has come after another thread's store to its word.
+  struct Meeting {
+    std::uint32_t store_step;  // The low half of the scheduler's count.
+    Site site;
+    std::uint8_t thread;
+    std::uint8_t store_thread;
+  };
+
   void Reserve(Site site_count) {
     last_visit_.resize(site_count);
     visits_.resize(site_count);
@@ -25,12 +33,16 @@ class SiteCoverage {
     }
   }
 
-  // `previous` is the site at which the thread was before, and `store` the one of the other thread's store.
-  [[gnu::always_inline]] void Meet(Site previous, Site site, Site store) {
-    bool& seen = seen_[((previous * 509U + store) * 40'503U + site) % seen_.size()];
-    if (!seen) [[unlikely]] {
-      Discover(site, seen);
+  // `previous` is the site at which the thread was before, and `store` that of the other thread's store, if any.
+  // `describe` gives the Meeting.
+  template <class Describe>
+  [[gnu::always_inline]] void Meet(Site previous, Site site, Site store, Describe describe) {
+    std::uint8_t& times = met_[((previous * 509U + store) * 40'503U + site) % met_.size()];
+    if (times >= kRareTimes) [[likely]] {
+      return;
     }
+    if (times++ == 0) ++features_;
+    if (store != kNoSite && rare_meetings.size() < kRareTimes) rare_meetings.push_back(describe());
   }
 
   void StartVisit() {
@@ -43,8 +55,11 @@ class SiteCoverage {
   std::uint32_t visits(Site site) const { return visits_[site]; }
 
   std::vector<Site> visited;  // Those first reached in this visit, since this list was last cleared.
+  std::vector<Meeting> rare_meetings;  // Those of a kind that has seldom been seen, since this list was last cleared.
 
  private:
+  static constexpr std::uint8_t kRareTimes = 24;
+
   [[gnu::noinline]] void Discover(Site site, bool& seen) {
     if (!std::exchange(seen, true)) ++features_;
     if (std::exchange(last_visit_[site], visit_) == visit_) return;
@@ -56,7 +71,8 @@ class SiteCoverage {
   std::uint64_t features_ = 0;
   std::vector<std::uint32_t> last_visit_;
   std::vector<std::uint32_t> visits_;
-  std::array<bool, 1 << 17> seen_{};
+  std::array<bool, 1 << 16> seen_{};
+  std::array<std::uint8_t, 1 << 18> met_{};
 };
 
 inline SiteCoverage site_coverage;

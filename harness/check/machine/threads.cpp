@@ -186,7 +186,7 @@ void ForkAndGoOnAsChild() {
     AcquireThread(std::countr_zero(others));
   }
   memory_model.SettleAllStores();
-  scheduler.EndOtherFibers();
+  scheduler.Fork();
   Edit(process.is_child) = true;
   event_log.Remark("the child goes on, and has no other thread");
   for (std::size_t index = 0; index < count; ++index) {

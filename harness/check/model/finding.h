@@ -48,7 +48,7 @@ struct Finding {
   auto Fields() { return std::tie(fault, message, site, call, racing_read, witness, is_stale_link, rows); }
 
   // Findings that agree in this are the same finding.
-  auto identity() const { return std::tuple(fault, site, site >= kFirstSite ? std::string() : call); }
+  auto identity() const { return std::tuple(fault, site, site != kNoSite ? std::string() : call); }
 
   Fault fault = Fault::kCrash;
   std::string message{};

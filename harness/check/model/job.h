@@ -16,7 +16,7 @@ struct Profile {
   };
 
   auto Fields() {
-    return std::tie(sizes, edges, quick_region_bytes, large_regions, can_release, keeps_memory_back, is_misaligned, fails_huge_sizes);
+    return std::tie(sizes, edges, quick_region_bytes, large_regions, can_release, keeps_memory_back, avoids, fails_huge_sizes);
   }
 
   std::vector<Size> sizes{};                   // Ascending.
@@ -25,8 +25,7 @@ struct Profile {
   std::vector<std::uint64_t> large_regions{};  // Larger ones that it accepts, such as `run` gives it.
   bool can_release = false;
   bool keeps_memory_back = false;
-  // Faults that the probe has reported. The search avoids them, or they would end most of its executions.
-  bool is_misaligned = false;
+  Avoidance avoids{};
   bool fails_huge_sizes = false;
 };
 

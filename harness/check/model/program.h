@@ -49,6 +49,15 @@ struct Op {
 // More repeats than a thread can hold blocks.
 inline constexpr std::uint32_t kUntilDone = 1U << 18;
 
+// How a malloc's clients keep clear of faults that have been reported already, which would end most executions.
+struct Avoidance {
+  auto Fields() { return std::tie(misalignment, functions); }
+  bool operator==(const Avoidance&) const = default;
+
+  bool misalignment = false;    // It is let pass.
+  std::uint32_t functions = 0;  // The EntryPointSet that is not called.
+};
+
 // A subject that has a main function ignores all of this.
 struct Program {
   enum class Ending : std::uint8_t {
@@ -58,7 +67,7 @@ struct Program {
     kRepeat,   // Does the operations of `after` over and over, and fails if a malloc's memory keeps growing.
   };
 
-  auto Fields() { return std::tie(region_bytes, skew_pages, before, concurrent, after, ending, drain_bytes, tolerates_misalignment); }
+  auto Fields() { return std::tie(region_bytes, skew_pages, before, concurrent, after, ending, drain_bytes, avoids, starts_cold); }
   bool operator==(const Program&) const = default;
 
   std::uint64_t region_bytes = 0;
@@ -68,7 +77,8 @@ struct Program {
   std::vector<Op> after{};       // One call at a time.
   Ending ending = Ending::kDestroy;
   std::uint64_t drain_bytes = 0;
-  bool tolerates_misalignment = false;  // It has been reported already.
+  Avoidance avoids{};
+  bool starts_cold = false;             // The main thread makes no call of a malloc first.
 };
 
 }  // namespace heaphammer::check

@@ -4,8 +4,8 @@
 
 namespace heaphammer::check {
 
-// What an execution runs: the calls of the subject, and the checks of what they do. The methods that are not const run
-// on a fiber. Each but RunThread runs alone.
+// What an execution runs: the calls of the subject, and the checks of what they do. Load, Prepare and End run alone, on
+// the main fiber.
 class Client {
  public:
   virtual ~Client() = default;
@@ -15,9 +15,10 @@ class Client {
   // Once for all the executions of a program.
   virtual void Prepare(const Program& /*program*/) {}
 
-  virtual ThreadSet FirstThreads(const Program& program) const = 0;
+  // Gives each thread its part, and returns those that start each execution.
+  virtual ThreadSet Deal(const Program& program) = 0;
   // Does the part of the running fiber's thread.
-  virtual void RunThread(const Program& program) = 0;
+  virtual void RunThread() = 0;
 
   virtual bool HasEnding(const Program& /*program*/) const { return false; }
   virtual void End(const Program& /*program*/) {}

@@ -63,7 +63,7 @@ void Execution::Open(const Program& program) {
 
 void Execution::Continue(std::vector<Op> concurrent) {
   case_.program.concurrent = std::move(concurrent);
-  threads_ = client_.FirstThreads(program());
+  threads_ = client_.Deal(program());
   site_coverage.StartVisit();
   chooser.ForgetOpportunities(machine.image().site_count);
   sites_.clear();
@@ -82,13 +82,7 @@ void Execution::Begin(const Aim& aim, bool follows) {
   chooser.TakeAim(aim);
   machine.BeginConcurrency(threads_, follows || (aim.choices & chooser.allowed & kReorderings) != 0);
   for (ThreadSet rest = threads_; rest != 0; rest &= rest - 1) {
-    scheduler.Spawn(
-        std::countr_zero(rest),
-        [](void* self) {
-          auto& execution = *static_cast<Execution*>(self);
-          execution.client_.RunThread(execution.program());
-        },
-        this);
+    scheduler.Spawn(std::countr_zero(rest), [](void* client) { static_cast<Client*>(client)->RunThread(); }, &client_);
   }
   recording_ = true;
   if (!std::has_single_bit(threads_) && threads_ != 0) event_log.Remark("the threads run together");

@@ -56,6 +56,8 @@ class Execution {
   // The sites that this program's concurrent part has reached so far, and the steps that it last took.
   const std::vector<Site>& sites() const { return sites_; }
   std::uint64_t length() const { return length_; }
+  // The scheduler's count when this execution began.
+  std::uint64_t first_step() const { return first_step_; }
 
   // Work done, in the units of Machine::cost.
   std::uint64_t cost() const { return machine.cost() + overhead_; }

@@ -125,6 +125,7 @@ std::string Execution::Evidence(Loop loop) const {
 
 void Execution::GiveUp() {
   ++undecided_;
+  if (getenv("HHLOG")) throw Accuse(Fault::kDeadlock, "GIVEUP " + std::to_string(case_.schedule.size()));  // TEMP
   throw Abandoned();
 }
 
@@ -223,6 +224,12 @@ void Execution::FailDeadlocked(ThreadSet fibers, Loop loop) {
                                                          loop == Loop::kEnds ? "" : " (" + Evidence(loop) + ")"));
   finding.site = machine.PlaceOf(first->site);
   finding.call = first->call;
+  if (first->has_forked) {
+    // The cause is the same at every lock: no handler of pthread_atfork takes it.
+    finding.message = "in the child of a fork, " + finding.message;
+    finding.site = kNoSite;
+    finding.call = "fork";
+  }
   throw finding;
 }
 

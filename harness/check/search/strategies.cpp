@@ -192,6 +192,25 @@ Aim DrawAim(Random& random) {
   return aim;
 }
 
+void RunReversed(Execution& execution, Random& random, std::span<const Segment> schedule, std::uint64_t steps,
+                 const SiteCoverage::Meeting& meeting) {
+  execution.Begin({}, /*follows=*/true);
+  for (Segment segment : schedule) {
+    segment.count = std::min(segment.count, steps);
+    if (segment.count == 0) break;
+    execution.Follow({&segment, 1});
+    steps -= segment.count;
+  }
+  const auto advance = [&](const Segment& segment) {
+    if (IsReady(execution, segment.thread)) execution.Advance(segment);
+  };
+  if (scheduler.fiber(meeting.thread).site != meeting.site) advance({meeting.thread, 1, meeting.site});
+  advance(random.OneIn(2) ? Segment{meeting.thread, random.Scaled(3)} : Segment{meeting.thread, random.Scaled(2), kCallSite});
+  advance({meeting.store_thread, 1, kCallSite});
+  TakeRandomSegments(execution, random, random.Below(5), 8);
+  execution.Conclude();
+}
+
 void Sample(Execution& execution, Random& random, Strategy strategy, std::span<const Segment> start) {
   execution.Begin(random.OneIn(3) ? Aim{} : DrawAim(random), /*follows=*/!start.empty());
   if (!start.empty()) {

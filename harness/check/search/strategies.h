@@ -37,6 +37,11 @@ void RunSomehow(Execution& execution, Random& random);
 // program has been seen to have.
 Aim DrawAim(Random& random);
 
+// One whole execution that follows `schedule` until, after `steps`, a thread is about to make the store of the meeting.
+// The thread that met the store then goes first.
+void RunReversed(Execution& execution, Random& random, std::span<const Segment> schedule, std::uint64_t steps,
+                 const SiteCoverage::Meeting& meeting);
+
 // One whole execution, usually with an aim. It first follows some random part of `start`.
 void Sample(Execution& execution, Random& random, Strategy strategy, std::span<const Segment> start = {});
 

@@ -19,12 +19,12 @@ Collector::Collector(Execution& execution, const Job& job, Answer& answer)
 }
 
 bool Collector::GoPast(const Finding& finding) {
-  if (finding.fault == Fault::kLivelock) has_livelock_ = true;
+  has_witness_against_progress_ |= IsOfProgress(finding.fault);
   if (finding.fault == Fault::kBlocking) {
     execution_.TolerateLatestWait();
     execution_.judges_blocking = job_.keeps_going;
   }
-  const bool is_excused = finding.fault == Fault::kDataRace && finding.site >= kFirstSite &&
+  const bool is_excused = finding.fault == Fault::kDataRace && finding.site != kNoSite && !finding.witness.program.starts_cold &&
                           (job_.keeps_going || (finding.racing_read && excused_places_ < kMostRacingReads));
   if (is_excused) {
     std::vector<Site> excused = machine.excused();

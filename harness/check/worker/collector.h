@@ -13,7 +13,7 @@ class Collector {
   // Returns false if the finding settles the verdict. The execution's program must then be opened again.
   bool Accept(Finding finding);
 
-  bool has_livelock() const { return has_livelock_; }
+  bool has_witness_against_progress() const { return has_witness_against_progress_; }
 
  private:
   bool GoPast(const Finding& finding);
@@ -22,7 +22,7 @@ class Collector {
   const Job& job_;
   Answer& answer_;
   std::size_t excused_places_ = 0;
-  bool has_livelock_ = false;
+  bool has_witness_against_progress_ = false;
 };
 
 }  // namespace heaphammer::check

@@ -5,7 +5,7 @@
 #include "harness/check/search/enumeration.h"
 #include "harness/check/worker/budget.h"
 #include "harness/check/worker/collector.h"
-#include "harness/check/worker/sampler.h"
+#include "harness/check/search/sampler.h"
 #include "harness/check/worker/search.h"
 
 namespace heaphammer::check {
@@ -79,8 +79,8 @@ class Searcher {
         {&Searcher::MeasureSpeed, 2},
         {&Searcher::TrySmall, 20},
         {&Searcher::TryBrink, 16},
-        {&Searcher::TryMutant, 10},
-        {&Searcher::TrySeedAgain, 8},
+        {&Searcher::TryMutant, is_plugin ? 10U : 30U},
+        {&Searcher::TrySeedAgain, is_plugin ? 8U : 16U},
         {&Searcher::TryLong, 8},
         {&Searcher::TrySerial, 7},
         {&Searcher::TryRivals, 4},
@@ -89,7 +89,9 @@ class Searcher {
         {&Searcher::TryDraining, is_plugin && releases && is_plain ? 12U : 0},
         {&Searcher::TryPeriodic, is_plain ? 5U : 0},
         {&Searcher::TryLargeRegion, !job_.profile.large_regions.empty() && is_plain ? 4U : 0, kLateStart},
-        {&Searcher::TryHandover, is_plugin ? 0 : 30U},
+        {&Searcher::TryHandover, is_plugin ? 0 : 50U},
+        {&Searcher::TryStorm, is_plugin ? 0 : 20U},
+        {&Searcher::TryColdStart, is_plugin || job_.image.is_process_malloc ? 0 : 3U},
         {&Searcher::TryForking, is_plugin ? 0 : 5U},
         {&Searcher::TrySteady, !is_plugin && is_plain ? 10U : 0},
         {&Searcher::TryRivalsFar, is_plain ? 8U : 0, kLateStart},
@@ -113,13 +115,14 @@ class Searcher {
     sampler.starts = std::move(starts);
     const std::uint64_t opening = examiner_.cost() - first_cost;
     const auto allowance = [&] { return (kProgramCost + 3 * opening) * (site_coverage.features() > features ? 8 : 1); };
-    for (std::uint64_t done = 0; (done < least_schedules || examiner_.cost() - first_cost < allowance()) && MayGoOn();
-         ++done) {
+    std::uint64_t done = 0;
+    do {
       sampler.Run(strategy);
-      if (program.concurrent.empty()) break;
-    }
-    if (site_coverage.features() > features && examiner_.length() < kProgramCost &&
-        program.region_bytes <= job_.profile.quick_region_bytes + 4 * kPageBytes && program.ending != Program::Ending::kRepeat) {
+      const std::uint64_t cost = examiner_.cost() - first_cost;
+      if (++done >= least_schedules ? cost >= std::min(allowance(), most_cost_) : cost >= most_cost_) break;
+    } while (!program.concurrent.empty() && MayGoOn());
+    if (site_coverage.features() > features && (examiner_.cost() - first_cost) / done < 4 * kProgramCost &&
+        program.region_bytes <= job_.profile.quick_region_bytes + 4 * kPageBytes && program.ending != Program::Ending::kRepeat && !program.starts_cold) {
       seeds_.push_back({program, std::move(sampler.starts)});
     }
   }
@@ -193,11 +196,20 @@ class Searcher {
   void TryMutant() { Explore(AnyProgram(), RunSomehow); }
   void TryDraining() { Explore(generator_.Draining(), RunSomehow, 16); }
   void TryLargeRegion() { Explore(generator_.InLargeRegion(), RunSomehow, 64); }
-  void TryHandover() { Explore(generator_.Handover(), RunSomehow, 12); }
+  void TryHandover() { Explore(generator_.Handover(), RunSomehow, 24); }
+  void TryStorm() { Explore(generator_.Storm(), RunSomehow, 32); }
+  // Behind one fault in a malloc's start-up lie races on all that it sets up, which would say nothing more.
+  void TryColdStart() {
+    const bool has_failed = std::ranges::any_of(answer_.findings, [](const Finding& finding) {
+      return finding.witness.program.starts_cold && !IsOfProgress(finding.fault);
+    });
+    has_failed ? TrySmall() : Explore(generator_.ColdStart(), RunSomehow, 16);
+  }
   void TryForking() { Explore(generator_.Forking(), RunSomehow, 12); }
   void TrySteady() { Explore(generator_.Steady(), RunRandomly); }
   void TryPeriodic() {
-    const bool is_judged = examiner_.judges_blocking && !collector_.has_livelock();
+    // Threads that spin on a lock which a stopped one holds would pass for a livelock.
+    const bool is_judged = !collector_.has_witness_against_progress();
     Explore(random_.OneIn(2) ? generator_.Tiny() : AnyProgram(), is_judged ? RunPeriodically : RunSomehow);
   }
   void TrySeedAgain() {
@@ -213,6 +225,8 @@ class Searcher {
   Examiner& examiner_;
   const Job& job_;
   Answer& answer_;
+  // No program may take a large part of a search. A malloc has far more to be tried, and each call is dearer.
+  const std::uint64_t most_cost_ = job_.image.kind == SubjectKind::kPlugin ? 100'000'000 : 1'000'000;
   Budget budget_;
   Collector collector_;
   Random random_;

@@ -75,7 +75,7 @@ void PerformForSubject(const Subject& subject, const Job& job, Answer& answer) {
   } else {
     MallocClient client(subject);
     PerformForAllocator(client, job, answer);
-    answer.notes = client.Notes();
+    if (job.task == Job::Task::kProbe) answer.notes = client.Notes();
   }
 }
 
