@@ -6,12 +6,12 @@ add_subdirectory(binary)
 add_subdirectory(instrument)
 
 # heaphammer_worker_objects(NAME source..) is one translation unit of the workers. They are not position-independent,
-# because the kernel would put them where the subject goes.
+# because the kernel would put them where the subject goes. Vectorising their straight-line code only slows it.
 function(heaphammer_worker_objects name)
   add_library(${name} OBJECT ${ARGN})
   heaphammer_target(${name} UNSANITIZED)
   set_target_properties(${name} PROPERTIES UNITY_BUILD_BATCH_SIZE 0 POSITION_INDEPENDENT_CODE OFF)
-  target_compile_options(${name} PRIVATE -fno-pie -mno-red-zone -fno-slp-vectorize)
+  target_compile_options(${name} PUBLIC -fno-pie -mno-red-zone PRIVATE -fno-slp-vectorize)
   target_link_libraries(${name} PUBLIC Boost::headers fmt::fmt heaphammer_check_contract ${CMAKE_DL_LIBS})
   target_link_options(${name} INTERFACE -no-pie)
 endfunction()

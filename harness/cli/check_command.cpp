@@ -44,7 +44,8 @@ void AddCheckCommand(CLI::App& app, const std::vector<std::string>& after_dashes
       ->type_name("MODEL");
   command->add_option("--prefix", arguments->request.prefix, "What a malloc's names begin with, such as mi_")
       ->type_name("P");
-  command->add_flag("--keep-going", arguments->request.keep_going, "Go on after a fault, and list each distinct finding");
+  command->add_flag("--keep-going", arguments->request.keep_going,
+                    "Go on after a fault, and list each distinct finding");
   CLI::Option* accept =
       command->add_option("--accept", arguments->request.accept, "Fail only on what this TOML file does not list")
           ->type_name("FILE");

@@ -57,7 +57,8 @@ ExitStatus Dispatch(std::vector<std::string> words) {
   ExitStatus status = ExitStatus::kFine;
   // The parser cannot tell a list of files from the compiler flags that follow it.
   std::vector<std::string> after_dashes;
-  if (const auto dashes = std::ranges::find(words, "--"); dashes != words.end() && dashes - words.begin() > 1 && words.front() == "check") {
+  if (const auto dashes = std::ranges::find(words, "--");
+      dashes != words.end() && dashes - words.begin() > 1 && words.front() == "check") {
     after_dashes.assign(dashes + 1, words.end());
     words.erase(dashes, words.end());
   }

@@ -18,8 +18,8 @@ inline toml::table ParseToml(std::string_view text, std::string_view file_name, 
   // toml++ limits the nesting of brackets, but recurses once for each part of a dotted key.
   constexpr std::size_t kMostDots = 4096;
   if (text.size() > kLargestTomlBytes || static_cast<std::size_t>(std::ranges::count(text, '.')) > kMostDots) {
-    throw std::invalid_argument(
-        fmt::format("{}: {} has at most {} bytes and {} dots", file_name, what, FormatSize(kLargestTomlBytes), kMostDots));
+    throw std::invalid_argument(fmt::format("{}: {} has at most {} bytes and {} dots", file_name, what,
+                                            FormatSize(kLargestTomlBytes), kMostDots));
   }
   try {
     return toml::parse(text);

@@ -99,8 +99,9 @@ void AllocatorClient::DestroyAll() {
   entry.block.call = block.call;
   entry.published = {};
   if (!machine.is_concurrent()) return;
-  memory_model.Release(scheduler.self().index,
-                       [&](const Clock& clock) { std::copy_n(clock.begin(), kClientThreads, entry.published.begin()); });
+  memory_model.Release(scheduler.self().index, [&](const Clock& clock) {
+    std::copy_n(clock.begin(), kClientThreads, entry.published.begin());
+  });
   if (judge.is_on()) SanitizerJudge::Release(MailboxOf(scheduler.self().thread));
 }
 

@@ -6,8 +6,8 @@
 
 #include "harness/check/clients/ledger.h"
 #include "harness/check/clients/subject.h"
-#include "harness/check/machine/threads.h"
 #include "harness/check/machine/accesses.h"
+#include "harness/check/machine/threads.h"
 #include "harness/check/search/client.h"
 
 namespace heaphammer::check {

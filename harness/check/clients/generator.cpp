@@ -73,8 +73,12 @@ Program Generator::Start(Profile::Size size, bool one_size) {
   palette_ = {size.bytes};
   for (std::uint64_t more = one_size ? 0 : random_.Between(1, 3); more > 0; --more) {
     const std::uint64_t near = AlignUp(random_.Between(1, size.bytes * 2), 8);
-    const std::uint64_t share = has_region_ || random_.OneIn(8) ? AlignUp(program.region_bytes / random_.Between(1, 8) - random_.Below(64), 8) : near;
-    const std::uint64_t huge = random_.OneIn(3) && !profile_.fails_huge_sizes ? random_.Among(HugeSizes(size.bytes)) : has_region_ ? program.region_bytes : kMaxRegionBytes >> random_.Between(3, 9);
+    const std::uint64_t share = has_region_ || random_.OneIn(8)
+                                    ? AlignUp(program.region_bytes / random_.Between(1, 8) - random_.Below(64), 8)
+                                    : near;
+    const std::uint64_t huge = random_.OneIn(3) && !profile_.fails_huge_sizes ? random_.Among(HugeSizes(size.bytes))
+                               : has_region_                                  ? program.region_bytes
+                                             : kMaxRegionBytes >> random_.Between(3, 9);
     palette_.push_back(random_.Among({profile_.sizes.front().bytes, PickSize().bytes, PickSize().bytes,
                                       PickSize().bytes, near, near, size.bytes * 2, share, huge}));
   }
@@ -108,9 +112,11 @@ void Generator::Vary(Op& op) {
     op.bytes = op.kind == kWait ? random_.Scaled(16) : op.kind == kRefusePages ? random_.Scaled(3) : PickBytes();
     return;
   }
-  if (op.kind == kRelease && random_.OneIn(8)) op = {kReallocate, op.thread, std::min(PickBytes(), kLargestVariedBytes), 1, op.owner, op.pick};
+  if (op.kind == kRelease && random_.OneIn(8))
+    op = {kReallocate, op.thread, std::min(PickBytes(), kLargestVariedBytes), 1, op.owner, op.pick};
   if (op.bytes > kWordBytes && random_.OneIn(4)) op.bytes -= random_.Below(kWordBytes);
-  if (op.bytes <= kLargestVariedBytes && random_.OneIn(2)) op.variant = random_.OneIn(2) ? variant_ : static_cast<std::uint16_t>(random_.Next());
+  if (op.bytes <= kLargestVariedBytes && random_.OneIn(2))
+    op.variant = random_.OneIn(2) ? variant_ : static_cast<std::uint16_t>(random_.Next());
 }
 
 Op Generator::MakeOp(std::uint8_t thread) {
@@ -134,7 +140,8 @@ Op Generator::MakeLongOp(std::uint8_t thread, std::uint32_t count) {
   op.count = count;
   if (op.kind == kWait || op.kind == kRefusePages) op = {kAllocate, thread, PickBytes(), count};
   // Threads that come and go make the numbers of handles and threads wrap.
-  if (op.kind == kExit || op.kind == kLateExit || random_.OneIn(8)) return {op.kind == kLateExit ? kLateExit : kExit, thread, PickBytes(), std::min(count, kLongestCount)};
+  if (op.kind == kExit || op.kind == kLateExit || random_.OneIn(8))
+    return {op.kind == kLateExit ? kLateExit : kExit, thread, PickBytes(), std::min(count, kLongestCount)};
   if (profile_.can_release && random_.OneIn(2)) op = {kChurn, thread, PickBytes(), count, thread, op.pick, op.variant};
   return op;
 }
@@ -176,7 +183,8 @@ void Generator::AddHistory(Program& program) {
 
 void Generator::AddThreads(Program& program, std::uint64_t most_ops) {
   for (std::uint8_t thread = 0; thread < threads_; ++thread) {
-    if (random_.OneIn(2)) program.before.push_back(has_region_ ? Op{kAttach, thread} : Op{kChurn, thread, PickBytes(), 1, thread});
+    if (random_.OneIn(2))
+      program.before.push_back(has_region_ ? Op{kAttach, thread} : Op{kChurn, thread, PickBytes(), 1, thread});
     for (std::uint64_t count = random_.Between(1, most_ops); count > 0; --count) {
       program.concurrent.push_back(MakeOp(thread));
     }
@@ -203,7 +211,8 @@ Program Generator::ThreeByTwo() {
     if (!has_region_) {
       // Each frees a block of its neighbour's, since a malloc shares nothing when a thread frees its own.
       program.before.push_back({kAllocate, thread, size.bytes, 2});
-      program.concurrent.push_back({kChurn, thread, size.bytes, 1, static_cast<std::uint8_t>((thread + 1) % 3), Op::Pick::kOldest});
+      program.concurrent.push_back(
+          {kChurn, thread, size.bytes, 1, static_cast<std::uint8_t>((thread + 1) % 3), Op::Pick::kOldest});
       continue;
     }
     program.before.push_back({kAttach, thread});
@@ -386,29 +395,34 @@ Program Generator::Handover() {
   const auto few = [&] { return static_cast<std::uint32_t>(random_.Scaled(2)); };
   const auto pick = [&] { return random_.Among({Op::Pick::kNewest, Op::Pick::kOldest, Op::Pick::kScattered}); };
   program.before = {{kAllocate, 0, size.bytes, count, 0, pick(), random_.OneIn(4) ? variant_ : std::uint16_t{0}}};
-  if (const std::optional<Brink> brink = random_.OneIn(3) ? std::nullopt : FindBrink(program); brink && brink->second > 1) {
+  if (const std::optional<Brink> brink = random_.OneIn(3) ? std::nullopt : FindBrink(program);
+      brink && brink->second > 1) {
     program.before.front().count = count = brink->second - random_.Among({0, 0, 1});
   }
   // The threads then take the last blocks, which is when a page changes hands or is given back.
   if (random_.OneIn(2)) {
-    program.before.push_back({kRelease, PickThread(), 0, static_cast<std::uint32_t>(Excess(count, random_.Scaled(3))), 0, pick()});
+    program.before.push_back(
+        {kRelease, PickThread(), 0, static_cast<std::uint32_t>(Excess(count, random_.Scaled(3))), 0, pick()});
   }
   // In the plainest form, the owner takes the page's last blocks while the others free some and then want them back.
   const bool is_plain = random_.OneIn(2);
   if (is_plain) program.before.resize(1);
   if (!is_plain && random_.OneIn(3)) program.before.push_back({kExit, 0});
   for (std::uint8_t thread = 0; thread < threads_; ++thread) {
-    if (thread != 0 && !random_.OneIn(4)) program.before.push_back({kChurn, thread, random_.OneIn(4) ? PickBytes() : kWordBytes, 1, thread});
+    if (thread != 0 && !random_.OneIn(4))
+      program.before.push_back({kChurn, thread, random_.OneIn(4) ? PickBytes() : kWordBytes, 1, thread});
     if (is_plain) {
       const auto some = static_cast<std::uint32_t>(random_.OneIn(2) ? few() : random_.Between(1, std::min(count, 64U)));
       if (thread != 0) program.concurrent.push_back({kRelease, thread, 0, some, 0, Op::Pick::kOldest});
-      program.concurrent.push_back({kAllocate, thread, size.bytes, few(), 0, pick(), thread == 0 ? variant_ : variant()});
+      program.concurrent.push_back(
+          {kAllocate, thread, size.bytes, few(), 0, pick(), thread == 0 ? variant_ : variant()});
       continue;
     }
     for (std::uint64_t ops = random_.Between(1, 3); ops > 0; --ops) {
       const Op release = {kRelease, thread, 0, random_.OneIn(16) ? count : few(), 0, pick()};
       const Op allocate = {kAllocate, thread, size.bytes, random_.OneIn(16) ? count : few(), 0, pick(), variant()};
-      program.concurrent.push_back(random_.Among({release, release, release, allocate, allocate, Op{kExit, thread}, MakeOp(thread)}));
+      program.concurrent.push_back(
+          random_.Among({release, release, release, allocate, allocate, Op{kExit, thread}, MakeOp(thread)}));
     }
   }
   // Damage shows when the blocks are freed, and when as many are handed out again.
@@ -425,13 +439,15 @@ Program Generator::Storm() {
   // Threads that were alive together and have ended leave several heaps for the next ones to take over.
   const auto gone = static_cast<std::uint8_t>(random_.Between(0, kClientThreads));
   for (const Op::Kind kind : {kAllocate, kExit}) {
-    for (std::uint8_t thread = 0; thread < gone; ++thread) program.before.push_back({kind, thread, kind == kExit ? 0 : bytes});
+    for (std::uint8_t thread = 0; thread < gone; ++thread)
+      program.before.push_back({kind, thread, kind == kExit ? 0 : bytes});
   }
   for (std::uint8_t thread = 0; thread < threads_; ++thread) {
     for (std::uint64_t lives = random_.Among({0, 0, 1, 1, 2}); lives > 0; --lives) {
       program.concurrent.push_back({random_.OneIn(8) ? kLateExit : kExit, thread, bytes});
     }
-    program.concurrent.push_back({random_.OneIn(3) ? kChurn : kAllocate, thread, bytes, static_cast<std::uint32_t>(random_.Between(1, 2)), PickThread()});
+    program.concurrent.push_back({random_.OneIn(3) ? kChurn : kAllocate, thread, bytes,
+                                  static_cast<std::uint32_t>(random_.Between(1, 2)), PickThread()});
     program.after.push_back({kAllocate, thread, bytes, 2});
   }
   program.ending = Program::Ending::kNothing;
@@ -441,7 +457,8 @@ Program Generator::Storm() {
 Program Generator::ColdStart() {
   Program program = Start();
   program.starts_cold = true;
-  for (std::uint8_t thread = 0; thread < threads_; ++thread) program.concurrent.push_back({kChurn, thread, PickBytes(), 1, thread});
+  for (std::uint8_t thread = 0; thread < threads_; ++thread)
+    program.concurrent.push_back({kChurn, thread, PickBytes(), 1, thread});
   return program;
 }
 
@@ -452,7 +469,8 @@ Program Generator::Forking() {
   ops.insert(random_.OneIn(2) ? ops.begin() : ops.end(), Op{kFork, thread});
   // The child needs what the other threads were using.
   for (const Op& op : std::vector(ops)) {
-    if (op.kind <= kChurn) ops.push_back({op.kind, thread, op.bytes, std::min(op.count, 300U), op.owner, op.pick, op.variant});
+    if (op.kind <= kChurn)
+      ops.push_back({op.kind, thread, op.bytes, std::min(op.count, 300U), op.owner, op.pick, op.variant});
   }
   for (const std::uint64_t bytes : palette_) ops.push_back({kChurn, thread, bytes, 1, thread});
   return program;
@@ -464,9 +482,10 @@ Program Generator::Steady() {
   program.ending = Program::Ending::kRepeat;
   const auto count = static_cast<std::uint32_t>(random_.Scaled(3));
   const std::uint8_t consumer = random_.OneIn(4) ? 0 : 1;
-  program.after = {{kAllocate, 0, size.bytes, count, 0, Op::Pick::kOldest, random_.OneIn(3) ? variant_ : std::uint16_t{0}},
-                   {kWait, 0, 1},
-                   {kRelease, consumer, 0, count, 0, Op::Pick::kOldest}};
+  program.after = {
+      {kAllocate, 0, size.bytes, count, 0, Op::Pick::kOldest, random_.OneIn(3) ? variant_ : std::uint16_t{0}},
+      {kWait, 0, 1},
+      {kRelease, consumer, 0, count, 0, Op::Pick::kOldest}};
   if (random_.OneIn(3)) program.after.insert(program.after.begin() + 1 + 2 * random_.OneIn(2), Op{kExit, 0});
   if (random_.OneIn(4)) program.after.push_back({kExit, consumer});
   return program;

@@ -17,7 +17,7 @@ class Ledger {
   struct Thread {
     std::uint32_t held() const { return end - first; }
 
-    void* handle;  // Null unless it is attached.
+    void* handle;         // Null unless it is attached.
     std::uint32_t first;  // Its blocks, oldest first, in a ring.
     std::uint32_t end;
   };

@@ -35,7 +35,8 @@ bool TakesMemory(Address line) {
 
 std::vector<MallocCall> QuickEdgeCases(const MallocFunctions& functions) {
   std::vector<MallocCall> calls = EdgeCases(functions);
-  std::erase_if(calls, [](const MallocCall& call) { return call.bytes() > kLargestBytes && call.bytes() < kAddressSpaceBytes; });
+  std::erase_if(
+      calls, [](const MallocCall& call) { return call.bytes() > kLargestBytes && call.bytes() < kAddressSpaceBytes; });
   return calls;
 }
 
@@ -93,7 +94,8 @@ MallocFunctions MallocClient::UsableFunctions() const {
 }
 
 MallocBlock MallocClient::Obtain(const Op& op) {
-  if (op.bytes < kAddressSpaceBytes && (op.bytes > kLargestBytes || Ledger::Get().held_bytes > kMostHeldBytes)) return {};
+  if (op.bytes < kAddressSpaceBytes && (op.bytes > kLargestBytes || Ledger::Get().held_bytes > kMostHeldBytes))
+    return {};
   if (op.variant == 0 || op.bytes > kMostGuardedBytes) return contract_.Allocate({.size = op.bytes});
   Random random(op.variant);
   const MallocFunctions usable = UsableFunctions();
@@ -101,7 +103,8 @@ MallocBlock MallocClient::Obtain(const Op& op) {
   // A malloc pads an aligned request, so this one lands in the same size class as the program's other blocks.
   const std::uint64_t alignment = std::bit_floor(op.bytes) >> random.Between(1, 4);
   if (random.OneIn(4) && alignment > 2 * kWordBytes && usable.Has(EntryPoint::kPosixMemalign)) {
-    call = {EntryPoint::kPosixMemalign, op.bytes - alignment, alignment, EntryPoint::kFree, usable.Has(EntryPoint::kUsableSize)};
+    call = {EntryPoint::kPosixMemalign, op.bytes - alignment, alignment, EntryPoint::kFree,
+            usable.Has(EntryPoint::kUsableSize)};
   }
   return contract_.Allocate(call);
 }
@@ -185,15 +188,17 @@ void MallocClient::EndOther(const Program& program) {
     steady_doublings = is_steady ? steady_doublings + 1 : 0;
     flat_doublings = is_steady ? 0 : flat_doublings + 1;
     const bool is_dear = machine.work() - first_work >= kWorkToLevelOff;
-    const bool is_long = scheduler.self().calls - first_call >= kCallsToLevelOff || (is_dear && rounds >= kRoundsToLevelOff) ||
+    const bool is_long = scheduler.self().calls - first_call >= kCallsToLevelOff ||
+                         (is_dear && rounds >= kRoundsToLevelOff) ||
                          (rounds >= 256 && rounds * bytes_per_round >= kBytesToLevelOff);
     if (!is_long && (!is_dear || is_steady)) continue;
     if (!is_long || steady_doublings < 4) return;
-    scheduler.Fail({.fault = Fault::kLeak,
-                    .message = fmt::format("under a steady live set, memory keeps growing: {} cache lines are in use after "
-                                           "{} rounds, and {} after {}",
-                                           earlier_lines, rounds / 2, lines, rounds),
-                    .call = "malloc"});
+    scheduler.Fail(
+        {.fault = Fault::kLeak,
+         .message = fmt::format("under a steady live set, memory keeps growing: {} cache lines are in use after "
+                                "{} rounds, and {} after {}",
+                                earlier_lines, rounds / 2, lines, rounds),
+         .call = "malloc"});
   }
 }
 
@@ -206,7 +211,9 @@ void MallocClient::BeforeCall(const MallocCall& call, const void* block) {
   });
 }
 
-void MallocClient::AfterCall(const MallocCall& call, const void* result) { EndCall(ReleasersOf(call.function) != 0, result); }
+void MallocClient::AfterCall(const MallocCall& call, const void* result) {
+  EndCall(ReleasersOf(call.function) != 0, result);
+}
 
 void MallocClient::Hold(const MallocBlock& block) {
   const Address address = AddressOf(block.address);

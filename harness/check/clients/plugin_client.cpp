@@ -77,8 +77,8 @@ MallocBlock PluginClient::Obtain(const Op& op) {
   const Address address = AddressOf(result);
   const std::uint64_t offset = address - machine.region();
   if (offset >= machine.region_bytes() || bytes > machine.region_bytes() - offset) {
-    scheduler.Fail({Fault::kOutOfRegion, fmt::format("{}, not within the region of {} bytes", DescribeGot(address, bytes),
-                                                     machine.region_bytes())});
+    scheduler.Fail({Fault::kOutOfRegion, fmt::format("{}, not within the region of {} bytes",
+                                                     DescribeGot(address, bytes), machine.region_bytes())});
   }
   if (address % kWordBytes != 0) {
     scheduler.Fail({Fault::kMisaligned, DescribeGot(address, bytes) + ", which is not a multiple of 8"});

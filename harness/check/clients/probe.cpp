@@ -80,10 +80,13 @@ class Prober {
     const bool ended = Guard([&] {
       if (has_region_ ? open_bytes_ != region_bytes : open_bytes_ == 0) {
         // A malloc's start-up is the same for every size, so it is done once.
-        examiner_.Open({.region_bytes = open_bytes_ = region_bytes, .before = {{kChurn, 0, 8, has_region_ ? 0U : 1U}}, .avoids = profile_.avoids});
+        examiner_.Open({.region_bytes = open_bytes_ = region_bytes,
+                        .before = {{kChurn, 0, 8, has_region_ ? 0U : 1U}},
+                        .avoids = profile_.avoids});
         served_before_ = Ledger::Get().served;
       }
-      examiner_.Continue({{kAllocate, 0, bytes, 3}, {kRelease, 0, 0, 2, 0, Op::Pick::kOldest}, {kAllocate, 0, bytes, 3}});
+      examiner_.Continue(
+          {{kAllocate, 0, bytes, 3}, {kRelease, 0, 0, 2, 0, Op::Pick::kOldest}, {kAllocate, 0, bytes, 3}});
       examiner_.Begin();
       examiner_.Follow(std::array{Segment{0, 1 << 20}});
       if (Ledger::Get().served != served_before_) {
@@ -124,7 +127,8 @@ class Prober {
     for (std::size_t number = 0; number <= calls.size(); ++number) {
       const bool was_misaligned = profile_.avoids.misalignment;
       const bool passed = Guard([&] {
-        if (std::exchange(open_bytes_, 1) != 1) examiner_.Open({.before = {{Op::Kind::kChurn, 0, 8}}, .avoids = profile_.avoids});
+        if (std::exchange(open_bytes_, 1) != 1)
+          examiner_.Open({.before = {{Op::Kind::kChurn, 0, 8}}, .avoids = profile_.avoids});
         examiner_.Continue({{Op::Kind::kEdgeCase, 0, number}});
         examiner_.Begin();
         examiner_.Conclude();
@@ -132,9 +136,12 @@ class Prober {
       if (passed || number == calls.size() || was_misaligned != profile_.avoids.misalignment) continue;
       // The search makes only ordinary calls, so it can still use a function that fails only on others.
       const MallocCall& call = calls[number];
-      const bool has_odd_alignment = IsIn(call.function, kTakesAlignment) && (!std::has_single_bit(call.count_or_alignment) || call.count_or_alignment < kWordBytes);
+      const bool has_odd_alignment =
+          IsIn(call.function, kTakesAlignment) &&
+          (!std::has_single_bit(call.count_or_alignment) || call.count_or_alignment < kWordBytes);
       if (call.bytes() == 0 || call.bytes() > kLargestUsualRegionBytes || has_odd_alignment) continue;
-      profile_.avoids.functions |= SetOf(faulty_call_ == NameOf(EntryPoint::kUsableSize) ? EntryPoint::kUsableSize : call.function);
+      profile_.avoids.functions |=
+          SetOf(faulty_call_ == NameOf(EntryPoint::kUsableSize) ? EntryPoint::kUsableSize : call.function);
     }
   }
 

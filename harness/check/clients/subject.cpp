@@ -12,7 +12,8 @@
 namespace heaphammer::check {
 
 Subject::Subject(const Image& image) : library_(dlopen(image.path.c_str(), RTLD_NOW)) {
-  if (library_ == nullptr) throw std::runtime_error(fmt::format("the compiled subject cannot be loaded: {}", dlerror()));
+  if (library_ == nullptr)
+    throw std::runtime_error(fmt::format("the compiled subject cannot be loaded: {}", dlerror()));
   initialise_ = reinterpret_cast<void (*)()>(dlsym(library_, "heaphammer_initialise"));
   if (!IsIn(Area::kImage, reinterpret_cast<Address>(initialise_))) {
     throw std::runtime_error("something else is loaded at the subject's address, so run without preloaded libraries");

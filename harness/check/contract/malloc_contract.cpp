@@ -232,7 +232,8 @@ MallocBlock MallocContract::Accept(const MallocCall& call, void* pointer) const 
     Fail(Fault::kContract, call, "returns a block, though none can be that large");
   }
   const auto address = reinterpret_cast<std::uintptr_t>(pointer);
-  if (const std::uint64_t alignment = RequiredAlignment(call); AlignDown(address, alignment) != address && !environment_.ToleratesMisalignment()) {
+  if (const std::uint64_t alignment = RequiredAlignment(call);
+      AlignDown(address, alignment) != address && !environment_.ToleratesMisalignment()) {
     // C17 leaves a size of 0 to the implementation. POSIX does not, but it has only posix_memalign.
     if (call.size != 0 || call.function == kPosixMemalign) {
       Fail(Fault::kMisaligned, call, "returns {:#x}, which is not {}-aligned", address, alignment);

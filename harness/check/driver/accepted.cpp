@@ -29,17 +29,21 @@ std::pair<std::string, std::string> ParseEntry(const std::string& file_name, con
   for (const auto& [key, value] : table) {
     const std::string name = Plain(key.str());
     if (std::ranges::count(kKeys, name) == 0) {
-      Refuse(file_name, value, fmt::format("unknown key '{}'{}; use {}", key.str(), DidYouMean(name, kKeys), fmt::join(kKeys, ", ")));
+      Refuse(file_name, value,
+             fmt::format("unknown key '{}'{}; use {}", key.str(), DidYouMean(name, kKeys), fmt::join(kKeys, ", ")));
     }
     if (!value.is_string()) Refuse(file_name, value, fmt::format("{} must be a string", name));
-    if (!values.emplace(name, boost::trim_copy(value.as_string()->get())).second) Refuse(file_name, value, name + " is given twice");
+    if (!values.emplace(name, boost::trim_copy(value.as_string()->get())).second)
+      Refuse(file_name, value, name + " is given twice");
   }
-  if (values["kind"].empty() || values["function"].empty()) Refuse(file_name, table, "an entry needs a kind and a function");
+  if (values["kind"].empty() || values["function"].empty())
+    Refuse(file_name, table, "an entry needs a kind and a function");
   std::vector<std::string_view> kinds(kFaultNames.begin(), kFaultNames.end());
   kinds.push_back(Unexamined::kUnreached);
   const std::string kind = Plain(values["kind"]);
   if (std::ranges::count(kinds, kind) == 0) {
-    Refuse(file_name, table, fmt::format("unknown kind '{}'{}; use {}", values["kind"], DidYouMean(kind, kinds), fmt::join(kinds, ", ")));
+    Refuse(file_name, table,
+           fmt::format("unknown kind '{}'{}; use {}", values["kind"], DidYouMean(kind, kinds), fmt::join(kinds, ", ")));
   }
   return {kind, values["function"]};
 }
@@ -85,8 +89,9 @@ void AcceptedFindings::Update(const std::filesystem::path& file, const Verdict& 
   std::ostringstream more;
   if (!text_.empty() && !text_.ends_with('\n')) more << '\n';
   for (const auto& [kind, function] : added) {
-    more << "\n[[accept]]\nkind = \"" << kind << "\"\nfunction = "
-         << toml::toml_formatter(toml::value(function), toml::format_flags::allow_unicode_strings) << '\n';
+    more << "\n[[accept]]\nkind = \"" << kind
+         << "\"\nfunction = " << toml::toml_formatter(toml::value(function), toml::format_flags::allow_unicode_strings)
+         << '\n';
   }
   const bool exists = std::filesystem::exists(file);
   if (added.empty() && exists) return;

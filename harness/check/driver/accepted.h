@@ -13,7 +13,9 @@ class AcceptedFindings {
   // Throws std::invalid_argument, naming the file and line.
   void Read(const std::filesystem::path& file, bool may_be_missing);
 
-  bool Has(std::string_view kind, const std::string& function) const { return entries_.contains({std::string(kind), function}); }
+  bool Has(std::string_view kind, const std::string& function) const {
+    return entries_.contains({std::string(kind), function});
+  }
 
   // Adds what the verdict has and the file lacks, at the file's end. What is there stays, comments too, since a search
   // that is sampled need not meet every known finding.

@@ -42,12 +42,14 @@ Verdict CheckSubject(const Request& request, const AcceptedFindings& accepted) {
         request.subject, DidYouMean(request.subject, names)));
   }
   if (!request.more_sources.empty() || !request.flags.empty()) {
-    throw std::invalid_argument(fmt::format("{} is not source, so it is checked alone and takes no compiler flags; '{}' is too much",
-                                            request.subject, (request.flags.empty() ? request.more_sources : request.flags).front()));
+    throw std::invalid_argument(
+        fmt::format("{} is not source, so it is checked alone and takes no compiler flags; '{}' is too much",
+                    request.subject, (request.flags.empty() ? request.more_sources : request.flags).front()));
   }
   if (backend != nullptr) return CheckSource(request, InstrumentForms(*backend), accepted);
   if (baseline != nullptr && baseline->collects) {
-    throw std::invalid_argument(fmt::format("{} is a collector that stops the world; check takes a malloc", baseline->name));
+    throw std::invalid_argument(
+        fmt::format("{} is a collector that stops the world; check takes a malloc", baseline->name));
   }
   if (baseline != nullptr) return CheckBinary(request, RequireLibrary(*baseline));
   if (!std::filesystem::is_regular_file(file)) throw std::invalid_argument(request.subject + ": no such file");

@@ -25,7 +25,7 @@ struct Request {
   std::optional<std::string> replay{};
 
   bool allow_blocking = false;
-  bool keep_going = false;  // The search goes on after a fault of safety, and lists each distinct finding.
+  bool keep_going = false;              // The search goes on after a fault of safety, and lists each distinct finding.
   std::optional<std::string> accept{};  // A file of known findings.
   bool update = false;                  // Adds this check's findings to that file.
 };
@@ -35,8 +35,8 @@ struct ReportedFinding {
   std::string message;
   std::string token;
   std::string interleaving{};
-  std::string function{};  // Where the fault is, in a form that outlives edits.
-  std::vector<std::string> calls{};  // The entry points through which it was reached, as far as they are known.
+  std::string function{};                   // Where the fault is, in a form that outlives edits.
+  std::vector<std::string> calls{};         // The entry points through which it was reached, as far as they are known.
   std::string_view needs = "interleaving";  // Or "reordering", or "spurious".
   bool is_accepted = false;
 };

@@ -100,9 +100,11 @@ std::string DrawInterleaving(const Instrumented& subject, const std::vector<Row>
   for (std::size_t index = 0; index < rows.size(); ++index) {
     const Row& row = rows[index];
     const Place cited = PlaceOf(subject.sites, row.cited);
-    const std::string prefix = places[index].line != 0 ? fmt::format("  {} ", label(places[index])) : has_column(row) ? "" : "-- ";
-    text += fmt::format("  {}{}{}{}{}\n", std::string(has_column(row) ? columns[column_of(row)] : 0, ' '), prefix, row.text,
-                        cited.line != 0 ? " at " + label(cited) : "", row.blamed ? "  <<<" : "");
+    const std::string prefix = places[index].line != 0 ? fmt::format("  {} ", label(places[index]))
+                               : has_column(row)       ? ""
+                                                       : "-- ";
+    text += fmt::format("  {}{}{}{}{}\n", std::string(has_column(row) ? columns[column_of(row)] : 0, ' '), prefix,
+                        row.text, cited.line != 0 ? " at " + label(cited) : "", row.blamed ? "  <<<" : "");
   }
   if (!lines.empty()) text += "\n";
   for (const Place& place : lines) text += fmt::format("  {}  {}\n", place.Label(), place.Text());

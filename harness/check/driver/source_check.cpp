@@ -32,7 +32,9 @@ std::vector<Site> FirstSitesOfPlaces(const SiteTable& sites) {
   std::map<std::tuple<std::uint32_t, std::uint32_t, std::uint32_t, std::uint32_t>, Site> places;
   for (Site site = 0; site < firsts.size(); ++site) {
     const SiteTable::Entry& entry = sites.entries[site];
-    firsts[site] = entry.line == 0 ? site : places.try_emplace({entry.file, entry.line, entry.column, entry.function}, site).first->second;
+    firsts[site] = entry.line == 0
+                       ? site
+                       : places.try_emplace({entry.file, entry.line, entry.column, entry.function}, site).first->second;
   }
   return firsts;
 }
@@ -53,9 +55,10 @@ class FormCheck {
     job_.profile.keeps_memory_back = token.keeps_memory_back;
     const std::optional<Finding> seen = Reproduce({.fault = token.fault, .site = token.site, .witness = token.witness});
     if (!seen || seen->fault == Fault::kUnmodelled) {
-      throw Inconclusive(fmt::format("the token's {} does not recur. A token fits only the code and flags that it came "
-                                     "from: after a change, check again without --replay",
-                                     NameOf(token.fault)));
+      throw Inconclusive(
+          fmt::format("the token's {} does not recur. A token fits only the code and flags that it came "
+                      "from: after a change, check again without --replay",
+                      NameOf(token.fault)));
     }
     verdict_.findings.push_back(Describe(*seen, token.witness));
     verdict_.notes.emplace_back("only the token's execution was run");
@@ -74,7 +77,8 @@ class FormCheck {
     Job search = job_;
     search.known = found_;
     search.schedules = schedules;
-    search.milliseconds = std::max(std::chrono::ceil<milliseconds>(deadline - steady_clock::now()), request_.budget * 2 / 5).count();
+    search.milliseconds =
+        std::max(std::chrono::ceil<milliseconds>(deadline - steady_clock::now()), request_.budget * 2 / 5).count();
     const Answers answers = AskWorkersToSearch(search);
     summary.Add(subject_, answers);
     return Collect(answers);
@@ -96,10 +100,12 @@ class FormCheck {
     }
 
     std::vector<std::optional<ReportedFinding>> reports(found_.size());
-    job_.milliseconds = std::min<std::uint64_t>(kShrinkTime.count(), kTimeToShrinkAll.count() * Cores() / (found_.size() + 1));
+    job_.milliseconds =
+        std::min<std::uint64_t>(kShrinkTime.count(), kTimeToShrinkAll.count() * Cores() / (found_.size() + 1));
     RunLanes(std::min<unsigned>(Cores(), found_.size()), [&](unsigned index) {
       if (index >= found_.size()) return false;
-      reports[index] = Report(found_[index], /*shrinks=*/!accepted.Has(NameOf(found_[index].fault), FunctionOf(found_[index])));
+      reports[index] =
+          Report(found_[index], /*shrinks=*/!accepted.Has(NameOf(found_[index].fault), FunctionOf(found_[index])));
       return true;
     });
     for (std::size_t index = 0; index < found_.size(); ++index) {
@@ -108,9 +114,10 @@ class FormCheck {
         continue;
       }
       verdict_.exercised = false;
-      verdict_.notes.push_back(fmt::format("{} was seen but did not replay, so the subject depends on something outside "
-                                           "the scheduler's control: {}",
-                                           NameOf(found_[index].fault), found_[index].message));
+      verdict_.notes.push_back(
+          fmt::format("{} was seen but did not replay, so the subject depends on something outside "
+                      "the scheduler's control: {}",
+                      NameOf(found_[index].fault), found_[index].message));
     }
   }
 
@@ -119,17 +126,20 @@ class FormCheck {
     job_.profile = profile;
     const bool has_region = subject_.image.kind == SubjectKind::kPlugin;
     if (profile.sizes.empty()) {
-      throw Inconclusive(has_region ? fmt::format("no request of any size was served, in regions from 4k to {}; null from "
-                                                  "hh_create or hh_attach counts as a refusal",
-                                                  FormatSize(kMaxRegionBytes))
-                                    : "no request of any size was served. If the malloc must be initialised first, add a "
-                                      "file with a constructor that does so");
+      throw Inconclusive(has_region
+                             ? fmt::format("no request of any size was served, in regions from 4k to {}; null from "
+                                           "hh_create or hh_attach counts as a refusal",
+                                           FormatSize(kMaxRegionBytes))
+                             : "no request of any size was served. If the malloc must be initialised first, add a "
+                               "file with a constructor that does so");
     }
-    const std::uint64_t largest = profile.large_regions.empty() ? profile.quick_region_bytes : profile.large_regions.back();
-    verdict_.notes.push_back(fmt::format(
-        "sizes served{}: {} to {} bytes{}", label, profile.sizes.front().bytes, profile.sizes.back().bytes,
-        has_region ? fmt::format(", in regions from {} to {}", FormatSize(profile.sizes.front().region_bytes), FormatSize(largest))
-                   : ""));
+    const std::uint64_t largest =
+        profile.large_regions.empty() ? profile.quick_region_bytes : profile.large_regions.back();
+    verdict_.notes.push_back(
+        fmt::format("sizes served{}: {} to {} bytes{}", label, profile.sizes.front().bytes, profile.sizes.back().bytes,
+                    has_region ? fmt::format(", in regions from {} to {}",
+                                             FormatSize(profile.sizes.front().region_bytes), FormatSize(largest))
+                               : ""));
   }
 
   // Returns false if a finding ended the search. Only the earliest such worker counts then, since how far the others
@@ -138,7 +148,9 @@ class FormCheck {
     std::vector<const Answer*> all;
     for (const Answer& answer : answers.plain) all.push_back(&answer);
     if (answers.sanitized) all.push_back(&*answers.sanitized);
-    const auto settled_at = [](const Answer* answer) { return answer->is_exhaustive ? Answer::kNever : answer->stopped_at; };
+    const auto settled_at = [](const Answer* answer) {
+      return answer->is_exhaustive ? Answer::kNever : answer->stopped_at;
+    };
     const Answer* const earliest = std::ranges::min(all, {}, settled_at);
     const bool is_settled = settled_at(earliest) != Answer::kNever;
     for (const Answer* answer : is_settled ? std::vector{earliest} : all) {
@@ -153,11 +165,13 @@ class FormCheck {
 
   std::string FunctionOf(const Finding& finding) const {
     const SiteTable& sites = subject_.sites;
-    if (finding.site >= kFirstSite && finding.site < sites.entries.size() && sites.entries[finding.site].function != 0) {
+    if (finding.site >= kFirstSite && finding.site < sites.entries.size() &&
+        sites.entries[finding.site].function != 0) {
       return sites.strings[sites.entries[finding.site].function];
     }
     // Between two clients, it makes no difference through which call a block came.
-    if (finding.site == kCallSite) return NameOfCall(subject_.image.kind == SubjectKind::kPlugin ? "allocate" : "malloc");
+    if (finding.site == kCallSite)
+      return NameOfCall(subject_.image.kind == SubjectKind::kPlugin ? "allocate" : "malloc");
     return finding.call.empty() ? "main" : NameOfCall(finding.call);
   }
 
@@ -175,17 +189,21 @@ class FormCheck {
       return place.line != 0 ? fmt::format("{}  {}", place.Label(), what) : what;
     };
     const bool is_listed = finding.message.empty();
-    verdict_.unexamined.push_back({NameOf(Fault::kUnmodelled), FunctionOf(finding),
-                                   describe(finding.site, is_listed ? sites.strings[sites.entries[finding.site].what] : finding.message)});
+    verdict_.unexamined.push_back(
+        {NameOf(Fault::kUnmodelled), FunctionOf(finding),
+         describe(finding.site, is_listed ? sites.strings[sites.entries[finding.site].what] : finding.message)});
     if (request_.keep_going) return;
     verdict_.exercised = false;
     // The search has stopped at the first, and one edit should deal with them all.
     std::set<std::string> others;
     for (Site site = kFirstSite; is_listed && site < sites.entries.size(); ++site) {
-      if (sites.entries[site].role == SiteTable::Entry::Role::kUnmodelled) others.insert(describe(site, sites.strings[sites.entries[site].what]));
+      if (sites.entries[site].role == SiteTable::Entry::Role::kUnmodelled)
+        others.insert(describe(site, sites.strings[sites.entries[site].what]));
     }
     others.erase(verdict_.unexamined.back().text);
-    if (!others.empty()) verdict_.notes.push_back(fmt::format("nor could these be modelled, if they were reached:\n    {}", fmt::join(others, "\n    ")));
+    if (!others.empty())
+      verdict_.notes.push_back(
+          fmt::format("nor could these be modelled, if they were reached:\n    {}", fmt::join(others, "\n    ")));
   }
 
   // In a fresh process, as the user's own replay will be.
@@ -200,7 +218,8 @@ class FormCheck {
 
   ReportedFinding Describe(const Finding& seen, const Case& witness) const {
     const auto waits = waiting_calls_.find(seen.site);
-    std::set<std::string> calls = seen.fault == Fault::kBlocking && waits != waiting_calls_.end() ? waits->second : std::set<std::string>();
+    std::set<std::string> calls =
+        seen.fault == Fault::kBlocking && waits != waiting_calls_.end() ? waits->second : std::set<std::string>();
     if (!seen.call.empty()) calls.insert(NameOfCall(seen.call));
     return {.fault = seen.fault,
             .message = seen.message + std::string(seen.is_stale_link ? kStaleLinkAdvice : ""),
@@ -247,7 +266,11 @@ void SearchForms(const Request& request, const std::vector<Instrumented>& forms,
     const auto deadline = steady_clock::now() + (end - steady_clock::now()) / static_cast<int>(forms.size() - form);
     FormCheck check(request, forms[form], form, verdict);
     try {
-      ran_to_end = check.Search(request.schedules, deadline, forms.size() == 1 ? "" : form == 0 ? " as Eden" : " with release", summary);
+      ran_to_end = check.Search(request.schedules, deadline,
+                                forms.size() == 1 ? ""
+                                : form == 0       ? " as Eden"
+                                                  : " with release",
+                                summary);
     } catch (const Inconclusive&) {
       check.Publish(accepted);
       throw;

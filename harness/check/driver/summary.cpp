@@ -22,7 +22,8 @@ void AddOnce(std::vector<std::string>& list, const std::string& name) {
 // These never block in the checker, and may in a real process.
 bool IsAssumedLockFree(const std::string& name) {
   constexpr std::array kOthers = {"mmap", "mmap64", "munmap", "mremap", "mprotect", "madvise", "strdup", "strndup"};
-  return name.starts_with("operator ") || std::ranges::count(kMallocEntryPoints, name) + std::ranges::count(kOthers, name) > 0;
+  return name.starts_with("operator ") ||
+         std::ranges::count(kMallocEntryPoints, name) + std::ranges::count(kOthers, name) > 0;
 }
 
 }  // namespace
@@ -35,7 +36,8 @@ void DescribeSubject(const Instrumented& subject, const Request& request, Verdic
   if (subject.image.kind == SubjectKind::kProgram) verdict.subject = Verdict::Subject::kProgram;
   for (const std::string& symbol : subject.sites.imports) {
     const std::string name = ReadableName(symbol);
-    if (verdict.subject != Verdict::Subject::kProgram && IsAssumedLockFree(name)) AddOnce(verdict.assumed_lock_free, name);
+    if (verdict.subject != Verdict::Subject::kProgram && IsAssumedLockFree(name))
+      AddOnce(verdict.assumed_lock_free, name);
   }
 }
 
@@ -75,27 +77,33 @@ void Summary::Write(const Request& request, bool ran_to_end, Verdict& verdict) c
   std::vector<std::string>& notes = verdict.notes;
   const bool is_program = verdict.subject == Verdict::Subject::kProgram;
   verdict.schedules = total_[0].schedules + total_[1].schedules;
-  const std::string clients =
-      is_program ? "" : fmt::format(" of {} clients with 1 to {} threads", total_[0].clients + total_[1].clients, kClientThreads);
-  notes.push_back(fmt::format("{} schedules{}, {} of them under ThreadSanitizer too; seed {}", verdict.schedules, clients,
-                              total_[1].schedules, request.seed));
+  const std::string clients = is_program ? ""
+                                         : fmt::format(" of {} clients with 1 to {} threads",
+                                                       total_[0].clients + total_[1].clients, kClientThreads);
+  notes.push_back(fmt::format("{} schedules{}, {} of them under ThreadSanitizer too; seed {}", verdict.schedules,
+                              clients, total_[1].schedules, request.seed));
   if (!ran_to_end) return;
 
   verdict.exhaustive = is_exhaustive_;
   if (is_exhaustive_) {
-    notes.push_back(fmt::format("exhaustive: every execution with up to {} spurious events was run", kExhaustedSpuriousEvents));
+    notes.push_back(
+        fmt::format("exhaustive: every execution with up to {} spurious events was run", kExhaustedSpuriousEvents));
   } else if (is_program) {
-    notes.emplace_back("not exhaustive: it has too many executions, or reads the clock or random numbers, so they were sampled");
+    notes.emplace_back(
+        "not exhaustive: it has too many executions, or reads the clock or random numbers, so they were sampled");
   } else {
-    notes.push_back(fmt::format("every interleaving of up to {} preemptions for {} clients of 2 or 3 threads ({} schedules); the rest sampled",
-                                kEnumeratedPreemptions, enumerated_.clients, enumerated_.schedules));
+    notes.push_back(fmt::format(
+        "every interleaving of up to {} preemptions for {} clients of 2 or 3 threads ({} schedules); the rest sampled",
+        kEnumeratedPreemptions, enumerated_.clients, enumerated_.schedules));
   }
   notes.emplace_back(request.is_sequentially_consistent
                          ? "only sequentially consistent interleavings, with no spurious failure or wake-up"
                          : "the C++ memory model without load buffering, with spurious failures and wake-ups");
   if (lacks_sanitizer_) notes.emplace_back("ThreadSanitizer cannot start on this machine, so races had only one judge");
   if (keeps_memory_back_) {
-    notes.emplace_back("it keeps a bounded amount of memory back even when no calls overlap, so only a loss that grows counts as a leak");
+    notes.emplace_back(
+        "it keeps a bounded amount of memory back even when no calls overlap, so only a loss that grows counts as a "
+        "leak");
   }
   notes.insert(notes.end(), notes_.begin(), notes_.end());
   const auto rate = [](const Effort& effort) {
@@ -113,16 +121,20 @@ void Summary::WriteGaps(const Request& request, Verdict& verdict) const {
   };
   if (undecided_ > 0) {
     verdict.searched_fully = false;
-    cut_short(fmt::format("{} executions neither ended nor repeated themselves, so look for a loop without an end", undecided_));
+    cut_short(fmt::format("{} executions neither ended nor repeated themselves, so look for a loop without an end",
+                          undecided_));
   }
-  const std::uint64_t attempts = verdict.subject == Verdict::Subject::kProgram ? verdict.schedules : total_[0].clients + total_[1].clients;
+  const std::uint64_t attempts =
+      verdict.subject == Verdict::Subject::kProgram ? verdict.schedules : total_[0].clients + total_[1].clients;
   if (request.keep_going && cut_short_ > attempts / 2) {
-    cut_short("most of the search ended early, on the findings above; mend the commonest, since it hides what lies behind it");
+    cut_short(
+        "most of the search ended early, on the findings above; mend the commonest, since it hides what lies behind "
+        "it");
   }
   if (done_percent_ < 100) {
     verdict.exercised = false;
-    cut_short(fmt::format("the search was too short for a pass: some of its parts had {}% of their share; raise {}", done_percent_,
-                          request.schedules != 0 ? "--schedules" : "--budget"));
+    cut_short(fmt::format("the search was too short for a pass: some of its parts had {}% of their share; raise {}",
+                          done_percent_, request.schedules != 0 ? "--schedules" : "--budget"));
   }
   for (const auto& [key, operation] : operations_) {
     const std::string text = key.first.Label() + "  " + key.first.Text();

@@ -25,10 +25,13 @@ bool IsRegion(std::uint64_t bytes) { return bytes % kPageBytes == 0 && bytes <= 
 
 bool IsLegal(const Op& op) {
   const bool needs_size = op.kind == Op::Kind::kAllocate || op.kind == Op::Kind::kFill || op.kind == Op::Kind::kChurn;
-  return op.kind <= Op::Kind::kFork && op.thread < kClientThreads && op.owner < kClientThreads && (op.bytes != 0 || !needs_size);
+  return op.kind <= Op::Kind::kFork && op.thread < kClientThreads && op.owner < kClientThreads &&
+         (op.bytes != 0 || !needs_size);
 }
 
-bool IsLegal(const Segment& segment) { return segment.thread < kThreads && segment.count > 0 && segment.choice < kChoices; }
+bool IsLegal(const Segment& segment) {
+  return segment.thread < kThreads && segment.count > 0 && segment.choice < kChoices;
+}
 
 bool IsLegal(const SourceToken& token) {
   const Program& program = token.witness.program;
@@ -49,7 +52,8 @@ bool IsLegal(const BinaryCase& trial) {
 template <class Token>
 Token Parse(std::string_view text, std::string_view prefix, std::string_view kind) {
   if (text.size() > prefix.size() && text[0] == prefix[0] && text[2] == '.' && text[1] != prefix[1]) {
-    throw std::invalid_argument("--replay: the token is from another release of heaphammer. Check again without --replay");
+    throw std::invalid_argument(
+        "--replay: the token is from another release of heaphammer. Check again without --replay");
   }
   try {
     if (!text.starts_with(prefix)) throw std::invalid_argument(fmt::format("those for {} begin with {}", kind, prefix));

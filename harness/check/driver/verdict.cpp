@@ -56,21 +56,25 @@ std::string Headline(const Verdict& verdict, bool allow_blocking) {
   const std::string found = is_only_accepted ? "nothing found that is not accepted" : "no fault of safety found" + but;
   if (!verdict.complete()) return fmt::format("inconclusive: {}; not all was examined", found);
   if (is_only_accepted || blocks) return found;
-  if (verdict.subject == Verdict::Subject::kProgram) return verdict.exhaustive ? "safe in every execution" : "safe, within the bounds below";
-  return verdict.progress() == "unknown" ? found + "; progress unknown (no blocking found)" : "safe and lock-free, within the bounds below";
+  if (verdict.subject == Verdict::Subject::kProgram)
+    return verdict.exhaustive ? "safe in every execution" : "safe, within the bounds below";
+  return verdict.progress() == "unknown" ? found + "; progress unknown (no blocking found)"
+                                         : "safe and lock-free, within the bounds below";
 }
 
 // A line for each kind and function, with the calls that reach it.
 std::vector<std::string> Index(const std::vector<ReportedFinding>& findings) {
   std::map<std::string, std::set<std::string>> calls;
   for (const ReportedFinding& finding : findings) {
-    std::set<std::string>& own = calls[fmt::format("{}: {} in {}", finding.is_accepted ? "accepted" : "found", NameOf(finding.fault), finding.function)];
+    std::set<std::string>& own = calls[fmt::format("{}: {} in {}", finding.is_accepted ? "accepted" : "found",
+                                                   NameOf(finding.fault), finding.function)];
     own.insert(finding.calls.begin(), finding.calls.end());
     own.erase(finding.function);
   }
   std::vector<std::string> lines;
   lines.reserve(calls.size());
-  for (const auto& [line, own] : calls) lines.push_back(own.empty() ? line : fmt::format("{}, from {}", line, fmt::join(own, ", ")));
+  for (const auto& [line, own] : calls)
+    lines.push_back(own.empty() ? line : fmt::format("{}, from {}", line, fmt::join(own, ", ")));
   return lines;
 }
 
@@ -94,7 +98,9 @@ std::optional<bool> Verdict::safe() const {
   return exercised ? std::optional(true) : std::nullopt;
 }
 
-bool Verdict::complete() const { return exercised && !is_cut_short && std::ranges::all_of(unexamined, &Unexamined::is_accepted); }
+bool Verdict::complete() const {
+  return exercised && !is_cut_short && std::ranges::all_of(unexamined, &Unexamined::is_accepted);
+}
 
 std::optional<std::string_view> Verdict::progress() const {
   if (subject == Subject::kProgram || (safe() == false && !kept_going)) return std::nullopt;
@@ -115,44 +121,55 @@ std::string ToText(const Request& request, const Verdict& verdict) {
   std::string text;
   for (const ReportedFinding& finding : Listed(verdict)) {
     if (finding.is_accepted && !request.update) continue;
-    const std::string_view needs = finding.needs == "reordering" ? "\nIt needs a reordering that the C++ memory model allows."
+    const std::string_view needs = finding.needs == "reordering"
+                                       ? "\nIt needs a reordering that the C++ memory model allows."
                                    : finding.needs == "spurious" ? "\nIt needs a spurious failure or wake-up."
                                                                  : "";
-    text += fmt::format("{}: {}{}\n\n{}replay: {}\n\n", NameOf(finding.fault), finding.message, needs, finding.interleaving,
-                        ReplayCommand(request, finding.token));
+    text += fmt::format("{}: {}{}\n\n{}replay: {}\n\n", NameOf(finding.fault), finding.message, needs,
+                        finding.interleaving, ReplayCommand(request, finding.token));
   }
   text += fmt::format("{}: {}\n", request.subject, Headline(verdict, request.allow_blocking));
   std::vector<std::string> lines = verdict.kept_going ? Index(verdict.findings) : std::vector<std::string>();
   lines.insert(lines.end(), verdict.notes.begin(), verdict.notes.end());
-  if (!verdict.entry_points.empty()) lines.push_back(fmt::format("entry points: {}", fmt::join(verdict.entry_points, ", ")));
+  if (!verdict.entry_points.empty())
+    lines.push_back(fmt::format("entry points: {}", fmt::join(verdict.entry_points, ", ")));
   if (!verdict.entry_points.empty() && verdict.subject == Verdict::Subject::kAllocator) {
-    lines.push_back(verdict.assumed_lock_free.empty() ? "assumed lock-free: nothing"
-                                                      : fmt::format("assumed lock-free: {}", fmt::join(verdict.assumed_lock_free, ", ")));
+    lines.push_back(verdict.assumed_lock_free.empty()
+                        ? "assumed lock-free: nothing"
+                        : fmt::format("assumed lock-free: {}", fmt::join(verdict.assumed_lock_free, ", ")));
   }
   if (verdict.speed) {
-    lines.push_back(fmt::format("speed on 3 threads of 2 operations: {} schedules a CPU-second, {} under ThreadSanitizer",
-                                verdict.speed->plain, verdict.speed->sanitized));
+    lines.push_back(
+        fmt::format("speed on 3 threads of 2 operations: {} schedules a CPU-second, {} under ThreadSanitizer",
+                    verdict.speed->plain, verdict.speed->sanitized));
   }
   for (const std::string& line : lines) text += fmt::format("  {}\n", line);
   WriteUnexamined(verdict, NameOf(Fault::kUnmodelled), "cannot be modelled", text);
   WriteUnexamined(verdict, Unexamined::kUnreached,
-                  "never reached, and so not checked (raise --budget, or accept them with --accept FILE --update)", text);
+                  "never reached, and so not checked (raise --budget, or accept them with --accept FILE --update)",
+                  text);
   return text;
 }
 
 std::string ToJson(const Verdict& verdict) {
   using Json = nlohmann::ordered_json;
-  Json json = {{"safe", nullptr},         {"findings", Json::array()},         {"progress", nullptr},
-               {"progress_witness", nullptr}, {"progress_witnesses", Json::array()}, {"complete", verdict.complete()},
+  Json json = {{"safe", nullptr},
+               {"findings", Json::array()},
+               {"progress", nullptr},
+               {"progress_witness", nullptr},
+               {"progress_witnesses", Json::array()},
+               {"complete", verdict.complete()},
                {"exhaustive", verdict.exhaustive}};
   if (verdict.safe()) json["safe"] = *verdict.safe();
   if (verdict.progress()) json["progress"] = *verdict.progress();
   for (const ReportedFinding& finding : Listed(verdict)) {
-    const Json entry = {{"kind", NameOf(finding.fault)}, {"needs", finding.needs},     {"function", finding.function},
-                        {"calls", finding.calls},          {"accepted", finding.is_accepted}, {"replay", finding.token},
-                        {"message", finding.message},    {"interleaving", finding.interleaving}};
+    const Json entry = {{"kind", NameOf(finding.fault)},   {"needs", finding.needs},
+                        {"function", finding.function},    {"calls", finding.calls},
+                        {"accepted", finding.is_accepted}, {"replay", finding.token},
+                        {"message", finding.message},      {"interleaving", finding.interleaving}};
     json[IsOfProgress(finding.fault) ? "progress_witnesses" : "findings"].push_back(entry);
-    if (NameOf(finding.fault) == verdict.progress() && json["progress_witness"].is_null()) json["progress_witness"] = entry;
+    if (NameOf(finding.fault) == verdict.progress() && json["progress_witness"].is_null())
+      json["progress_witness"] = entry;
   }
   json["entry_points"] = verdict.entry_points;
   json["assumed_lock_free"] = verdict.assumed_lock_free;

@@ -69,7 +69,8 @@ HEAPHAMMER_STAND_IN(_ZNSt8__detail15_List_node_base7_M_hookEPS0_)(ListNode* node
   List::link_before(next, node);
 }
 HEAPHAMMER_STAND_IN(_ZNSt8__detail15_List_node_base9_M_unhookEv)(ListNode* node) { List::unlink(node); }
-HEAPHAMMER_STAND_IN(_ZNSt8__detail15_List_node_base11_M_transferEPS0_S1_)(ListNode* next, ListNode* first, ListNode* end) {
+HEAPHAMMER_STAND_IN(_ZNSt8__detail15_List_node_base11_M_transferEPS0_S1_)(ListNode* next, ListNode* first,
+                                                                          ListNode* end) {
   List::transfer(next, first, end);
 }
 HEAPHAMMER_STAND_IN(_ZNSt8__detail15_List_node_base4swapERS0_S1_)(ListNode* a, ListNode* b) { List::swap_nodes(a, b); }

@@ -36,9 +36,9 @@ void* New(std::size_t bytes, std::size_t alignment = kUsualAlignment) {
 
 std::size_t SizeOfLiveBlock(Address block, Site site) {
   if (PrivateHeap::IsLive(block)) return PrivateHeap::SizeOf(block);
-  machine.FailAt(site, "free", Fault::kCrash,
-                 fmt::format("{} frees {}, which is not a live allocation", ThreadName(scheduler.self().thread),
-                             NameOf(block)));
+  machine.FailAt(
+      site, "free", Fault::kCrash,
+      fmt::format("{} frees {}, which is not a live allocation", ThreadName(scheduler.self().thread), NameOf(block)));
 }
 
 void FreeBlock(void* pointer, bool is_operator = true) {

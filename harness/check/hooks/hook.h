@@ -1,5 +1,5 @@
-// The files of this folder define what an instrumented subject calls: the hooks of hook_abi.h, and stand-ins for library
-// functions. check-instrument reads the stand-ins' names from the worker, so defining one is all that it takes.
+// The files of this folder define what an instrumented subject calls: the hooks of hook_abi.h, and stand-ins for
+// library functions. check-instrument reads the stand-ins' names from the worker, so defining one is all that it takes.
 #pragma once
 
 #include <cerrno>

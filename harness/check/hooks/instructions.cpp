@@ -41,18 +41,18 @@ template <class T>
 }  // namespace
 
 // NOLINTBEGIN(bugprone-macro-parentheses): an argument is a type.
-#define HEAPHAMMER_ATOMIC_HOOKS(bytes, T)                                                             \
-  HEAPHAMMER_HOOK(load##bytes)(T * word, AtomicMode mode) {                                           \
-    return static_cast<T>(Execute(word, {Instruction::Kind::kLoad, mode.order(), "load"}).seen);      \
-  }                                                                                                   \
-  HEAPHAMMER_HOOK(store##bytes)(T * word, T value, AtomicMode mode) {                                 \
-    Execute(word, {Instruction::Kind::kStore, mode.order(), "store", value});                         \
-  }                                                                                                   \
-  HEAPHAMMER_HOOK(modify##bytes)(T * word, T operand, Apply<T> apply, AtomicMode mode) {              \
-    return Modify(word, operand, apply, mode);                                                        \
-  }                                                                                                   \
-  HEAPHAMMER_HOOK(cas##bytes)(T * word, T * expected, T desired, AtomicMode mode) {                   \
-    return CompareAndSwap(word, expected, desired, mode);                                             \
+#define HEAPHAMMER_ATOMIC_HOOKS(bytes, T)                                                        \
+  HEAPHAMMER_HOOK(load##bytes)(T * word, AtomicMode mode) {                                      \
+    return static_cast<T>(Execute(word, {Instruction::Kind::kLoad, mode.order(), "load"}).seen); \
+  }                                                                                              \
+  HEAPHAMMER_HOOK(store##bytes)(T * word, T value, AtomicMode mode) {                            \
+    Execute(word, {Instruction::Kind::kStore, mode.order(), "store", value});                    \
+  }                                                                                              \
+  HEAPHAMMER_HOOK(modify##bytes)(T * word, T operand, Apply<T> apply, AtomicMode mode) {         \
+    return Modify(word, operand, apply, mode);                                                   \
+  }                                                                                              \
+  HEAPHAMMER_HOOK(cas##bytes)(T * word, T * expected, T desired, AtomicMode mode) {              \
+    return CompareAndSwap(word, expected, desired, mode);                                        \
   }
 // NOLINTEND(bugprone-macro-parentheses)
 
@@ -64,7 +64,7 @@ HEAPHAMMER_ATOMIC_HOOKS(16, Word)
 
 HEAPHAMMER_HOOK(arrive)(void* word, std::uint32_t bytes, Site site) { ArriveAtAtomic(site, word, bytes); }
 
-#define HEAPHAMMER_PLAIN_HOOKS(bytes)                                                                             \
+#define HEAPHAMMER_PLAIN_HOOKS(bytes)                                                                            \
   HEAPHAMMER_HOOK(read##bytes)(void* address, Site site) { AccessWord(AddressOf(address), bytes, false, site); } \
   HEAPHAMMER_HOOK(write##bytes)(void* address, Site site) { AccessWord(AddressOf(address), bytes, true, site); }
 

@@ -137,7 +137,8 @@ int LockMutex(Site site, pthread_mutex_t* mutex, Patience patience) {
   if (state.__owner == Owner() && state.__kind == PTHREAD_MUTEX_ERRORCHECK && patience.waits) return EDEADLK;
   const int error = Await(site, mutex, sizeof *mutex, patience, [&] {
     if (state.__owner < 0 || state.__owner > static_cast<int>(kThreads)) {
-      machine.FailAt(site, "lock", Fault::kCrash, fmt::format("the mutex {} is not initialised", NameOf(AddressOf(mutex))));
+      machine.FailAt(site, "lock", Fault::kCrash,
+                     fmt::format("the mutex {} is not initialised", NameOf(AddressOf(mutex))));
     }
     return state.__owner == 0 || (state.__owner == Owner() && state.__kind == PTHREAD_MUTEX_RECURSIVE);
   });
@@ -161,9 +162,9 @@ int UnlockMutex(Site site, pthread_mutex_t* mutex) {
 }
 
 // NOLINTBEGIN(bugprone-macro-parentheses): an argument is a type.
-#define HEAPHAMMER_TAKING_STAND_INS(T, plain, trying, timed, clocked, take, result)                       \
-  HEAPHAMMER_STAND_IN(plain)(T * object) { return result(take(CallSite(), object, kForEver)); }           \
-  HEAPHAMMER_STAND_IN(trying)(T * object) { return result(take(CallSite(), object, kTryOnce)); }          \
+#define HEAPHAMMER_TAKING_STAND_INS(T, plain, trying, timed, clocked, take, result)                      \
+  HEAPHAMMER_STAND_IN(plain)(T * object) { return result(take(CallSite(), object, kForEver)); }          \
+  HEAPHAMMER_STAND_IN(trying)(T * object) { return result(take(CallSite(), object, kTryOnce)); }         \
   HEAPHAMMER_STAND_IN(timed)(T * object, timespec * time) { return result(TakeBy(time, object, take)); } \
   HEAPHAMMER_STAND_IN(clocked)(T * object, clockid_t, timespec * time) { return result(TakeBy(time, object, take)); }
 // NOLINTEND(bugprone-macro-parentheses)
@@ -193,7 +194,9 @@ HEAPHAMMER_STAND_IN(mtx_init)(pthread_mutex_t* mutex, int type) {
 }
 HEAPHAMMER_STAND_IN(mtx_lock)(pthread_mutex_t* mutex) { return AsC11(LockMutex(CallSite(), mutex, kForEver)); }
 HEAPHAMMER_STAND_IN(mtx_trylock)(pthread_mutex_t* mutex) { return AsC11(LockMutex(CallSite(), mutex, kTryOnce)); }
-HEAPHAMMER_STAND_IN(mtx_timedlock)(pthread_mutex_t* mutex, timespec* time) { return AsC11(TakeBy(time, mutex, LockMutex)); }
+HEAPHAMMER_STAND_IN(mtx_timedlock)(pthread_mutex_t* mutex, timespec* time) {
+  return AsC11(TakeBy(time, mutex, LockMutex));
+}
 HEAPHAMMER_STAND_IN(mtx_unlock)(pthread_mutex_t* mutex) { return AsC11(UnlockMutex(CallSite(), mutex)); }
 HEAPHAMMER_STAND_IN(mtx_destroy)(pthread_mutex_t* mutex) { __wrap_pthread_mutex_destroy(mutex); }
 

@@ -37,7 +37,9 @@ bool IsRefused() {
   return true;
 }
 
-bool IsOwnRange(Address begin, std::size_t bytes) { return begin >= kMappedBase && begin <= kSpaceEnd && bytes <= kSpaceEnd - begin; }
+bool IsOwnRange(Address begin, std::size_t bytes) {
+  return begin >= kMappedBase && begin <= kSpaceEnd && bytes <= kSpaceEnd - begin;
+}
 
 // A subject may also protect and discard its region, its variables and what it has from new.
 bool IsChangeable(Address begin, std::size_t bytes) {
@@ -86,9 +88,11 @@ void* Remap(Site site, Address old, std::size_t old_bytes, std::size_t bytes, in
   const mappings::Mapping* const mapping = IsOwnRange(old, old_bytes) ? mappings::Find(old) : nullptr;
   if (mapping == nullptr || old + std::min(old_bytes, bytes) > mapping->end) return FailToMap("mremap", bytes, EFAULT);
   const int protection = mapping->protection;
-  if (bytes > old_bytes && (bytes - old_bytes > kMachineBytes || IsRefused())) return FailToMap("mremap", bytes, ENOMEM);
+  if (bytes > old_bytes && (bytes - old_bytes > kMachineBytes || IsRefused()))
+    return FailToMap("mremap", bytes, ENOMEM);
 
-  if (!is_fixed && (bytes <= old_bytes || (IsOwnRange(old, bytes) && mappings::AreAllFree(old + old_bytes, old + bytes)))) {
+  if (!is_fixed &&
+      (bytes <= old_bytes || (IsOwnRange(old, bytes) && mappings::AreAllFree(old + old_bytes, old + bytes)))) {
     if (bytes < old_bytes) Unmap(old + bytes, old + old_bytes, site);
     return Map(old, bytes, protection, "mremap");
   }
@@ -154,9 +158,11 @@ int UnmapPages(Site site, Address begin, std::size_t bytes) {
 int ProtectPages(Site site, Address begin, std::size_t bytes, int protection) {
   scheduler.Arrive(site);
   Report("mprotect", begin, bytes);
-  if (IsIn(Area::kStacks, begin) || IsIn(Area::kImage, begin)) FailUnmodelled(site, "mprotect of a stack or of statics");
+  if (IsIn(Area::kStacks, begin) || IsIn(Area::kImage, begin))
+    FailUnmodelled(site, "mprotect of a stack or of statics");
   bytes = AlignUp(bytes, kPageBytes);
-  if (const int error = (protection & ~kAllRights) != 0 ? EINVAL : ErrorOfRange(begin, bytes); error != 0 || bytes == 0) {
+  if (const int error = (protection & ~kAllRights) != 0 ? EINVAL : ErrorOfRange(begin, bytes);
+      error != 0 || bytes == 0) {
     return WithErrno(error);
   }
   // Making private memory writable charges it to the process, which can fail as a mapping can.
@@ -170,7 +176,8 @@ int AdvisePages(Site site, Address begin, std::size_t bytes, int advice) {
   scheduler.Arrive(site);
   // After MADV_FREE, pages usually keep their contents, and lose them only when memory is short.
   const Choice choice = advice == MADV_FREE ? chooser.Choose(ChoiceSet{1} << kFirstAlternative) : 0;
-  const bool zeroes = advice == MADV_DONTNEED || choice != 0 || (advice == MADV_FREE && Process::Get().is_short_of_memory);
+  const bool zeroes =
+      advice == MADV_DONTNEED || choice != 0 || (advice == MADV_FREE && Process::Get().is_short_of_memory);
   Report(zeroes ? "madvise zeroes" : advice == MADV_FREE ? "MADV_FREE leaves as they are" : "madvise", begin, bytes);
   // Only shared memory takes MADV_REMOVE, and MADV_COLLAPSE is the last advice that needs no privilege.
   constexpr int kCollapse = 25;

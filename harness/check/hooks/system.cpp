@@ -145,7 +145,9 @@ HEAPHAMMER_STAND_IN(sysinfo)(struct sysinfo* info) {
   return 0;
 }
 HEAPHAMMER_STAND_IN(getrusage)(int /*who*/, rusage* usage) { return (Put(usage, {}), 0); }
-HEAPHAMMER_STAND_IN(getrlimit)(int /*resource*/, rlimit* limit) { return (Put(limit, {RLIM_INFINITY, RLIM_INFINITY}), 0); }
+HEAPHAMMER_STAND_IN(getrlimit)(int /*resource*/, rlimit* limit) {
+  return (Put(limit, {RLIM_INFINITY, RLIM_INFINITY}), 0);
+}
 
 HEAPHAMMER_STAND_IN(syscall)(long number, Address a, Address b, Address c, Address d)->long {
   const Site site = CallSite();

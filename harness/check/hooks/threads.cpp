@@ -58,7 +58,8 @@ void EndOwnership(Address* thread, int (*action)(Site, Address)) {
 
 }  // namespace
 
-HEAPHAMMER_STAND_IN(pthread_create)(Address* handle, const pthread_attr_t* attributes, void* (*start)(void*), void* argument) {
+HEAPHAMMER_STAND_IN(pthread_create)(Address* handle, const pthread_attr_t* attributes, void* (*start)(void*),
+                                    void* argument) {
   int state = PTHREAD_CREATE_JOINABLE;
   if (attributes != nullptr) pthread_attr_getdetachstate(attributes, &state);
   return StartThread(handle, start, argument, state == PTHREAD_CREATE_DETACHED);

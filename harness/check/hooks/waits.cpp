@@ -127,7 +127,8 @@ long Futex(Site site, std::uint32_t* word, int operation, std::uint32_t value, c
   if (AddressOf(word) % sizeof *word != 0) return WithErrno(EINVAL);
   // The kernel wakes one waiter even when it is asked for none.
   if (command == FUTEX_WAKE || command == FUTEX_WAKE_BITSET) return WakeFutex(site, word, std::max(value, 1U));
-  if (command != FUTEX_WAIT && command != FUTEX_WAIT_BITSET) FailUnmodelled(site, fmt::format("futex operation {}", command));
+  if (command != FUTEX_WAIT && command != FUTEX_WAIT_BITSET)
+    FailUnmodelled(site, fmt::format("futex operation {}", command));
   if (limit != nullptr && (!IsValid(limit) || limit->tv_sec < 0)) return WithErrno(EINVAL);
   const Patience patience = limit == nullptr        ? kForEver
                             : command == FUTEX_WAIT ? Patience{true, ToNs(*limit)}
@@ -144,14 +145,19 @@ HEAPHAMMER_NOTIFY_STAND_INS(pthread_cond_signal, pthread_cond_broadcast)
 HEAPHAMMER_NOTIFY_STAND_INS(cnd_signal, cnd_broadcast)
 HEAPHAMMER_NOTIFY_STAND_INS(_ZNSt18condition_variable10notify_oneEv, _ZNSt18condition_variable10notify_allEv)
 
-HEAPHAMMER_STAND_IN(pthread_cond_wait)(void* condition, pthread_mutex_t* mutex) { return Wait(CallSite(), condition, mutex); }
+HEAPHAMMER_STAND_IN(pthread_cond_wait)(void* condition, pthread_mutex_t* mutex) {
+  return Wait(CallSite(), condition, mutex);
+}
 HEAPHAMMER_STAND_IN(pthread_cond_timedwait)(void* condition, pthread_mutex_t* mutex, timespec* time) {
   return Wait(CallSite(), condition, mutex, time);
 }
-HEAPHAMMER_STAND_IN(pthread_cond_clockwait)(void* condition, pthread_mutex_t* mutex, clockid_t /*clock*/, timespec* time) {
+HEAPHAMMER_STAND_IN(pthread_cond_clockwait)(void* condition, pthread_mutex_t* mutex, clockid_t /*clock*/,
+                                            timespec* time) {
   return Wait(CallSite(), condition, mutex, time);
 }
-HEAPHAMMER_STAND_IN(cnd_wait)(void* condition, pthread_mutex_t* mutex) { return AsC11(Wait(CallSite(), condition, mutex)); }
+HEAPHAMMER_STAND_IN(cnd_wait)(void* condition, pthread_mutex_t* mutex) {
+  return AsC11(Wait(CallSite(), condition, mutex));
+}
 HEAPHAMMER_STAND_IN(cnd_timedwait)(void* condition, pthread_mutex_t* mutex, timespec* time) {
   return AsC11(Wait(CallSite(), condition, mutex, time));
 }
@@ -176,10 +182,11 @@ HEAPHAMMER_STAND_IN(pthread_barrier_init)(Barrier* barrier, void* /*attributes*/
 HEAPHAMMER_STAND_IN(pthread_barrier_wait)(Barrier* barrier) { return AwaitBarrier(CallSite(), barrier); }
 HEAPHAMMER_CONSTANT_STAND_IN(pthread_barrier_destroy, 0)
 
-#define HEAPHAMMER_FUTURE_STAND_IN(name)                                                                      \
-  HEAPHAMMER_STAND_IN(_ZNSt28__atomic_futex_unsigned_base##name##EPjjbNSt6chrono8durationIlSt5ratioILl1ELl1EEEENS2_IlS3_ILl1ELl1000000000EEEE) \
-  (void* /*self*/, std::uint32_t* word, std::uint32_t value, bool has_deadline, long seconds, long ns) {      \
-    return AwaitFutexUntil(word, value, has_deadline, {seconds, ns});                                         \
+#define HEAPHAMMER_FUTURE_STAND_IN(name)                                                                                       \
+  HEAPHAMMER_STAND_IN(                                                                                                         \
+      _ZNSt28__atomic_futex_unsigned_base##name##EPjjbNSt6chrono8durationIlSt5ratioILl1ELl1EEEENS2_IlS3_ILl1ELl1000000000EEEE) \
+  (void* /*self*/, std::uint32_t* word, std::uint32_t value, bool has_deadline, long seconds, long ns) {                       \
+    return AwaitFutexUntil(word, value, has_deadline, {seconds, ns});                                                          \
   }
 
 HEAPHAMMER_FUTURE_STAND_IN(19_M_futex_wait_until)

@@ -42,7 +42,8 @@ constexpr llvm::StringRef kWriting =
     "strtoull strtod strtof strtold strtoimax strtoumax __isoc23_strto* sscanf __isoc99_sscanf __isoc23_sscanf "
     "pthread_mutexattr_* pthread_condattr_* pthread_rwlockattr_* sigemptyset sigfillset sigaddset sigdelset "
     // The constructors and destructors of libstdc++'s exceptions.
-    "_ZNSt9exception* _ZNSt9bad_alloc* _ZNSt8bad_cast* _ZNSt12bad_weak_ptr* _ZNSt17bad_function_call* _ZNSt20bad_array_new_length* _ZNSt11logic_error* "
+    "_ZNSt9exception* _ZNSt9bad_alloc* _ZNSt8bad_cast* _ZNSt12bad_weak_ptr* _ZNSt17bad_function_call* "
+    "_ZNSt20bad_array_new_length* _ZNSt11logic_error* "
     "_ZNSt12length_error* _ZNSt12out_of_range* _ZNSt12domain_error* _ZNSt16invalid_argument* _ZNSt13runtime_error* "
     "_ZNSt11range_error* _ZNSt14overflow_error* _ZNSt15underflow_error* _ZNSt12system_error* _ZNSt12future_error* "
     "_ZNSt15__exception_ptr* _ZSt17current_exceptionv _ZNSt13__future_base12_Result_base* "

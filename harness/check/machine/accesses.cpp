@@ -107,7 +107,8 @@ bool IsWritable(Address address) {
 
 void Access(Address address, std::size_t bytes, bool is_write, Site site) {
   if (bytes == 0) return;
-  if (machine.IsExcused(site) && site != kCallSite && IsInSpace(address)) return AccessUnchecked(address, bytes, is_write, site);
+  if (machine.IsExcused(site) && site != kCallSite && IsInSpace(address))
+    return AccessUnchecked(address, bytes, is_write, site);
   Admit(address, bytes, is_write, is_write, site);
   machine.CountAccesses(1 + bytes / (machine.is_concurrent() ? 16 : kCacheLineBytes));
   if (!IsInSpace(address)) return;
@@ -126,7 +127,8 @@ void Access(Address address, std::size_t bytes, bool is_write, Site site) {
 
 void GiveUpPages(Address begin, Address end, Site site) {
   if (held::Any(begin, end - begin)) {
-    FailAccess(begin, end - begin, true, site, Fault::kCorruption, "by giving up pages while a client holds a block there");
+    FailAccess(begin, end - begin, true, site, Fault::kCorruption,
+               "by giving up pages while a client holds a block there");
   }
   LogAccess(begin, end - begin, true, site, /*blamed=*/false);
   machine.CountAccesses(std::min(end - begin, held::kMaxBytes) / kPageBytes / 32);
@@ -166,20 +168,21 @@ void FailRace(Address address, std::size_t bytes, Accessor earlier, Accessor lat
   };
   const auto& [culprit, other] = key(earlier) < key(later) ? std::tie(earlier, later) : std::tie(later, earlier);
   const auto verb = [](const Accessor& access) { return Writes(access.kind) ? "writes" : "reads"; };
-  scheduler.Fail({.fault = Fault::kDataRace,
-                  .message = fmt::format("{} {} {} and {} {} it, and neither happens before the other",
-                                         ThreadName(earlier.thread), verb(earlier), NameOf(shared),
-                                         ThreadName(later.thread), verb(later)),
-                  .site = culprit.site,
-                  .racing_read = !Writes(culprit.kind) && other.site == kCallSite});
+  scheduler.Fail(
+      {.fault = Fault::kDataRace,
+       .message = fmt::format("{} {} {} and {} {} it, and neither happens before the other", ThreadName(earlier.thread),
+                              verb(earlier), NameOf(shared), ThreadName(later.thread), verb(later)),
+       .site = culprit.site,
+       .racing_read = !Writes(culprit.kind) && other.site == kCallSite});
 }
 
 void HearJudge(Address address, Site site) {
   if (!judge.TakeReport()) return;
-  machine.FailAt(site, "ThreadSanitizer reports a race", Fault::kUnmodelled,
-                 fmt::format("ThreadSanitizer finds a race on {} and the checker's own detector does not. That is a fault "
-                             "of heaphammer: please report it",
-                             NameOf(address)));
+  machine.FailAt(
+      site, "ThreadSanitizer reports a race", Fault::kUnmodelled,
+      fmt::format("ThreadSanitizer finds a race on {} and the checker's own detector does not. That is a fault "
+                  "of heaphammer: please report it",
+                  NameOf(address)));
 }
 
 void Acquire(const volatile void* object) {

@@ -35,7 +35,8 @@ void GiveUpPages(Address begin, Address end, Site site);
 void HearJudge(Address address, Site site);
 
 // Whether an aligned word of the space can be used with no closer look, and a write to it is ready to be undone.
-[[gnu::always_inline]] inline bool IsAdmitted(const Page& page, Address address, std::size_t bytes, bool is_write, Site site) {
+[[gnu::always_inline]] inline bool IsAdmitted(const Page& page, Address address, std::size_t bytes, bool is_write,
+                                              Site site) {
   if ((is_write ? page.writable : page.readable) != memory.version() || machine.IsSpecial(site)) return false;
   if (PrivateHeap::LooksPoisoned(address)) return false;
   return !is_write || (Memory::IsSaved(page, address) && (site == kCallSite || !held::AnyOfWord(address, bytes)));

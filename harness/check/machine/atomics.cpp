@@ -15,9 +15,9 @@ class AtomicStep {
   AtomicStep(Address address, std::size_t bytes, const Instruction& instruction)
       : address_(address), bytes_(bytes), instruction_(instruction) {
     if (address % bytes != 0) {
-      machine.FailAt(self_.site, "misaligned atomic", Fault::kCrash,
-                     fmt::format("an atomic operation on {} bytes at {}, which is not aligned for it", bytes,
-                                 NameOf(address)));
+      machine.FailAt(
+          self_.site, "misaligned atomic", Fault::kCrash,
+          fmt::format("an atomic operation on {} bytes at {}, which is not aligned for it", bytes, NameOf(address)));
     }
     Admit(address, bytes, instruction.kind != Kind::kLoad, /*changes=*/false, self_.site);
     std::memcpy(&newest_, At(address), bytes);
@@ -45,7 +45,7 @@ class AtomicStep {
     self_.pauses = 0;
     machine.Did(address_, seen_, changes ? operation_.value : seen_, failed);
     using enum Touch::Kind;
-    machine.Touched({instruction_.kind == Kind::kLoad                ? kReads
+    machine.Touched({instruction_.kind == Kind::kLoad                 ? kReads
                      : operation_.writes && operation_.value != seen_ ? kChanges
                                                                       : kWrites,
                      address_, bytes_});
@@ -132,7 +132,10 @@ class AtomicStep {
     memory_model.Tick(self_.index);
     if (!judge.is_on()) return;
     using enum SanitizerJudge::Atomic;
-    judge.AccessAtomically(address_, bytes_, !operation_.writes ? kLoad : operation_.reads ? kModify : kStore,
+    judge.AccessAtomically(address_, bytes_,
+                           !operation_.writes ? kLoad
+                           : operation_.reads ? kModify
+                                              : kStore,
                            operation_.order, is_checked);
     HearJudge(address_, self_.site);
   }
@@ -158,7 +161,8 @@ AtomicResult ExecuteSlowly(Address address, std::size_t bytes, const Instruction
   return step.Perform(may_choose ? step.Consider() : 0);
 }
 
-AtomicResult ExecuteWithChoice(Address address, std::size_t bytes, const Instruction& instruction, ChoiceSet candidates) {
+AtomicResult ExecuteWithChoice(Address address, std::size_t bytes, const Instruction& instruction,
+                               ChoiceSet candidates) {
   return AtomicStep(address, bytes, instruction).Perform(candidates);
 }
 

@@ -66,7 +66,8 @@ inline bool IsAmongSeqCst(const Location& location, const Operation& operation) 
 }
 
 // Carries on from Execute, when the chooser has `candidates` in mind.
-AtomicResult ExecuteWithChoice(Address address, std::size_t bytes, const Instruction& instruction, ChoiceSet candidates);
+AtomicResult ExecuteWithChoice(Address address, std::size_t bytes, const Instruction& instruction,
+                               ChoiceSet candidates);
 
 // The common case is inline: an aligned word that has a cell to itself, with no choice made and nobody looking on.
 template <class T>
@@ -86,16 +87,19 @@ template <class T>
     if (cell == nullptr || cell->is_split()) return slowly();
     Location& location = shadow.HistoryOf(*cell).location;
     memory_model.Open(location, sizeof(T));
-    if (const ChoiceSet possible = PossibleChoices(location, instruction, operation); chooser.IsInterestedIn(possible)) {
+    if (const ChoiceSet possible = PossibleChoices(location, instruction, operation);
+        chooser.IsInterestedIn(possible)) {
       const ChoiceSet candidates = chooser.Consider(possible, IsAmongSeqCst(location, operation));
-      if ((candidates & kReorderings) != 0) return ExecuteWithChoice(address, sizeof(T), Instruction(instruction), candidates);
+      if ((candidates & kReorderings) != 0)
+        return ExecuteWithChoice(address, sizeof(T), Instruction(instruction), candidates);
       if (candidates != 0 && chooser.Choose(candidates, [](Choice /*spurious*/) { return true; }) != 0) {
         operation = instruction.Failure(seen);
       }
     }
     CoverMeeting(location, operation);
     memory_model.Perform(self.index, location, address, seen, operation, self.site);
-    const Accessor access = {operation.writes ? AccessKind::kAtomicWrite : AccessKind::kAtomicRead, self.index, self.site};
+    const Accessor access = {operation.writes ? AccessKind::kAtomicWrite : AccessKind::kAtomicRead, self.index,
+                             self.site};
     if (const auto earlier = FindRace(*cell, access, memory_model.ClockOf(self.index))) [[unlikely]] {
       FailRace(address, sizeof(T), *earlier, access);
     }

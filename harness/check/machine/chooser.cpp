@@ -13,7 +13,8 @@ ChoiceSet Chooser::Consider(ChoiceSet choices, bool among_seq_cst) {
   if (is_listing_) met |= choices & allowed & (among_seq_cst ? ~kReorderings : kAllChoices);
   if (last_departure_step_ == scheduler.steps()) return 0;
   if (IsForced()) return choices & (listed_ | ChoiceSet{1} << forced_.choice);
-  const ChoiceSet promising = choices & allowed & (among_seq_cst && !aim_.reorders_seq_cst ? ~kReorderings : kAllChoices);
+  const ChoiceSet promising =
+      choices & allowed & (among_seq_cst && !aim_.reorders_seq_cst ? ~kReorderings : kAllChoices);
   if (aim_.most == 0 || promising == 0) return choices & listed_;
 
   const Site site = scheduler.self().site;

@@ -17,8 +17,8 @@ inline Context MakeContext(Address stack_top, void (*entry)()) {
   return AddressOf(frame);
 }
 
-// Unlike a library's switch, this is no call, so it leaves the processor's predictions of returns alone. Nor does it save
-// the rounding mode, which a subject cannot set. Code that uses it must be compiled without the red zone.
+// Unlike a library's switch, this is no call, so it leaves the processor's predictions of returns alone. Nor does it
+// save the rounding mode, which a subject cannot set. Code that uses it must be compiled without the red zone.
 [[gnu::always_inline]] inline void SwitchContext(Context& from, Context to) {
   Context* save = &from;
   asm volatile(
@@ -33,8 +33,8 @@ inline Context MakeContext(Address stack_top, void (*entry)()) {
       "1:\n"
       : "+D"(save), "+S"(to)
       :
-      : "rax", "rbx", "rcx", "rdx", "r8", "r9", "r10", "r11", "r12", "r13", "r14", "r15", "xmm0", "xmm1", "xmm2", "xmm3",
-        "xmm4", "xmm5", "xmm6", "xmm7", "xmm8", "xmm9", "xmm10", "xmm11", "xmm12", "xmm13", "xmm14", "xmm15",
+      : "rax", "rbx", "rcx", "rdx", "r8", "r9", "r10", "r11", "r12", "r13", "r14", "r15", "xmm0", "xmm1", "xmm2",
+        "xmm3", "xmm4", "xmm5", "xmm6", "xmm7", "xmm8", "xmm9", "xmm10", "xmm11", "xmm12", "xmm13", "xmm14", "xmm15",
 #ifdef __AVX512F__
         "xmm16", "xmm17", "xmm18", "xmm19", "xmm20", "xmm21", "xmm22", "xmm23", "xmm24", "xmm25", "xmm26", "xmm27",
         "xmm28", "xmm29", "xmm30", "xmm31", "k0", "k1", "k2", "k3", "k4", "k5", "k6", "k7",

@@ -16,7 +16,8 @@ template <class Visit>
 
 // Divides a range into up to two parts of a page, and the counts of the whole pages between them.
 template <class VisitPart, class VisitPages>
-[[gnu::always_inline]] inline void Divide(Address begin, std::size_t bytes, VisitPart visit_part, VisitPages visit_pages) {
+[[gnu::always_inline]] inline void Divide(Address begin, std::size_t bytes, VisitPart visit_part,
+                                          VisitPages visit_pages) {
   const Address end = begin + std::min(bytes, kMaxBytes);
   if (bytes < kPageBytes && (begin ^ (end - 1)) < kPageBytes) {
     [[clang::always_inline]] return visit_part(begin, end);
@@ -48,7 +49,8 @@ bool Any(Address address, std::size_t bytes) {
       address, bytes,
       [&](Address begin, Address end) {
         any |= CountOf(begin) & kWholePage;
-        if (CountOf(begin) != 0) ForEachWord(begin, end, [&](std::uint64_t bits, std::uint64_t mask) { any |= bits & mask; });
+        if (CountOf(begin) != 0)
+          ForEachWord(begin, end, [&](std::uint64_t bits, std::uint64_t mask) { any |= bits & mask; });
       },
       [&](std::span<std::uint16_t> counts) {
         std::uint16_t all = 0;

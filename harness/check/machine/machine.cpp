@@ -123,14 +123,16 @@ std::string NameOf(Address address) {
   };
   const auto among = [&](const std::vector<Image::Variable>& variables, Address base) -> std::optional<std::string> {
     for (const Image::Variable& variable : variables) {
-      if (address - base - variable.address < variable.bytes) return offset_from(variable.name, base + variable.address);
+      if (address - base - variable.address < variable.bytes)
+        return offset_from(variable.name, base + variable.address);
     }
     return std::nullopt;
   };
   const auto number = [](unsigned thread) { return thread == kMainThread ? "main" : std::to_string(thread + 1); };
 
   if (address == 0) return "null";
-  if (IsIn(Area::kRegion, address)) return fmt::format("region{:+}", static_cast<std::int64_t>(address - machine.region()));
+  if (IsIn(Area::kRegion, address))
+    return fmt::format("region{:+}", static_cast<std::int64_t>(address - machine.region()));
   if (IsIn(Area::kStacks, address)) return "stack#" + number(Scheduler::OwnerOfStack(address));
   if (IsIn(Area::kThreadLocals, address)) {
     const auto thread = static_cast<unsigned>((address - BaseOf(Area::kThreadLocals)) / (kAreaBytes / kThreads));

@@ -106,7 +106,8 @@ class Machine {
   [[gnu::always_inline]] void Did(Address address, Word before, Word after, bool failed = false) {
     Fiber& self = scheduler.self();
     site_coverage.Reach(std::exchange(self.previous_site, self.site), self.site, failed);
-    if (scheduler.limits().at_spin && spins_.Notice(self.site, address + static_cast<std::uint64_t>(before) * 0x10001)) {
+    if (scheduler.limits().at_spin &&
+        spins_.Notice(self.site, address + static_cast<std::uint64_t>(before) * 0x10001)) {
       scheduler.StopAtNextPoint(Stop::kSpinning);
     }
     changes_ += before != after ? 1 : 0;

@@ -16,8 +16,9 @@ constexpr int kGarbage = 0xa5;
 constexpr std::size_t kLinesWorthKeeping = 48;
 
 [[noreturn]] void FailExhausted() {
-  scheduler.Fail({Fault::kUnmodelled, "the subject writes more memory than the checker can undo: over 4 GiB in one "
-                                      "execution, or 16 GiB in all. Give it less to do"});
+  scheduler.Fail({Fault::kUnmodelled,
+                  "the subject writes more memory than the checker can undo: over 4 GiB in one "
+                  "execution, or 16 GiB in all. Give it less to do"});
 }
 
 }  // namespace

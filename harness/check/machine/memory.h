@@ -56,7 +56,9 @@ class Memory {
     work_ += (end - begin) / kBytesPerWord / 8;
   }
 
-  static bool IsSaved(const Page& page, Address address) { return (page.saved >> (address / kCacheLineBytes % 64) & 1) != 0; }
+  static bool IsSaved(const Page& page, Address address) {
+    return (page.saved >> (address / kCacheLineBytes % 64) & 1) != 0;
+  }
   [[gnu::always_inline]] void SaveLine(Page& page, Address address) {
     if (!IsSaved(page, address)) Journal(page, address);
   }
@@ -76,7 +78,9 @@ class Memory {
     std::array<std::byte, kCacheLineBytes> bytes;
   };
 
-  std::uint64_t& WrittenPagesAround(Address address) const { return written_pages_[(address - kImageBase) / kPageBytes / 64]; }
+  std::uint64_t& WrittenPagesAround(Address address) const {
+    return written_pages_[(address - kImageBase) / kPageBytes / 64];
+  }
   [[gnu::noinline]] Page& AddPage(Address address);
   [[gnu::noinline]] void Journal(Page& page, Address address);
   void Restore(std::size_t first) const;

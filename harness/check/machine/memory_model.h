@@ -82,7 +82,9 @@ class MemoryModel {
   // How many of the newest stores coherence lets the thread go before.
   unsigned Depth(unsigned thread, const Location& location) const;
   // The store that an operation goes just before, at a depth from 1 to Depth.
-  const ModelEvent& StoreAt(const Location& location, unsigned depth) const { return EventOf(NumberAt(location, depth)); }
+  const ModelEvent& StoreAt(const Location& location, unsigned depth) const {
+    return EventOf(NumberAt(location, depth));
+  }
   // Whether atomicity and the order of seq_cst operations allow it too.
   bool Permits(unsigned thread, const Location& location, unsigned depth, const Operation& operation) const;
   void Reorder(unsigned thread, Location& location, unsigned depth, const Operation& operation, Site site);
@@ -176,8 +178,8 @@ class MemoryModel {
   bool has_seq_cst_fence_ = false;
 };
 
-[[gnu::always_inline]] inline void MemoryModel::Perform(unsigned thread, Location& location, Address address, Word before,
-                                                        const Operation& operation, Site site) {
+[[gnu::always_inline]] inline void MemoryModel::Perform(unsigned thread, Location& location, Address address,
+                                                        Word before, const Operation& operation, Site site) {
   Thread& self = threads_[thread];
   if (operation.reads) Read(self, location.released, operation.order);
   if (keeps_events_) {

@@ -33,7 +33,7 @@ struct Process {
     bool is_live = false;
     bool is_joinable = false;    // It has a handle that may still be joined or detached.
     bool has_been_used = false;  // Its place, by this thread or an earlier one.
-    bool is_known = false;       // The subject has asked for its identity, or has given it a key's value or a destructor.
+    bool is_known = false;  // The subject has asked for its identity, or has given it a key's value or a destructor.
     std::uint8_t processor = 0;
     std::uint32_t id = 0;
     const Callback* destructors = nullptr;
@@ -69,9 +69,9 @@ struct Process {
   std::uint32_t keys_ever_used;
   std::uint64_t refusals;  // How many of the next requests for pages the kernel refuses.
   const Callback* exit_handlers;
-  bool has_refused;  // Or has been told to.
+  bool has_refused;         // Or has been told to.
   bool is_short_of_memory;  // So the kernel takes at once the pages that MADV_FREE offers.
-  bool is_child;  // Of a fork.
+  bool is_child;            // Of a fork.
   std::uint32_t fork_handler_count;
 
   std::array<Thread, kThreads> threads;

@@ -13,7 +13,9 @@ enum class AccessKind : std::uint8_t { kRead, kAtomicRead, kAtomicWrite, kWrite 
 
 constexpr bool Writes(AccessKind kind) { return kind >= AccessKind::kAtomicWrite; }
 constexpr bool IsAtomic(AccessKind kind) { return kind == AccessKind::kAtomicRead || kind == AccessKind::kAtomicWrite; }
-constexpr bool Conflict(AccessKind a, AccessKind b) { return (Writes(a) || Writes(b)) && !(IsAtomic(a) && IsAtomic(b)); }
+constexpr bool Conflict(AccessKind a, AccessKind b) {
+  return (Writes(a) || Writes(b)) && !(IsAtomic(a) && IsAtomic(b));
+}
 
 struct Accessor {
   AccessKind kind;

@@ -112,7 +112,7 @@ void SanitizerJudge::Access(Address address, std::size_t bytes, bool is_write) {
 }
 
 void SanitizerJudge::AccessAtomically(Address address, std::size_t bytes, Atomic kind, std::memory_order order,
-                                    bool checked) {
+                                      bool checked) {
   // By halves, so that an 8-byte operation on either one synchronises with it.
   if (bytes == 16) AccessAtomically(address + 8, 8, kind, order, checked);
   const Threads& threads = threads_[current_];

@@ -55,7 +55,8 @@ void Scheduler::Enter() {
   try {
     self.body(self.argument);
   } catch (const std::exception& error) {
-    scheduler.Fail({Fault::kCrash, fmt::format("an exception escapes from {}: {}", ThreadName(self.thread), error.what())});
+    scheduler.Fail(
+        {Fault::kCrash, fmt::format("an exception escapes from {}: {}", ThreadName(self.thread), error.what())});
   } catch (...) {
     scheduler.Fail({Fault::kCrash, fmt::format("an exception escapes from {}", ThreadName(self.thread))});
   }
@@ -67,7 +68,7 @@ void Scheduler::Spawn(unsigned index, void (*body)(void*), void* argument) {
   fibers_[index] = {.context = MakeContext(StackTop(index), Enter),
                     .body = body,
                     .argument = argument,
-.thread_pointer = thread_pointers_[index],
+                    .thread_pointer = thread_pointers_[index],
                     .index = static_cast<std::uint8_t>(index),
                     .thread = static_cast<std::uint8_t>(index)};
   runnable_ |= 1U << index;

@@ -30,8 +30,9 @@ std::uint32_t Shadow::CopyHistory(std::uint32_t number) {
 }
 
 void Shadow::FailExhausted() {
-  scheduler.Fail({Fault::kUnmodelled, "one execution touches more memory than the race detector can follow: over 8 million "
-                                      "words read, or 2 GiB written. Give the subject less to do"});
+  scheduler.Fail({Fault::kUnmodelled,
+                  "one execution touches more memory than the race detector can follow: over 8 million "
+                  "words read, or 2 GiB written. Give the subject less to do"});
 }
 
 }  // namespace heaphammer::check

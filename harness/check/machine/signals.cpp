@@ -6,8 +6,8 @@
 #include <csignal>
 #include <cstring>
 
-#include "harness/check/machine/process.h"
 #include "harness/check/machine/machine.h"
+#include "harness/check/machine/process.h"
 
 // glibc's own name for it, which ThreadSanitizer does not intercept: it would put off the timer's signal for ever.
 extern "C" int __sigaction(int signal, const struct sigaction* action, struct sigaction* old);

@@ -54,7 +54,7 @@ class SiteCoverage {
   // In how many visits it was reached.
   std::uint32_t visits(Site site) const { return visits_[site]; }
 
-  std::vector<Site> visited;  // Those first reached in this visit, since this list was last cleared.
+  std::vector<Site> visited;           // Those first reached in this visit, since this list was last cleared.
   std::vector<Meeting> rare_meetings;  // Those of a kind that has seldom been seen, since this list was last cleared.
 
  private:

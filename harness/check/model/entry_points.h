@@ -10,9 +10,19 @@ inline constexpr std::array<std::string_view, 6> kPluginEntryPoints = {"hh_creat
                                                                        "hh_detach", "hh_release",  "hh_destroy"};
 
 // These take the prefix that --prefix gives.
-inline constexpr std::array<std::string_view, 13> kMallocEntryPoints = {
-    "malloc",   "free",   "calloc",  "realloc",            "reallocarray", "aligned_alloc",     "posix_memalign",
-    "memalign", "valloc", "pvalloc", "malloc_usable_size", "free_sized",   "free_aligned_sized"};
+inline constexpr std::array<std::string_view, 13> kMallocEntryPoints = {"malloc",
+                                                                        "free",
+                                                                        "calloc",
+                                                                        "realloc",
+                                                                        "reallocarray",
+                                                                        "aligned_alloc",
+                                                                        "posix_memalign",
+                                                                        "memalign",
+                                                                        "valloc",
+                                                                        "pvalloc",
+                                                                        "malloc_usable_size",
+                                                                        "free_sized",
+                                                                        "free_aligned_sized"};
 
 // A malloc may learn of threads by defining this, with no prefix. In an image it runs the thread's function at once, on
 // the calling thread, between the malloc's own hooks.

@@ -46,7 +46,7 @@ inline constexpr std::string_view kEntryPrefix = "heaphammer_entry_";
 // The worker's part of a thread's block. Its first word points to itself, as %fs:0 does.
 inline constexpr std::uint64_t kTlsHeaderBytes = 64;
 
-inline constexpr std::array kModifyNames = {"exchange", "fetch_add",  "fetch_sub", "fetch_and", "fetch_or",
+inline constexpr std::array kModifyNames = {"exchange",  "fetch_add",  "fetch_sub", "fetch_and", "fetch_or",
                                             "fetch_xor", "fetch_nand", "fetch_max", "fetch_min", "update"};
 
 // Passed as one 32-bit integer.

@@ -16,7 +16,8 @@ struct Profile {
   };
 
   auto Fields() {
-    return std::tie(sizes, edges, quick_region_bytes, large_regions, can_release, keeps_memory_back, avoids, fails_huge_sizes);
+    return std::tie(sizes, edges, quick_region_bytes, large_regions, can_release, keeps_memory_back, avoids,
+                    fails_huge_sizes);
   }
 
   std::vector<Size> sizes{};                   // Ascending.
@@ -81,8 +82,8 @@ struct Answer {
   };
 
   auto Fields() {
-    return std::tie(profile, findings, waits, notes, reached, total, enumerated, three_by_two, is_exhaustive, done_percent,
-                    undecided, cut_short, stopped_at);
+    return std::tie(profile, findings, waits, notes, reached, total, enumerated, three_by_two, is_exhaustive,
+                    done_percent, undecided, cut_short, stopped_at);
   }
 
   Profile profile;

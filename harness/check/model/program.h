@@ -1,5 +1,5 @@
-// What the clients of an allocator do. Replay tokens hold these structures, so a change to their fields or meaning needs
-// a new token version.
+// What the clients of an allocator do. Replay tokens hold these structures, so a change to their fields or meaning
+// needs a new token version.
 #pragma once
 
 #include <cstdint>
@@ -25,10 +25,10 @@ struct Op {
     kRecreate,  // Detaches all, destroys the allocator and creates it again. Ignored among concurrent operations.
 
     // A plugin ignores the rest.
-    kReallocate,  // Gives one of `owner`'s blocks the size `bytes`.
-    kEdgeCase,    // Tries the edge case of the malloc interface whose number is `bytes`.
-    kLateExit,    // As kExit, but a key's destructor allocates and frees in each of its rounds.
-    kWait,        // `bytes` milliseconds pass.
+    kReallocate,   // Gives one of `owner`'s blocks the size `bytes`.
+    kEdgeCase,     // Tries the edge case of the malloc interface whose number is `bytes`.
+    kLateExit,     // As kExit, but a key's destructor allocates and frees in each of its rounds.
+    kWait,         // `bytes` milliseconds pass.
     kRefusePages,  // The kernel refuses the next `bytes` requests for memory.
     kFork,         // The thread goes on in a child process, where the other threads do not exist.
   };
@@ -67,7 +67,9 @@ struct Program {
     kRepeat,   // Does the operations of `after` over and over, and fails if a malloc's memory keeps growing.
   };
 
-  auto Fields() { return std::tie(region_bytes, skew_pages, before, concurrent, after, ending, drain_bytes, avoids, starts_cold); }
+  auto Fields() {
+    return std::tie(region_bytes, skew_pages, before, concurrent, after, ending, drain_bytes, avoids, starts_cold);
+  }
   bool operator==(const Program&) const = default;
 
   std::uint64_t region_bytes = 0;
@@ -78,7 +80,7 @@ struct Program {
   Ending ending = Ending::kDestroy;
   std::uint64_t drain_bytes = 0;
   Avoidance avoids{};
-  bool starts_cold = false;             // The main thread makes no call of a malloc first.
+  bool starts_cold = false;  // The main thread makes no call of a malloc first.
 };
 
 }  // namespace heaphammer::check

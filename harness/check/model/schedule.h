@@ -1,5 +1,5 @@
-// The choices that make one execution. Replay tokens hold these structures, so a change to their fields or meaning needs
-// a new token version.
+// The choices that make one execution. Replay tokens hold these structures, so a change to their fields or meaning
+// needs a new token version.
 #pragma once
 
 #include <algorithm>

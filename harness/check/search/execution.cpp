@@ -126,7 +126,9 @@ void Execution::Judge(unsigned thread, Stop stop) {
   const Fiber& fiber = scheduler.fiber(thread);
   NoteToleratedWait(fiber);
   // With nobody left to wake it, it is deadlocked instead.
-  if (!IsProgressJudged(fiber) || scheduler.runnable() == 0 || (only_wait != kNoSite && machine.PlaceOf(fiber.site) != only_wait)) return;
+  if (!IsProgressJudged(fiber) || scheduler.runnable() == 0 ||
+      (only_wait != kNoSite && machine.PlaceOf(fiber.site) != only_wait))
+    return;
   Finding finding = Accuse(Fault::kBlocking, fmt::format("{} waits for {}, and cannot go on until another thread does",
                                                          ThreadName(thread), NameOf(fiber.target)));
   finding.site = machine.PlaceOf(fiber.site);
@@ -210,7 +212,8 @@ void Execution::Conclude() {
   machine.Watch(0, 0);
   while (const ThreadSet ready = AwaitReady()) Advance({static_cast<std::uint8_t>(std::countr_zero(ready))});
   length_ = scheduler.steps() - first_step_;
-  if (!site_coverage.visited.empty()) sites_.insert(sites_.end(), site_coverage.visited.begin(), site_coverage.visited.end());
+  if (!site_coverage.visited.empty())
+    sites_.insert(sites_.end(), site_coverage.visited.begin(), site_coverage.visited.end());
   machine.EndConcurrency();
   if (client_.HasEnding(program())) {
     if (!std::has_single_bit(threads_) && threads_ != 0) event_log.Remark("one call at a time");

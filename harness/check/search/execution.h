@@ -72,7 +72,7 @@ class Execution {
   const std::set<std::pair<Site, std::string_view>>& waiting_calls() const { return waiting_calls_; }
 
   bool judges_blocking = false;
-  Site only_wait = kNoSite;  // If there is one, a thread that blocks anywhere else is no finding.
+  Site only_wait = kNoSite;    // If there is one, a thread that blocks anywhere else is no finding.
   bool is_repeatable = false;  // Leave nothing to chance, so that the same segments always end in the same places.
   std::uint64_t proof_steps = kProofSteps;
 
@@ -136,7 +136,7 @@ class Execution {
 
   // The longest wait seen at each site, outside and inside the calls that must progress.
   std::vector<std::array<std::uint64_t, 2>> longest_wait_;
-  std::vector<Site> latest_wait_;  // Its sites.
+  std::vector<Site> latest_wait_;      // Its sites.
   std::vector<Site> tolerated_waits_;  // By site: the place of the finding that covers a wait there.
   std::set<std::pair<Site, std::string_view>> waiting_calls_;
   Random chance_{0};

@@ -125,7 +125,6 @@ std::string Execution::Evidence(Loop loop) const {
 
 void Execution::GiveUp() {
   ++undecided_;
-  if (getenv("HHLOG")) throw Accuse(Fault::kDeadlock, "GIVEUP " + std::to_string(case_.schedule.size()));  // TEMP
   throw Abandoned();
 }
 
@@ -152,14 +151,15 @@ void Execution::TestCycle(std::span<const Segment> cycle) {
       alone
           ? Accuse(Fault::kBlocking, fmt::format("{} spins for as long as the other threads are stopped: {}",
                                                  ThreadName(cycle[0].thread), Evidence(loop)))
-          : Accuse(Fault::kLivelock, fmt::format("running threads make each other retry, and no call ever returns: {}",
-                                                 Evidence(loop)));
+          : Accuse(Fault::kLivelock,
+                   fmt::format("running threads make each other retry, and no call ever returns: {}", Evidence(loop)));
   // Its place is the first site of the loop, wherever in the loop the thread happens to stand.
   const Fiber& fiber = scheduler.fiber(cycle[0].thread);
   const Unlogged unlogged;
   Unlogged::Begin();
   latest_wait_ = {machine.PlaceOf(fiber.site)};
-  for (std::uint64_t round = 0; round < kLastRounds && RunRound(cycle, 1); ++round) latest_wait_.push_back(machine.PlaceOf(fiber.site));
+  for (std::uint64_t round = 0; round < kLastRounds && RunRound(cycle, 1); ++round)
+    latest_wait_.push_back(machine.PlaceOf(fiber.site));
   finding.site = std::ranges::min(latest_wait_);
   finding.call = fiber.call;
   finding.witness.schedule = std::move(witness.schedule);

@@ -11,14 +11,16 @@ constexpr std::uint64_t kReversalsCost = 50'000;
 
 void Sampler::KeepIfNew(std::uint64_t features) {
   const std::vector<Segment>& schedule = execution_.schedule();
-  if (site_coverage.features() > features && schedule.size() > 1 && schedule.size() < kLongestStart) starts.push_back(schedule);
+  if (site_coverage.features() > features && schedule.size() > 1 && schedule.size() < kLongestStart)
+    starts.push_back(schedule);
 }
 
 void Sampler::Run(Strategy strategy) {
   std::uint64_t features = site_coverage.features();
   std::span<const Segment> start;
   // The later of two, since it has probably come further.
-  if (!starts.empty() && random_.OneIn(2)) start = starts[std::max(random_.Below(starts.size()), random_.Below(starts.size()))];
+  if (!starts.empty() && random_.OneIn(2))
+    start = starts[std::max(random_.Below(starts.size()), random_.Below(starts.size()))];
   site_coverage.rare_meetings.clear();
   Sample(execution_, random_, strategy, start);
   if (strategy == RunPeriodically) return;  // A cycle's segments are not recorded.

@@ -13,8 +13,8 @@ void TakeRandomSegments(Execution& execution, Random& random, std::uint64_t segm
     const ThreadSet ready = execution.AwaitReady();
     if (ready == 0) return;
     // A thread with no company has nothing to be preempted by.
-    execution.Advance(
-        {random.BitOf(ready), scheduler.unfinished() == (ready & -ready) ? Segment::kEndless : random.Between(1, longest)});
+    execution.Advance({random.BitOf(ready),
+                       scheduler.unfinished() == (ready & -ready) ? Segment::kEndless : random.Between(1, longest)});
   }
 }
 
@@ -23,7 +23,8 @@ Segment SegmentToSomewhere(const Execution& execution, Random& random, std::uint
   if (execution.sites().empty() || random.OneIn(3)) return {thread, random.Scaled(5)};
   Site site = random.Among(execution.sites());
   for (std::uint64_t more = random.Below(4); more > 0; --more) {
-    if (const Site other = random.Among(execution.sites()); site_coverage.visits(other) < site_coverage.visits(site)) site = other;
+    if (const Site other = random.Among(execution.sites()); site_coverage.visits(other) < site_coverage.visits(site))
+      site = other;
   }
   return {thread, random.OneIn(3) ? random.Scaled(4) : 1, site};
 }
@@ -111,8 +112,8 @@ void RunWithStall(Execution& execution, Random& random) {
   for (std::uint64_t segments = random.Between(1, 6); segments > 0 && (execution.Ready() & ~asleep) != 0; --segments) {
     const std::uint8_t thread = random.BitOf(execution.Ready() & ~asleep);
     const Segment segment = segments == 1 && (watches || random.OneIn(2)) ? Segment{thread}
-                    : random.OneIn(4)                         ? SegmentToSomewhere(execution, random, thread)
-                                                              : Segment{thread, random.Scaled(4), kCallSite};
+                            : random.OneIn(4) ? SegmentToSomewhere(execution, random, thread)
+                                              : Segment{thread, random.Scaled(4), kCallSite};
     if (execution.Advance(segment) != Stop::kWatched) continue;
     if (--returns == 0) break;
     ++segments;
@@ -129,7 +130,8 @@ void RunWithStall(Execution& execution, Random& random) {
 void RunUntilWordReturns(Execution& execution, Random& random) {
   if (!StopBeforeReturnToWord(execution, random, 0)) return;
   machine.Watch(scheduler.fiber(0).target, scheduler.fiber(0).target_bytes);
-  for (std::uint64_t returns = random.Scaled(1); returns > 0 && IsReady(execution, 1); --returns) execution.Advance({1});
+  for (std::uint64_t returns = random.Scaled(1); returns > 0 && IsReady(execution, 1); --returns)
+    execution.Advance({1});
   execution.Conclude();
 }
 
@@ -205,7 +207,8 @@ void RunReversed(Execution& execution, Random& random, std::span<const Segment> 
     if (IsReady(execution, segment.thread)) execution.Advance(segment);
   };
   if (scheduler.fiber(meeting.thread).site != meeting.site) advance({meeting.thread, 1, meeting.site});
-  advance(random.OneIn(2) ? Segment{meeting.thread, random.Scaled(3)} : Segment{meeting.thread, random.Scaled(2), kCallSite});
+  advance(random.OneIn(2) ? Segment{meeting.thread, random.Scaled(3)}
+                          : Segment{meeting.thread, random.Scaled(2), kCallSite});
   advance({meeting.store_thread, 1, kCallSite});
   TakeRandomSegments(execution, random, random.Below(5), 8);
   execution.Conclude();

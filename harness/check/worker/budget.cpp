@@ -32,12 +32,14 @@ std::uint64_t Budget::Position() const {
 
 std::uint64_t Budget::UsedPercent() const {
   if (job_.schedules != 0) return Position() / 10'000;
-  return (std::chrono::steady_clock::now() - start_) * 100 / std::chrono::milliseconds(std::max(job_.milliseconds, 1UL));
+  return (std::chrono::steady_clock::now() - start_) * 100 /
+         std::chrono::milliseconds(std::max(job_.milliseconds, 1UL));
 }
 
 bool Budget::MayGoOn() {
   if (settled_at_ != Answer::kNever || (job_.schedules != 0 && execution_.schedules() >= job_.schedules)) return false;
-  if (const std::uint64_t stop_at = signal_; stop_at != Answer::kNever && (job_.schedules == 0 || Position() > stop_at)) {
+  if (const std::uint64_t stop_at = signal_;
+      stop_at != Answer::kNever && (job_.schedules == 0 || Position() > stop_at)) {
     return false;
   }
   if (job_.schedules != 0 || execution_.cost() < next_look_) return true;

@@ -24,7 +24,8 @@ bool Collector::GoPast(const Finding& finding) {
     execution_.TolerateLatestWait();
     execution_.judges_blocking = job_.keeps_going;
   }
-  const bool is_excused = finding.fault == Fault::kDataRace && finding.site != kNoSite && !finding.witness.program.starts_cold &&
+  const bool is_excused = finding.fault == Fault::kDataRace && finding.site != kNoSite &&
+                          !finding.witness.program.starts_cold &&
                           (job_.keeps_going || (finding.racing_read && excused_places_ < kMostRacingReads));
   if (is_excused) {
     std::vector<Site> excused = machine.excused();

@@ -42,7 +42,8 @@ std::string Result(const Event& event) {
 
 // Says how a step departs from the plainest outcome. The place of the store that it names follows.
 std::string Departure(const Event& event) {
-  const std::string store = fmt::format("{} had stored {}", ThreadName(event.passed.thread), Value(event.passed.value, event.bytes));
+  const std::string store =
+      fmt::format("{} had stored {}", ThreadName(event.passed.thread), Value(event.passed.value, event.bytes));
   if (event.kind == Kind::kStore) return fmt::format(": ordered earlier, although {}", store);
   return fmt::format(": read {}, although {}", Value(event.before, event.bytes), store);
 }
@@ -70,7 +71,8 @@ std::string Words(const Event& event, const EventLog& log) {
     case Kind::kModify:
       return fmt::format("{} {}: {} -> {}{}", event.name, place, before, after, order);
     case Kind::kFailedCas:
-      if (event.choice == kSpurious) return fmt::format("weak CAS {} fails spuriously: it is {}, as expected", place, before);
+      if (event.choice == kSpurious)
+        return fmt::format("weak CAS {} fails spuriously: it is {}, as expected", place, before);
       return fmt::format("CAS {} fails: {}, not {}", place, before, after);
     case Kind::kFence:
       return fmt::format("fence{}", order);

@@ -16,7 +16,9 @@ constexpr std::size_t kMostShownWrites = 16;
 constexpr std::uint64_t kMostFollowedBytes = 64;
 constexpr std::size_t kMostFollowedEvents = 1 << 16;
 
-bool Reads(const Event& event) { return event.kind == Kind::kRead || (event.is_atomic() && event.kind != Kind::kStore); }
+bool Reads(const Event& event) {
+  return event.kind == Kind::kRead || (event.is_atomic() && event.kind != Kind::kStore);
+}
 
 // For each event, the index of the call that it is part of. What a thread does outside any call counts as one.
 std::vector<std::size_t> CallsOf(const std::vector<Event>& events) {
@@ -77,10 +79,12 @@ std::vector<bool> FindRelevant(const std::vector<Event>& events, Fault fault) {
 
 bool IsStaleLink(const std::vector<Event>& events) {
   const auto blamed = [&](bool writes) {
-    return std::find_if(events.rbegin(), events.rend(), [&](const Event& e) { return e.blamed && e.writes() == writes; });
+    return std::find_if(events.rbegin(), events.rend(),
+                        [&](const Event& e) { return e.blamed && e.writes() == writes; });
   };
   const auto latest_before = [&](auto event, Kind kind) {
-    return std::find_if(event, events.rend(), [&](const Event& e) { return e.fiber == event->fiber && e.kind == kind; });
+    return std::find_if(event, events.rend(),
+                        [&](const Event& e) { return e.fiber == event->fiber && e.kind == kind; });
   };
   const auto read = blamed(false), write = blamed(true);
   if (read == events.rend() || write == events.rend() || write->site != kCallSite) return false;

@@ -5,8 +5,8 @@
 
 namespace heaphammer::check {
 
-// A flag for each event. Calls, remarks and all that synchronises among concurrent threads are always shown. A call that
-// overlaps no other is unfolded, and a plain write is shown, if the fault depends on what it wrote.
+// A flag for each event. Calls, remarks and all that synchronises among concurrent threads are always shown. A call
+// that overlaps no other is unfolded, and a plain write is shown, if the fault depends on what it wrote.
 std::vector<bool> FindRelevant(const std::vector<Event>& events, Fault fault);
 
 // Whether the race is between an allocation's read of a link and the client of another thread, which was given the

@@ -3,9 +3,9 @@
 #include "harness/check/clients/generator.h"
 #include "harness/check/machine/signals.h"
 #include "harness/check/search/enumeration.h"
+#include "harness/check/search/sampler.h"
 #include "harness/check/worker/budget.h"
 #include "harness/check/worker/collector.h"
-#include "harness/check/search/sampler.h"
 #include "harness/check/worker/search.h"
 
 namespace heaphammer::check {
@@ -14,10 +14,10 @@ namespace {
 // What one program may cost. Most faults need the right program more than a rare schedule.
 constexpr std::uint64_t kProgramCost = 12'000;
 constexpr std::uint64_t kEnumerationCost = 300'000;
-// The dearest families wait until the others have had a chance.
-constexpr std::uint64_t kLateStart = 500'000;
+// The dearest families wait until the others have had this much for each point of their shares.
+constexpr std::uint64_t kLateStart = 30'000;
 // A pass needs this much work, from all workers together, for each point of each family's share.
-constexpr std::uint64_t kLeastCostPerShare = 200'000;
+constexpr std::uint64_t kLeastCostPerShare = 120'000;
 
 class Searcher {
  public:
@@ -39,7 +39,8 @@ class Searcher {
       answer_.done_percent = least == 0 ? 100 : std::min<std::uint64_t>(behind.SpentPerShare() * 100 / least, 100);
       budget_.is_behind = answer_.done_percent < 100;
       if (!MayGoOn()) break;
-      Family& family = *std::ranges::min_element(families, {}, [](const Family& f) { return (f.spent + f.delay) / f.share; });
+      Family& family =
+          *std::ranges::min_element(families, {}, [](const Family& f) { return std::max(f.SpentPerShare(), f.delay); });
       const std::uint64_t first_cost = examiner_.cost();
       try {
         (this->*family.search)();
@@ -47,7 +48,6 @@ class Searcher {
         if (!collector_.Accept(std::move(finding))) budget_.Settle();
       } catch (const Abandoned&) {  // NOLINT(bugprone-empty-catch): the Examiner has taken note.
       }
-      if (getenv("HHLOG")) { static FILE* f = fopen("/tmp/fam.log", "a"); static long last = 0; static std::uint64_t ls = 0; long now = CpuTime().count(); if (!judge.is_on()) fprintf(f, "%ld %lu %ld %lu\n", &family - families.data(), examiner_.cost() - first_cost, now - last, examiner_.schedules() - ls); fflush(f); last = now; ls = examiner_.schedules(); }  // TEMP
       family.spent += std::max(examiner_.cost() - first_cost, kProgramCost / 8);
     }
     answer_.stopped_at = budget_.settled_at();
@@ -98,7 +98,6 @@ class Searcher {
         {&Searcher::TryMarathon, is_plain ? 5U : 0, kLateStart},
         {&Searcher::TryWrappingFar, releases && is_plain ? 7U : 0, kLateStart}};
     std::erase_if(families, [](const Family& family) { return family.share == 0; });
-    if (const char* only = getenv("HHFAM")) families = {families[atoi(only)]};  // TEMP
     return families;
   }
 
@@ -122,7 +121,8 @@ class Searcher {
       if (++done >= least_schedules ? cost >= std::min(allowance(), most_cost_) : cost >= most_cost_) break;
     } while (!program.concurrent.empty() && MayGoOn());
     if (site_coverage.features() > features && (examiner_.cost() - first_cost) / done < 4 * kProgramCost &&
-        program.region_bytes <= job_.profile.quick_region_bytes + 4 * kPageBytes && program.ending != Program::Ending::kRepeat && !program.starts_cold) {
+        program.region_bytes <= job_.profile.quick_region_bytes + 4 * kPageBytes &&
+        program.ending != Program::Ending::kRepeat && !program.starts_cold) {
       seeds_.push_back({program, std::move(sampler.starts)});
     }
   }
@@ -144,7 +144,6 @@ class Searcher {
     const std::uint64_t first_schedule = examiner_.schedules();
     const std::uint64_t last_cost = examiner_.cost() + kEnumerationCost / 2;
     while (examiner_.cost() < last_cost && MayGoOn()) {
-      static const int cyc = getenv("HHCYC") ? atoi(getenv("HHCYC")) : 0; if (cyc) random_ = Random(examiner_.schedules() % cyc);  // TEMP
       examiner_.Begin(DrawAim(random_));
       RunRandomly(examiner_, random_);
     }

@@ -1,7 +1,7 @@
 #include "harness/check/search/exhaustion.h"
+#include "harness/check/search/sampler.h"
 #include "harness/check/worker/budget.h"
 #include "harness/check/worker/collector.h"
-#include "harness/check/search/sampler.h"
 #include "harness/check/worker/search.h"
 
 namespace heaphammer::check {

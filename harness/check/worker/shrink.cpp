@@ -84,7 +84,8 @@ class Shrinker {
 
   ChoiceSet UsedChoices() const {
     ChoiceSet used = 0;
-    for (const ChoiceSet kind : {kReorderings, kSpuriousEvents, kAlternatives}) used |= best_.witness.Uses(kind) ? kind : 0;
+    for (const ChoiceSet kind : {kReorderings, kSpuriousEvents, kAlternatives})
+      used |= best_.witness.Uses(kind) ? kind : 0;
     return used;
   }
 
@@ -135,10 +136,11 @@ class Shrinker {
     const auto search = [&] {
       execution_.Open(candidate.program);
       while (execution_.cost() < last_cost) {
-        const Strategy strategy = best_.fault == Fault::kLivelock     ? RunPeriodically
+        const Strategy strategy = best_.fault == Fault::kLivelock   ? RunPeriodically
                                   : !has_calls || !random_.OneIn(3) ? RunSomehow
                                                                     : random_.Among({RunUntilWordReturns, RunStarving});
-        Sample(execution_, random_, strategy, std::span(candidate.schedule).first(random_.OneIn(3) ? candidate.schedule.size() : 0));
+        Sample(execution_, random_, strategy,
+               std::span(candidate.schedule).first(random_.OneIn(3) ? candidate.schedule.size() : 0));
       }
     };
     while (execution_.cost() < last_cost && HasTime()) {
@@ -200,7 +202,8 @@ class Shrinker {
     const auto is_shorter = [&](const Case& found) {
       return found.program == program() && found.schedule.size() < best_.witness.schedule.size();
     };
-    for (unsigned preemptions = 0; preemptions <= 3 && best_.fault != Fault::kLivelock && UsedChoices() == 0; ++preemptions) {
+    for (unsigned preemptions = 0; preemptions <= 3 && best_.fault != Fault::kLivelock && UsedChoices() == 0;
+         ++preemptions) {
       const std::uint64_t last_cost = execution_.cost() + 2 * kCandidateCost;
       const auto enumerate = [&] {
         execution_.Open(program());

@@ -50,7 +50,8 @@ void Perform(Execution& execution, const Job& job, Answer& answer, Search search
   }
   for (const auto& [site, call] : execution.waiting_calls()) answer.waits.push_back({site, std::string(call)});
   answer.undecided = execution.undecided();
-  if (job.task == Job::Task::kSearch || job.image.kind == SubjectKind::kProgram) answer.total.schedules = execution.schedules();
+  if (job.task == Job::Task::kSearch || job.image.kind == SubjectKind::kProgram)
+    answer.total.schedules = execution.schedules();
 }
 
 void PerformForAllocator(AllocatorClient& client, const Job& job, Answer& answer) {

@@ -7,13 +7,13 @@ namespace {
 TEST(CheckedBackends, AreSafeAndMakeTheProgressThatTheyDeclare) {
   const Workshop workshop;
   for (const BackendInfo& backend : BuiltInBackends()) {
-    const Request request = {.subject = std::string(backend.name),
-                             .schedules = backend.make_releasing ? 100'000U : 30'000U};
+    const Request request = {.subject = std::string(backend.name), .schedules = kSchedulesToPass};
     const Verdict verdict = Check(request);
     SCOPED_TRACE(ToText(request, verdict));
     EXPECT_EQ(verdict.safe(), true);
+    EXPECT_EQ(verdict.status(/*allow_blocking=*/true), ExitStatus::kFine);
     EXPECT_EQ(verdict.progress(), backend.progress == Progress::kLockFree ? "lock-free" : "blocking");
-    ExpectEachFindingReplays(request.subject, verdict);
+    ExpectEachFindingReplays(request, verdict);
   }
 }
 

@@ -15,8 +15,8 @@ inline const std::filesystem::path kTestPlugins = kSourceRoot / "tests/harness/c
 inline const std::filesystem::path kExamplePlugin = kSourceRoot / "examples/plugins/slot_stack.cpp";
 
 // A search for a fault stops when it finds one, so it can be given far more than one that must run to its end.
-inline constexpr std::uint64_t kSchedulesToPass = 10'000;
-inline constexpr std::uint64_t kSchedulesToFail = 1'000'000;
+inline constexpr std::uint64_t kSchedulesToPass = 100'000;
+inline constexpr std::uint64_t kSchedulesToFail = 3'000'000;
 
 // The file's text, with each even string of `edits` replaced by the next.
 inline std::string Edited(const std::filesystem::path& file, const std::vector<std::string>& edits) {
@@ -52,9 +52,10 @@ inline std::vector<std::string> KindsOf(const Verdict& verdict) {
   return kinds;
 }
 
-inline void ExpectEachFindingReplays(const std::string& subject, const Verdict& verdict) {
+inline void ExpectEachFindingReplays(Request request, const Verdict& verdict) {
   for (const ReportedFinding& finding : verdict.findings) {
-    const Verdict again = Check({.subject = subject, .replay = finding.token});
+    request.replay = finding.token;
+    const Verdict again = Check(request);
     ASSERT_THAT(KindsOf(again), testing::ElementsAre(NameOf(finding.fault)));
     EXPECT_EQ(again.findings[0].interleaving, finding.interleaving);
   }

@@ -2,6 +2,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include "harness/support/installation.h"
 #include "tests/harness/check/check_test.h"
 
 namespace heaphammer::check {
@@ -12,7 +13,7 @@ using testing::HasSubstr;
 class CheckCommand : public CommandTest {
  protected:
   ProcessResult CheckText(const std::string& name, const std::string& text, const std::string& options = "") {
-    return Heaphammer("check " + workshop_.Write(name, text) + " --schedules 5000 " + options);
+    return Heaphammer("check " + workshop_.Write(name, text) + " --schedules 100000 " + options);
   }
 
   // A bump allocator in C that runs `statement` at the start of each allocation.
@@ -40,10 +41,12 @@ class CheckCommand : public CommandTest {
 };
 
 TEST_F(CheckCommand, PassesTheExampleAndStatesItsBounds) {
-  const ProcessResult result = Heaphammer("check " + kExamplePlugin.string() + " --schedules 20000");
+  const ProcessResult result = Heaphammer("check " + kExamplePlugin.string() + " --schedules 200000");
   EXPECT_EQ(result.exit_code, 0);
   EXPECT_THAT(result.output, testing::AllOf(HasSubstr("safe and lock-free"), HasSubstr("sizes served: 8 to 64 bytes"),
-                                            HasSubstr("exhaustive up to 2 preemptions")));
+                                            HasSubstr("every interleaving of up to 2 preemptions"),
+                                            HasSubstr("entry points: hh_create, hh_allocate, hh_release, hh_destroy"),
+                                            HasSubstr("assumed lock-free: operator delete, operator new")));
 }
 
 TEST_F(CheckCommand, PrintsTheSameShortFindingEveryTime) {
@@ -66,14 +69,56 @@ TEST_F(CheckCommand, PrintsTheSameShortFindingEveryTime) {
   EXPECT_THAT(fixed.output, HasSubstr("does not recur"));
 }
 
+TEST_F(CheckCommand, DoesNotPassASearchThatIsTooShort) {
+  const std::string untagged = workshop_.Write("untagged.cpp", Edited(kExamplePlugin, {"head.pops + 1", "head.pops"}));
+  for (const char* schedules : {"1", "1000", "4000", "16000"}) {
+    EXPECT_NE(Heaphammer("check " + untagged + " --schedules " + schedules).exit_code, 0) << schedules;
+  }
+  const ProcessResult result = Heaphammer("check " + kExamplePlugin.string() + " --schedules 4000");
+  EXPECT_EQ(result.exit_code, 3);
+  EXPECT_THAT(result.output, HasSubstr("raise --schedules"));
+}
+
+TEST_F(CheckCommand, LeavesOutReorderingsOnlyWhenAskedAndSaysSo) {
+  const std::string check = "check " + (kTestPlugins / "weak/slot_list_1.cpp").string();
+  EXPECT_THAT(Heaphammer(check + " --schedules 2000000").output,
+              testing::ContainsRegex("L48 load .*: read 0, although thread . had stored [0-9]+ at L37  <<<"));
+  const ProcessResult result = Heaphammer(check + " --schedules 200000 --memory-model SC");
+  EXPECT_EQ(result.exit_code, 0);
+  EXPECT_THAT(result.output, HasSubstr("only sequentially consistent"));
+}
+
+TEST_F(CheckCommand, TakesSeveralFilesAndFlagsAndPrintsACommandThatReplays) {
+  const std::string files = workshop_.Write("main.c", "int answer(void); int main(void) { return answer(); }") + " " +
+                            workshop_.Write("answer.c", "int answer(void) { return ANSWER; }");
+  const ProcessResult passed = Heaphammer("check " + files + " --json -- -DANSWER=0");
+  EXPECT_EQ(passed.exit_code, 0);
+  EXPECT_THAT(passed.output,
+              testing::AllOf(HasSubstr(R"("progress":null)"), HasSubstr(R"("complete":true,"exhaustive":true)")));
+  const std::string failed = Heaphammer("check " + files + " -- -DANSWER=3").output;
+  const std::size_t command = failed.find("check " + files);
+  ASSERT_NE(command, std::string::npos) << failed;
+  EXPECT_THAT(Heaphammer(failed.substr(command, failed.find('\n', command) - command)).output,
+              HasSubstr("crash: the main thread ends the program with status 3"));
+}
+
+TEST_F(CheckCommand, BlamesTheMachineAndNotTheSubjectForALimit) {
+  const ProcessResult result = RunProcess({.arguments = {"sh", "-c", R"(ulimit -v 8000000 && exec "$0" check "$1")",
+                                                         LibexecPath("../../bin/heaphammer"), kExamplePlugin}});
+  EXPECT_EQ(result.exit_code, 3);
+  EXPECT_THAT(result.output, HasSubstr("lift `ulimit -v`"));
+}
+
 TEST_F(CheckCommand, FailsABlockingPluginUnlessThatIsAllowed) {
   const std::string lock = "static pthread_mutex_t m; pthread_mutex_lock(&m); pthread_mutex_unlock(&m);";
   EXPECT_EQ(CheckWith(lock).exit_code, 1);
   EXPECT_EQ(CheckWith(lock, "--allow-blocking").exit_code, 0);
 }
 
-TEST_F(CheckCommand, ListsWhatItNeverReachedAndIgnoresWhatThePluginPrints) {
+TEST_F(CheckCommand, DoesNotPassWhatItNeverReachedAndIgnoresWhatThePluginPrints) {
   const ProcessResult result = CheckWith(R"(if (bytes == 8) puts("noise"); if (size == 12345) top = 7;)", "--json");
+  EXPECT_EQ(result.exit_code, 3);
+  EXPECT_EQ(nlohmann::json::parse(result.output)["complete"], false);
   EXPECT_THAT(nlohmann::json::parse(result.output)["unreached"].dump(), HasSubstr("top = 7"));
 }
 
@@ -98,24 +143,28 @@ TEST_F(CheckCommand, CallsAPluginThatServesNothingInconclusive) {
 
 TEST_F(CheckCommand, NamesWhatItCannotUse) {
   for (const auto& [statement, reason] :
-       {std::pair("oops", "does not compile"),
-        {"pthread_t t; pthread_create(&t, 0, 0, 0);", "uses pthread_create"},
-        {R"(__asm__ volatile("lock incq %0" : "+m"(size));)", "plugin.c:13: uses the instruction 'lock'"}}) {
+       {std::pair("oops", "does not compile"), {"if (fork()) pipe(0);", "plugin.c:13: uses fork"}}) {
     const ProcessResult result = CheckWith(statement);
     EXPECT_EQ(result.exit_code, 2) << statement;
     EXPECT_THAT(result.errors, HasSubstr(reason));
   }
   EXPECT_THAT(CheckText("mangled.cpp", "void* hh_create(void* base, unsigned long) { return base; }").errors,
-              HasSubstr("must export hh_create"));
-  const ProcessResult system_call = CheckWith("syscall(39);");
-  EXPECT_EQ(system_call.exit_code, 3);
-  EXPECT_THAT(system_call.output, HasSubstr("cannot be modelled: system call 39"));
+              HasSubstr("extern \"C\""));
+  for (const auto& [statement, reason] :
+       {std::pair("syscall(57);", "plugin.c:13  system call 57"),
+        {"pthread_t t; pthread_create(&t, 0, 0, 0);", "an allocator that starts a thread"},
+        {R"(__asm__ volatile("lock incq %0" : "+m"(size));)", "plugin.c:13: uses the assembly"}}) {
+    const ProcessResult result = CheckWith(statement);
+    EXPECT_EQ(result.exit_code, 3) << statement;
+    EXPECT_THAT(result.output, HasSubstr(reason));
+  }
 }
 
 TEST_F(CheckCommand, RefusesBadArguments) {
-  for (const char* words :
-       {"check", "check nonesuch", "check missing.cpp", "check missing.so", "check boehm", "check glibc --schedules 0",
-        "check glibc --budget 1s --schedules 9", "check glibc --replay s1.0"}) {
+  for (const char* words : {"check", "check nonesuch", "check missing.cpp", "check missing.so", "check boehm",
+                            "check glibc --schedules 0", "check glibc --budget 1s --schedules 9",
+                            "check glibc --replay s1.0", "check tlab --update", "check tlab cas-bump",
+                            "check tlab -- -O2", "check tlab --memory-model tso", "check tlab --accept missing.toml"}) {
     EXPECT_EQ(Heaphammer(words).exit_code, 2) << words;
   }
 }

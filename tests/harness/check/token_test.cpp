@@ -1,6 +1,6 @@
 #include "harness/check/driver/token.h"
 
-#include <gtest/gtest.h>
+#include <gmock/gmock.h>
 #include <rapidcheck/gtest.h>
 
 namespace heaphammer::check {
@@ -10,10 +10,10 @@ SourceToken TokenOf(const std::vector<std::uint64_t>& numbers) {
   SourceToken token;
   token.witness.program.region_bytes = 4096;
   for (const std::uint64_t number : numbers) {
-    const auto thread = static_cast<std::uint8_t>(number % kMaxThreads);
+    const auto thread = static_cast<std::uint8_t>(number % kClientThreads);
     token.witness.program.concurrent.push_back(
         {Op::Kind::kChurn, thread, (number | 1) << 3, static_cast<std::uint32_t>(number)});
-    token.witness.schedule.push_back({thread, number | 1});
+    token.witness.schedule.push_back({thread, number | 1, kNoSite, static_cast<Choice>(number % kChoices)});
   }
   return token;
 }
@@ -28,18 +28,14 @@ RC_GTEST_PROP(Token, IsRefusedWithOneCharacterChanged, (const std::vector<std::u
   RC_ASSERT_THROWS_AS(ParseSourceToken(text), std::invalid_argument);
 }
 
-TEST(Token, OfVersionOneKeepsItsMeaning) {
-  const SourceToken token = ParseSourceToken("s1.400ww4002008100318110000215003000ebc1");
-  EXPECT_EQ(token.fault, Fault::kDataRace);
-  EXPECT_EQ(token.witness.program.region_bytes, 4096);
-  EXPECT_EQ(token.witness.program.concurrent,
-            (std::vector<Op>{{Op::Kind::kAllocate, 0, 8}, {Op::Kind::kChurn, 1, 8, 1, 1}}));
-  EXPECT_EQ(token.witness.schedule, (std::vector<Leg>{{1, 5}, {0, 3}}));
+TEST(Token, OfAnotherReleaseIsRefusedAsSuch) {
+  EXPECT_THAT([] { ParseSourceToken("s1.400ww4002008100318110000215003000ebc1"); },
+              testing::ThrowsMessage<std::invalid_argument>(testing::HasSubstr("from another release")));
 }
 
 TEST(Token, IsRefusedIfItAsksForAnIllegalUse) {
   SourceToken token = TokenOf({1});
-  token.witness.program.concurrent[0].thread = kMaxThreads;
+  token.witness.program.concurrent[0].thread = kClientThreads;
   EXPECT_THROW(ParseSourceToken(ToToken(token)), std::invalid_argument);
 }
 

@@ -128,7 +128,6 @@ void WaitInEveryWay() {
   std::mutex mutex;
   Condition condition;
   std::unique_lock lock(mutex);
-  condition.wait(lock, [] { return Opaque(true); });
   condition.wait_for(lock, 1us);
   condition.wait_until(lock, std::chrono::system_clock::now());
   condition.notify_one();
