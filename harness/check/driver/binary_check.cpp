@@ -9,7 +9,7 @@
 
 #include "harness/check/contract/malloc_call.h"
 #include "harness/check/driver/binary_plan.h"
-#include "harness/check/driver/lanes.h"
+#include "harness/check/driver/children.h"
 #include "harness/check/driver/places.h"
 #include "harness/check/driver/token.h"
 #include "harness/check/model/codec.h"
@@ -57,6 +57,12 @@ class TrialRunner {
              symbols.find("\n" + name + "@") != std::string::npos;
     };
     is_plugin_ = request.prefix.empty() && exports("hh_create");
+    const auto list = [&](const auto& names, const std::string& prefix) {
+      for (const std::string_view name : names) {
+        if (exports(prefix + std::string(name))) entry_points_.push_back(prefix + std::string(name));
+      }
+    };
+    is_plugin_ ? list(kPluginEntryPoints, "") : list(kMallocEntryPoints, request.prefix);
     if (is_plugin_) return;
     if (!exports(request.prefix + "malloc")) {
       throw std::invalid_argument(
@@ -71,6 +77,7 @@ class TrialRunner {
   }
 
   bool is_plugin() const { return is_plugin_; }
+  const std::vector<std::string>& entry_points() const { return entry_points_; }
 
   // Throws Inconclusive if the machine is what stops the trial.
   BinaryAnswer Run(const BinaryCase& trial) const {
@@ -101,17 +108,13 @@ class TrialRunner {
  private:
   BinaryAnswer AnswerForDeath(const ProcessResult& result) const {
     constexpr int kCannotStart = 127;
-    if (result.signal == SIGXCPU) throw Inconclusive("a trial ran out of processor time; raise `ulimit -t`");
-    if (result.signal == SIGKILL && !result.timed_out) {
-      throw Inconclusive("a trial was killed; give it more memory, or raise `ulimit -t`");
-    }
-    if (result.exit_code == static_cast<int>(ExitStatus::kInconclusive) && !result.errors.empty()) {
-      throw Inconclusive(result.errors);
-    }
     if (result.exit_code == kCannotStart && !result.errors.empty()) {
       throw std::invalid_argument(fmt::format("{} cannot be loaded: {}", request_.subject, result.errors));
     }
-    if (result.timed_out || (result.exit_code == static_cast<int>(ExitStatus::kBadInput) && !result.errors.empty())) {
+    // Only these endings are not the library's doing.
+    const bool is_reported = !result.errors.empty() && (result.exit_code == static_cast<int>(ExitStatus::kBadInput) ||
+                                                        result.exit_code == static_cast<int>(ExitStatus::kInconclusive));
+    if (is_reported || result.timed_out || result.signal == SIGXCPU || result.signal == SIGKILL) {
       ThrowChildError(result, request_.subject);
     }
     return {BinaryFinding{.message = result.signal != 0
@@ -122,6 +125,7 @@ class TrialRunner {
   const Request& request_;
   const std::filesystem::path library_;
   bool is_plugin_ = false;
+  std::vector<std::string> entry_points_;
 };
 
 class BinaryCheck {
@@ -131,6 +135,7 @@ class BinaryCheck {
 
   Verdict Run() {
     verdict_.subject = Verdict::Subject::kBinary;
+    verdict_.entry_points = runner_.entry_points();
     TolerateLimits([&] {
       RequireAddressSpace();
       request_.replay ? Replay() : Search();
@@ -153,10 +158,8 @@ class BinaryCheck {
     std::string reason;
     try {
       return work();
-    } catch (const Inconclusive& limit) {
-      reason = limit.what();
-    } catch (const std::system_error& error) {
-      reason = fmt::format("cannot start a trial ({}); raise `ulimit -u`, `ulimit -n` or pids.max", error.what());
+    } catch (...) {
+      reason = ExplainLimit(std::current_exception());
     }
     const std::lock_guard lock(mutex_);
     verdict_.is_cut_short = true;
@@ -181,7 +184,7 @@ class BinaryCheck {
 
   void Search() {
     // A trial keeps two threads busy, though seldom both at once.
-    RunLanes(Cores(), [&](unsigned /*index*/) {
+    RunSideBySide(Cores(), [&](unsigned /*index*/) {
       const std::optional<BinaryCase> trial = NextTrial();
       if (trial) TolerateLimits([&] { Record(*trial, runner_.Run(*trial)); });
       return trial.has_value();

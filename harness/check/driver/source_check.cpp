@@ -3,7 +3,7 @@
 #include <fmt/ranges.h>
 
 #include "allocators/platform/units.h"
-#include "harness/check/driver/lanes.h"
+#include "harness/check/driver/children.h"
 #include "harness/check/driver/summary.h"
 #include "harness/check/driver/token.h"
 
@@ -16,6 +16,8 @@ using std::chrono::steady_clock;
 // Shrinking takes this long only on a subject that is slow or hangs. Many findings share a fixed time.
 constexpr milliseconds kShrinkTime{3000};
 constexpr milliseconds kTimeToShrinkAll{8000};
+
+constexpr std::uint64_t kSchedulesForPlainerCause = 60'000;
 
 constexpr std::string_view kStaleLinkAdvice =
     ".\nThis is the stale link: an allocation reads a link inside a block that another thread has just taken and is "
@@ -81,7 +83,9 @@ class FormCheck {
         std::max(std::chrono::ceil<milliseconds>(deadline - steady_clock::now()), request_.budget * 2 / 5).count();
     const Answers answers = AskWorkersToSearch(search);
     summary.Add(subject_, answers);
-    return Collect(answers);
+    const bool ran_to_end = Collect(answers);
+    if (!ran_to_end && !is_program && !request_.keep_going) LookForPlainerCause(search);
+    return ran_to_end;
   }
 
   // Shrinks, replays and publishes what the search has found.
@@ -102,7 +106,7 @@ class FormCheck {
     std::vector<std::optional<ReportedFinding>> reports(found_.size());
     job_.milliseconds =
         std::min<std::uint64_t>(kShrinkTime.count(), kTimeToShrinkAll.count() * Cores() / (found_.size() + 1));
-    RunLanes(std::min<unsigned>(Cores(), found_.size()), [&](unsigned index) {
+    RunSideBySide(std::min<unsigned>(Cores(), found_.size()), [&](unsigned index) {
       if (index >= found_.size()) return false;
       reports[index] =
           Report(found_[index], /*shrinks=*/!accepted.Has(NameOf(found_[index].fault), FunctionOf(found_[index])));
@@ -140,6 +144,18 @@ class FormCheck {
                     has_region ? fmt::format(", in regions from {} to {}",
                                              FormatSize(profile.sizes.front().region_bytes), FormatSize(largest))
                                : ""));
+  }
+
+  // Shrinking looks for one only in the same client.
+  void LookForPlainerCause(Job search) {
+    Finding& found = found_.back();
+    if (!found.witness.Uses(kReorderings | kSpuriousEvents)) return;
+    search.task = Job::Task::kSearch;
+    search.choices = kAlternatives;
+    search.schedules = kSchedulesForPlainerCause;
+    search.milliseconds = 0;
+    const Answer answer = AskWorker(search);
+    if (answer.stopped_at != Answer::kNever && answer.findings.back().fault == found.fault) found = answer.findings.back();
   }
 
   // Returns false if a finding ended the search. Only the earliest such worker counts then, since how far the others

@@ -2,7 +2,7 @@
 
 #include <sys/mman.h>
 
-#include "harness/check/driver/lanes.h"
+#include "harness/check/driver/children.h"
 #include "harness/check/model/codec.h"
 #include "harness/support/file_descriptor.h"
 #include "harness/support/installation.h"
@@ -47,7 +47,7 @@ Answer AskWorker(const Job& job) { return AnswerOf(RunWorker("check-plain", job)
 
 Answers AskBothJudges(const Job& job) {
   Answers answers = {std::vector<Answer>(1), std::nullopt};
-  RunLanes(std::min(Cores(), 2U), [&](unsigned index) {
+  RunSideBySide(std::min(Cores(), 2U), [&](unsigned index) {
     if (index == 0) answers.plain.front() = AskWorker(job);
     if (index == 1) answers.sanitized = AskSanitizedWorker(job);
     return index < 1;
@@ -73,7 +73,7 @@ Answers AskWorkersToSearch(const Job& job) {
   }
 
   Answers answers = {std::vector<Answer>(workers), std::nullopt};
-  RunLanes(std::min<unsigned>(Cores(), workers), [&](unsigned index) {
+  RunSideBySide(std::min<unsigned>(Cores(), workers), [&](unsigned index) {
     if (index >= workers) return false;
     Job own = plain;
     own.worker = index;

@@ -135,17 +135,19 @@ int TakeBy(const timespec* deadline, T* object, int (*take)(Site, T*, Patience))
 int LockMutex(Site site, pthread_mutex_t* mutex, Patience patience) {
   auto& state = mutex->__data;
   if (state.__owner == Owner() && state.__kind == PTHREAD_MUTEX_ERRORCHECK && patience.waits) return EDEADLK;
-  const int error = Await(site, mutex, sizeof *mutex, patience, [&] {
+  const auto is_free = [&] {
     if (state.__owner < 0 || state.__owner > static_cast<int>(kThreads)) {
-      machine.FailAt(site, "lock", Fault::kCrash,
-                     fmt::format("the mutex {} is not initialised", NameOf(AddressOf(mutex))));
+      machine.FailAt(site, "lock", Fault::kCrash, fmt::format("the mutex {} is not initialised", NameOf(AddressOf(mutex))));
     }
     return state.__owner == 0 || (state.__owner == Owner() && state.__kind == PTHREAD_MUTEX_RECURSIVE);
-  });
+  };
+  using enum Touch::Kind;
+  const bool insists = patience.waits && !patience.ns;
+  const int error = Await(site, mutex, sizeof *mutex, patience, is_free, insists ? kWaitsToLock : kReads);
   if (error != 0) return error;
   state.__owner = Owner();
   ++state.__count;
-  ReportChange("lock", mutex);
+  ReportChange("lock", mutex, insists ? kLocks : kChanges);
   return 0;
 }
 
@@ -157,7 +159,7 @@ int UnlockMutex(Site site, pthread_mutex_t* mutex) {
     FailNotHeld(site, mutex);
   }
   if (--state.__count == 0) state.__owner = 0;
-  Publish("unlock", mutex);
+  Publish("unlock", mutex, Touch::Kind::kUnlocks);
   return 0;
 }
 

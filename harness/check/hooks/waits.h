@@ -31,14 +31,14 @@ int Notify(const volatile void* object, unsigned most);
 
 // Returns 0 once `is_free` holds, and has then acquired the object. Otherwise it returns EBUSY or ETIMEDOUT.
 template <class IsFree>
-int Await(Site site, const volatile void* object, std::size_t bytes, Patience patience, IsFree is_free) {
+int Await(Site site, const volatile void* object, std::size_t bytes, Patience patience, IsFree is_free, Touch::Kind waiting = Touch::Kind::kReads) {
   ArriveAtObject(site, object, bytes);
   while (!is_free()) {
     if (!patience.waits) {
       machine.Did("fails to take", {Touch::Kind::kReads, AddressOf(object)});
       return EBUSY;
     }
-    machine.Did("waits for", {Touch::Kind::kReads, AddressOf(object)});
+    machine.Did("waits for", {waiting, AddressOf(object)});
     Sleep(site, object, patience);
     if (patience.ns && !is_free()) {
       machine.Did("gives up waiting for", {Touch::Kind::kReads, AddressOf(object)});
@@ -50,13 +50,13 @@ int Await(Site site, const volatile void* object, std::size_t bytes, Patience pa
   return 0;
 }
 
-inline void ReportChange(const char* name, const volatile void* object) {
-  machine.Did(name, {Touch::Kind::kChanges, AddressOf(object)});
+inline void ReportChange(const char* name, const volatile void* object, Touch::Kind kind = Touch::Kind::kChanges) {
+  machine.Did(name, {kind, AddressOf(object)});
 }
 
 // Releases the object, and lets its waiters try again.
-inline void Publish(const char* name, const volatile void* object) {
-  ReportChange(name, object);
+inline void Publish(const char* name, const volatile void* object, Touch::Kind kind = Touch::Kind::kChanges) {
+  ReportChange(name, object, kind);
   Release(object);
   scheduler.Wake(scheduler.WaitersFor(AddressOf(object)));
 }

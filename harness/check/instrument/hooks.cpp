@@ -117,10 +117,7 @@ bool Hooks::IsPrivate(const llvm::Value* address) const {
     if (const auto* variable = llvm::dyn_cast<llvm::GlobalVariable>(object)) {
       return variable->isConstant() || variable->isDeclaration();
     }
-    // Every thread has its own errno, though fibers may find it at one address.
-    const auto* instruction = llvm::dyn_cast<llvm::Instruction>(object);
-    return private_locals_.contains(object) ||
-           (instruction != nullptr && LibraryCallee(*instruction) == "__errno_location");
+    return private_locals_.contains(object);
   });
 }
 

@@ -58,6 +58,7 @@ Instrumented BuildImage(const InstrumentRequest& request, const std::string& pat
   llvm::LLVMContext context;
   context.setDiagnosticHandler(std::make_unique<ErrorReporter>());
   const std::unique_ptr<llvm::Module> module = LoadUnits(request, context);
+  for (const std::string& name : request.omitted) module->getFunction(name)->eraseFromParent();
   const Library library(request.stand_ins);
   Instrumented result;
   SourceMap sources(*module);

@@ -31,13 +31,14 @@ struct InstrumentRequest {
     std::uint64_t value = 0;
   };
 
-  auto Fields() { return std::tie(name, units, is_whole_build, prefix, constants, stand_ins, linker); }
+  auto Fields() { return std::tie(name, units, is_whole_build, prefix, constants, omitted, stand_ins, linker); }
 
   std::string name;  // Of the subject, for messages.
   std::vector<Unit> units{};
   bool is_whole_build = false;  // The units are all that a build compiles, so they may include tests and other forms.
   std::string prefix{};
   std::vector<Constant> constants{};
+  std::vector<std::string> omitted{};  // Entry points that the subject is to be without.
   std::vector<std::string> stand_ins{};  // The library symbols that the worker defines, without kStandInPrefix.
   std::string linker{};                  // A C++ compiler, which knows where the libraries are.
 };

@@ -25,6 +25,7 @@ void Machine::Start(const Image& image) {
   judge.Start(image.has_fences);
   PrivateHeap::Initialise();
   Process::Get().Initialise();
+  Keep();
   UpdateSiteFlags();
   for (const Image::Variable& variable : image.variables) {
     if (variable.name.starts_with("std::__detail::__waiter_pool")) waiter_pool_ = &variable;
@@ -101,7 +102,7 @@ std::uint64_t Machine::cost() const { return (judge.is_on() ? 3 : 1) * (work() +
 
 void Machine::Did(const char* name, const Touch& touch, Choice choice) {
   Did(touch.address, 0, 0);
-  if (touch.kind == Touch::Kind::kChanges) ++changes_;
+  if (touch.changes()) ++changes_;
   if (touch.address != 0 || touch.kind == Touch::Kind::kFollowsThread) Touched(touch);
   if (name == nullptr) return;
   event_log.Record({.kind = Event::Kind::kOther,

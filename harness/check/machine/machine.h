@@ -18,8 +18,15 @@ struct Touch {
     kReads,
     kWrites,  // Or would have, with another outcome.
     kChanges,
+    // A mutex that is waited for without a limit has these three.
+    kLocks,
+    kWaitsToLock,
+    kUnlocks,
     kFollowsThread,  // `address` is a thread that has ended.
   };
+
+  bool changes() const { return kind == Kind::kChanges || kind == Kind::kLocks || kind == Kind::kUnlocks; }
+  bool only_reads() const { return kind == Kind::kReads || kind == Kind::kWaitsToLock; }
 
   Kind kind;
   Address address;

@@ -19,12 +19,24 @@ bool Overlap(const Touch& a, const Touch& b) {
          a.address < b.address + b.bytes && b.address < a.address + a.bytes;
 }
 
-bool AreDependent(const Footprint& first, const Footprint& second) {
+template <class Test>
+bool AnyConflict(const Footprint& first, const Footprint& second, Test test) {
   return std::ranges::any_of(first, [&](const Touch& a) {
-    return std::ranges::any_of(second, [&](const Touch& b) {
-      return Overlap(a, b) && (a.kind != Touch::Kind::kReads || b.kind != Touch::Kind::kReads);
-    });
+    return std::ranges::any_of(second, [&](const Touch& b) { return Overlap(a, b) && !(a.only_reads() && b.only_reads()) && test(a, b); });
   });
+}
+
+bool AreDependent(const Footprint& first, const Footprint& second) {
+  return AnyConflict(first, second, [](const Touch& /*a*/, const Touch& /*b*/) { return true; });
+}
+
+// A lock cannot come before the unlock that lets it, but only before that section's own lock. And a thread that waits for
+// a mutex does just what one that came later would.
+bool IsHandover(const Touch& earlier, const Touch& later) {
+  return earlier.kind == Touch::Kind::kUnlocks && later.kind == Touch::Kind::kLocks;
+}
+bool IsWorthReversing(const Touch& earlier, const Touch& later) {
+  return earlier.kind != Touch::Kind::kWaitsToLock && !IsHandover(earlier, later);
 }
 
 bool Has(ThreadSet set, unsigned thread) { return (set >> thread & 1) != 0; }
@@ -42,14 +54,14 @@ class IdleLoop {
 
   bool IsDisturbedBy(const Footprint& footprint) const {
     return std::ranges::any_of(footprint, [&](const Touch& change) {
-      return change.kind == Touch::Kind::kChanges &&
+      return change.changes() &&
              std::ranges::any_of(touched_, [&](const Touch& own) { return Overlap(change, own); });
     });
   }
 
   // Says whether the thread's latest step has completed a round, and whether the round had a choice.
   Round Add(unsigned thread, const Footprint& footprint, Choice choice) {
-    if (std::ranges::count(footprint, Touch::Kind::kChanges, &Touch::kind) > 0 || !Has(scheduler.runnable(), thread)) {
+    if (std::ranges::any_of(footprint, &Touch::changes) || !Has(scheduler.runnable(), thread)) {
       Clear();
       return Round::kNone;
     }
@@ -194,10 +206,15 @@ class Exhauster {
       if (touch.kind == Touch::Kind::kFollowsThread) node.clock.Join(clocks_[touch.address]);
     }
     races_.clear();
+    Clock handed_over = {};
     for (std::size_t earlier = depth; earlier-- > 0;) {
-      if (Precedes(earlier, node) || !AreDependent(path_[earlier].footprint(), node.footprint())) continue;
-      races_.push_back(earlier);
-      node.clock.Join(path_[earlier].clock);
+      if (Precedes(earlier, node)) continue;
+      if (AnyConflict(path_[earlier].footprint(), node.footprint(), IsWorthReversing)) {
+        races_.push_back(earlier);
+        node.clock.Join(path_[earlier].clock);
+      } else if (AnyConflict(path_[earlier].footprint(), node.footprint(), IsHandover)) {
+        handed_over.Join(path_[earlier].clock);
+      }
     }
     for (const std::size_t earlier : races_) {
       const ThreadSet starters = StartersOfReversal(earlier, depth);
@@ -205,6 +222,7 @@ class Exhauster {
       if ((starters & origin.to_try) != 0) continue;
       origin.to_try |= Has(starters, node.thread) ? 1U << node.thread : starters & -starters;
     }
+    node.clock.Join(handed_over);
   }
 
   bool Precedes(std::size_t depth, const Node& later) const { return later.clock[path_[depth].thread] > depth; }

@@ -7,12 +7,13 @@
 namespace heaphammer::check {
 namespace {
 
-// What a probe may spend, and the least that a pass needs from all the workers' sampling together.
 constexpr std::uint64_t kProbeCost = 15'000'000;
-constexpr std::uint64_t kLeastCost = 20'000'000;
-constexpr std::uint64_t kLeastSchedules = 2000;
+// A pass needs this many samples from all the workers together, or else the fewest and that much work.
+constexpr std::uint64_t kEnoughSchedules = 15'000;
+constexpr std::uint64_t kFewestSchedules = 500;
+constexpr std::uint64_t kEnoughCost = 100'000'000;
 
-constexpr std::uint64_t kExhaustingPercent = 80;
+constexpr std::uint64_t kExhaustingPercent = 75;
 
 }  // namespace
 
@@ -49,8 +50,9 @@ void SearchProgram(Execution& execution, const Job& job, Answer& answer) {
     Sampler sampler(execution, random);
     const std::uint64_t first_cost = execution.cost(), first_schedule = execution.schedules();
     const auto may_go_on = [&] {
-      const std::uint64_t done = std::min((execution.cost() - first_cost) * 10'000 / kLeastCost,
-                                          (execution.schedules() - first_schedule) * 10'000 / kLeastSchedules);
+      const std::uint64_t schedules = (execution.schedules() - first_schedule) * 10'000;
+      const std::uint64_t done = std::clamp((execution.cost() - first_cost) * 10'000 / kEnoughCost,
+                                            schedules / kEnoughSchedules, schedules / kFewestSchedules);
       answer.done_percent = job.share_percent == 0 ? 100 : std::min<std::uint64_t>(done / job.share_percent, 100);
       budget.is_behind = answer.done_percent < 100;
       return budget.MayGoOn();

@@ -8,6 +8,8 @@
 #include "harness/check/machine/atomics.h"
 #include "harness/check/search/execution.h"
 
+extern "C" void heaphammer_arrive(void* word, std::uint32_t bytes, heaphammer::check::Site site);
+
 namespace heaphammer::check {
 
 inline void StartMachine() {
@@ -25,9 +27,12 @@ inline std::uint32_t* WordAt(unsigned index) {
   return At<std::uint32_t>(BaseOf(Area::kZeroedHeap) + kPageBytes) + index;
 }
 
+// In a frame of its own, as a hook is, so that a suspended thread's stack holds none of the machine's counters.
+inline AtomicResult Perform(unsigned word, const Instruction& instruction) { return Execute(WordAt(word), instruction); }
+
 inline AtomicResult Do(Site site, unsigned word, const Instruction& instruction) {
-  ArriveAtAtomic(site, WordAt(word), sizeof(std::uint32_t));
-  return Execute(WordAt(word), instruction);
+  heaphammer_arrive(WordAt(word), sizeof(std::uint32_t), site);
+  return Perform(word, instruction);
 }
 inline int Load(Site site, unsigned word, std::memory_order order = std::memory_order_seq_cst) {
   return static_cast<int>(Do(site, word, {Instruction::Kind::kLoad, order, "load"}).seen);

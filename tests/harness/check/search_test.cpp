@@ -1,3 +1,4 @@
+#include "harness/check/hooks/waits.h"
 #include "harness/check/search/enumeration.h"
 #include "harness/check/search/exhaustion.h"
 #include "harness/check/search/sampler.h"
@@ -55,6 +56,45 @@ TEST(Exhaustion, RunsIndependentThreadsOnceAndDependentOnesInEachOrder) {
     execution.Open({});
     EXPECT_TRUE(Exhaust(execution, Always));
     EXPECT_EQ(executions, expected);
+  }
+}
+
+// Each step is a number: it locks or tries one of two mutexes around the next step, or counts on one of two words.
+void TakeSteps(std::span<const std::uint64_t> steps, std::vector<int>& seen) {
+  for (std::size_t at = 0; at < steps.size(); ++at) {
+    const unsigned which = steps[at] % 2;
+    auto* const mutex = reinterpret_cast<pthread_mutex_t*>(WordAt(16 + 16 * which));
+    const auto site = static_cast<Site>(kFirstSite + 4 * at);
+    if (steps[at] < 2 || at + 1 == steps.size()) {
+      seen.push_back(Load(site, which));
+      Store(site + 1, which, 4 * seen.back() + scheduler.self().index + 1);
+    } else if (seen.emplace_back(LockMutex(site + 2, mutex, steps[at] < 6 ? kForEver : kTryOnce)) == 0) {
+      TakeSteps(steps.subspan(++at, 1), seen);
+      UnlockMutex(site + 3, mutex);
+    }
+  }
+}
+
+TEST(Exhaustion, LosesNoOutcomeOfProgramsWithMutexes) {
+  for (std::uint64_t seed = 0; seed < 30; ++seed) {
+    Random random(seed);
+    std::vector<std::vector<std::uint64_t>> steps(random.Between(2, 3));
+    for (std::vector<std::uint64_t>& own : steps) {
+      std::generate_n(std::back_inserter(own), steps.size() == 2 ? 4 : 2, [&] { return random.Below(8); });
+    }
+    std::vector<std::vector<int>> seen(steps.size());
+    std::array<std::set<decltype(seen)>, 2> outcomes;
+    for (const bool is_reduced : {false, true}) {
+      const auto body = [&] {
+        seen[scheduler.self().index].clear();
+        TakeSteps(steps[scheduler.self().index], seen[scheduler.self().index]);
+      };
+      Script script(std::vector<std::function<void()>>(steps.size(), body), [&] { outcomes[is_reduced ? 1 : 0].insert(seen); });
+      Execution execution(script);
+      execution.Open({});
+      ASSERT_TRUE(is_reduced ? Exhaust(execution, Always) : Enumerate(execution, 5, Always));
+    }
+    ASSERT_TRUE(std::ranges::includes(outcomes[1], outcomes[0])) << "seed " << seed;
   }
 }
 

@@ -21,7 +21,7 @@ inline unsigned Cores() { return UsableCores(); }
 
 // Calls `work` with 0, 1, 2.. on `threads` threads. A thread stops when its call returns false.
 template <class Work>
-void RunLanes(unsigned threads, Work work) {
+void RunSideBySide(unsigned threads, Work work) {
   std::atomic<unsigned> next = 0;
   std::vector<std::future<void>> running(threads);
   for (std::future<void>& thread : running) {
