@@ -5,6 +5,7 @@
 #include <fmt/core.h>
 #include <sys/mman.h>
 
+#include "harness/check/machine/machine.h"
 #include "harness/check/machine/mappings.h"
 #include "harness/check/machine/threads.h"
 #include "harness/check/model/hook_abi.h"
@@ -22,6 +23,7 @@ Subject::Subject(const Image& image) : library_(dlopen(image.path.c_str(), RTLD_
   const auto& header = *At<Elf64_Ehdr>(kImageBase);
   for (const Elf64_Phdr& segment : std::span(At<Elf64_Phdr>(kImageBase + header.e_phoff), header.e_phnum)) {
     if (segment.p_type != PT_LOAD) continue;
+    if ((segment.p_flags & PF_W) != 0) machine.first_variable = AlignDown(segment.p_vaddr, kPageBytes);
     mappings::Map(AlignDown(segment.p_vaddr, kPageBytes), AlignUp(segment.p_vaddr + segment.p_memsz, kPageBytes),
                   (segment.p_flags & PF_W) != 0 ? PROT_READ | PROT_WRITE : PROT_READ);
   }

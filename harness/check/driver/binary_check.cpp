@@ -112,8 +112,9 @@ class TrialRunner {
       throw std::invalid_argument(fmt::format("{} cannot be loaded: {}", request_.subject, result.errors));
     }
     // Only these endings are not the library's doing.
-    const bool is_reported = !result.errors.empty() && (result.exit_code == static_cast<int>(ExitStatus::kBadInput) ||
-                                                        result.exit_code == static_cast<int>(ExitStatus::kInconclusive));
+    const bool is_reported =
+        !result.errors.empty() && (result.exit_code == static_cast<int>(ExitStatus::kBadInput) ||
+                                   result.exit_code == static_cast<int>(ExitStatus::kInconclusive));
     if (is_reported || result.timed_out || result.signal == SIGXCPU || result.signal == SIGKILL) {
       ThrowChildError(result, request_.subject);
     }

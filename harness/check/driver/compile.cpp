@@ -140,7 +140,7 @@ Instrumented InstrumentBuiltIn(std::string_view backend, bool releasing) {
         {.name = std::string(backend),
          .units = {{.source = "the built-in backends", .bitcode = bitcode}},
          .constants = {{"heaphammer_backend_index", index}, {"heaphammer_backend_releases", releasing}},
- .omitted = releasing ? std::vector<std::string>() : std::vector<std::string>{"hh_release"}},
+         .omitted = releasing ? std::vector<std::string>() : std::vector<std::string>{"hh_release"}},
         LibexecPath("check-plain"), progress, StampOf(bitcode));
   });
 }

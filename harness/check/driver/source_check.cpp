@@ -155,7 +155,8 @@ class FormCheck {
     search.schedules = kSchedulesForPlainerCause;
     search.milliseconds = 0;
     const Answer answer = AskWorker(search);
-    if (answer.stopped_at != Answer::kNever && answer.findings.back().fault == found.fault) found = answer.findings.back();
+    if (answer.stopped_at != Answer::kNever && answer.findings.back().fault == found.fault)
+      found = answer.findings.back();
   }
 
   // Returns false if a finding ended the search. Only the earliest such worker counts then, since how far the others

@@ -137,7 +137,8 @@ int LockMutex(Site site, pthread_mutex_t* mutex, Patience patience) {
   if (state.__owner == Owner() && state.__kind == PTHREAD_MUTEX_ERRORCHECK && patience.waits) return EDEADLK;
   const auto is_free = [&] {
     if (state.__owner < 0 || state.__owner > static_cast<int>(kThreads)) {
-      machine.FailAt(site, "lock", Fault::kCrash, fmt::format("the mutex {} is not initialised", NameOf(AddressOf(mutex))));
+      machine.FailAt(site, "lock", Fault::kCrash,
+                     fmt::format("the mutex {} is not initialised", NameOf(AddressOf(mutex))));
     }
     return state.__owner == 0 || (state.__owner == Owner() && state.__kind == PTHREAD_MUTEX_RECURSIVE);
   };

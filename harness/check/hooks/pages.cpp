@@ -61,9 +61,9 @@ Address Place(Address hint, std::size_t bytes, Site site) {
   if (hint != 0 && !IsInSpace(hint)) hint = kMappedBase + hint % (kSpaceBytes / 4);
   if (IsOwnRange(hint, bytes) && mappings::AreAllFree(hint, hint + bytes)) return hint;
   const Address begin = mappings::FindRoom(bytes);
-  // A malloc has to survive the refusal of a huge request in any case.
-  if (begin == 0 && bytes < kUserBytes && machine.image().kind != SubjectKind::kMalloc) {
-    FailUnmodelled(site, fmt::format("mappings of more than {} in all", FormatSize(kSpaceEnd - kMappedBase)));
+  if (begin == 0 && bytes < kUserBytes) {
+    FailUnmodelled(site, fmt::format("mappings of more than {} in all. Configure it to reserve less",
+                                     FormatSize(kSpaceEnd - kMappedBase)));
   }
   return begin;
 }
@@ -158,8 +158,8 @@ int UnmapPages(Site site, Address begin, std::size_t bytes) {
 int ProtectPages(Site site, Address begin, std::size_t bytes, int protection) {
   scheduler.Arrive(site);
   Report("mprotect", begin, bytes);
-  if (IsIn(Area::kStacks, begin) || IsIn(Area::kImage, begin))
-    FailUnmodelled(site, "mprotect of a stack or of statics");
+  if (IsIn(Area::kStacks, begin) || (IsIn(Area::kImage, begin) && begin < machine.first_variable))
+    FailUnmodelled(site, "mprotect of a stack, of code or of constants");
   bytes = AlignUp(bytes, kPageBytes);
   if (const int error = (protection & ~kAllRights) != 0 ? EINVAL : ErrorOfRange(begin, bytes);
       error != 0 || bytes == 0) {

@@ -31,7 +31,8 @@ int Notify(const volatile void* object, unsigned most);
 
 // Returns 0 once `is_free` holds, and has then acquired the object. Otherwise it returns EBUSY or ETIMEDOUT.
 template <class IsFree>
-int Await(Site site, const volatile void* object, std::size_t bytes, Patience patience, IsFree is_free, Touch::Kind waiting = Touch::Kind::kReads) {
+int Await(Site site, const volatile void* object, std::size_t bytes, Patience patience, IsFree is_free,
+          Touch::Kind waiting = Touch::Kind::kReads) {
   ArriveAtObject(site, object, bytes);
   while (!is_free()) {
     if (!patience.waits) {

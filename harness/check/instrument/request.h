@@ -38,7 +38,7 @@ struct InstrumentRequest {
   bool is_whole_build = false;  // The units are all that a build compiles, so they may include tests and other forms.
   std::string prefix{};
   std::vector<Constant> constants{};
-  std::vector<std::string> omitted{};  // Entry points that the subject is to be without.
+  std::vector<std::string> omitted{};    // Entry points that the subject is to be without.
   std::vector<std::string> stand_ins{};  // The library symbols that the worker defines, without kStandInPrefix.
   std::string linker{};                  // A C++ compiler, which knows where the libraries are.
 };

@@ -86,6 +86,8 @@ class Machine {
   // The step at which a program's process ended, or 0. Its other threads may be stopped at any later point.
   std::uint64_t exit_step = 0;
 
+  // The first page of the image that can really be written.
+  Address first_variable = 0;
   Address region() const { return region_; }
   std::uint64_t region_bytes() const { return region_bytes_; }
 

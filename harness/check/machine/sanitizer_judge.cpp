@@ -119,6 +119,9 @@ void SanitizerJudge::AccessAtomically(Address address, std::size_t bytes, Atomic
   if (has_fences_ && kind != Atomic::kStore && !Acquires(order)) {
     As(threads.until_acquire_fence, [&] { Acquire(address); });
   }
+  // ThreadSanitizer checks a read-modify-write before it acquires, and would not see that the word's own making came
+  // first.
+  if (kind == Atomic::kModify && Acquires(order)) Acquire(address);
   if (!checked) __tsan_ignore_thread_begin();
   Repeat(address, bytes, kind, order);
   if (!checked) __tsan_ignore_thread_end();

@@ -22,7 +22,8 @@ bool Overlap(const Touch& a, const Touch& b) {
 template <class Test>
 bool AnyConflict(const Footprint& first, const Footprint& second, Test test) {
   return std::ranges::any_of(first, [&](const Touch& a) {
-    return std::ranges::any_of(second, [&](const Touch& b) { return Overlap(a, b) && !(a.only_reads() && b.only_reads()) && test(a, b); });
+    return std::ranges::any_of(
+        second, [&](const Touch& b) { return Overlap(a, b) && !(a.only_reads() && b.only_reads()) && test(a, b); });
   });
 }
 
@@ -30,8 +31,8 @@ bool AreDependent(const Footprint& first, const Footprint& second) {
   return AnyConflict(first, second, [](const Touch& /*a*/, const Touch& /*b*/) { return true; });
 }
 
-// A lock cannot come before the unlock that lets it, but only before that section's own lock. And a thread that waits for
-// a mutex does just what one that came later would.
+// A lock cannot come before the unlock that lets it, but only before that section's own lock. And a thread that waits
+// for a mutex does just what one that came later would.
 bool IsHandover(const Touch& earlier, const Touch& later) {
   return earlier.kind == Touch::Kind::kUnlocks && later.kind == Touch::Kind::kLocks;
 }
@@ -54,8 +55,7 @@ class IdleLoop {
 
   bool IsDisturbedBy(const Footprint& footprint) const {
     return std::ranges::any_of(footprint, [&](const Touch& change) {
-      return change.changes() &&
-             std::ranges::any_of(touched_, [&](const Touch& own) { return Overlap(change, own); });
+      return change.changes() && std::ranges::any_of(touched_, [&](const Touch& own) { return Overlap(change, own); });
     });
   }
 

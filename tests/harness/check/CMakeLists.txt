@@ -26,5 +26,8 @@ heaphammer_test(machine_test
     rc11_oracle_test.cpp
     search_test.cpp
   LIBRARIES heaphammer_check_machine heaphammer_support)
-set_target_properties(machine_test PROPERTIES POSITION_INDEPENDENT_CODE OFF)
-set_source_files_properties(rc11_oracle.cpp PROPERTIES COMPILE_OPTIONS -O2)
+heaphammer_test(sanitizer_judge_test
+  SOURCES sanitizer_judge_test.cpp
+  LIBRARIES heaphammer_check_machine heaphammer_support)
+target_link_options(sanitizer_judge_test PRIVATE -fsanitize=thread)
+set_target_properties(machine_test sanitizer_judge_test PROPERTIES POSITION_INDEPENDENT_CODE OFF)

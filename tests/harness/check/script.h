@@ -28,7 +28,9 @@ inline std::uint32_t* WordAt(unsigned index) {
 }
 
 // In a frame of its own, as a hook is, so that a suspended thread's stack holds none of the machine's counters.
-inline AtomicResult Perform(unsigned word, const Instruction& instruction) { return Execute(WordAt(word), instruction); }
+inline AtomicResult Perform(unsigned word, const Instruction& instruction) {
+  return Execute(WordAt(word), instruction);
+}
 
 inline AtomicResult Do(Site site, unsigned word, const Instruction& instruction) {
   heaphammer_arrive(WordAt(word), sizeof(std::uint32_t), site);

@@ -89,7 +89,8 @@ TEST(Exhaustion, LosesNoOutcomeOfProgramsWithMutexes) {
         seen[scheduler.self().index].clear();
         TakeSteps(steps[scheduler.self().index], seen[scheduler.self().index]);
       };
-      Script script(std::vector<std::function<void()>>(steps.size(), body), [&] { outcomes[is_reduced ? 1 : 0].insert(seen); });
+      Script script(std::vector<std::function<void()>>(steps.size(), body),
+                    [&] { outcomes[is_reduced ? 1 : 0].insert(seen); });
       Execution execution(script);
       execution.Open({});
       ASSERT_TRUE(is_reduced ? Exhaust(execution, Always) : Enumerate(execution, 5, Always));
