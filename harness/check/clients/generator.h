@@ -49,6 +49,8 @@ class Generator {
   std::vector<Op> Wrapping(std::uint32_t calls);
 
  private:
+  using enum Op::Kind;
+
   // The index of an operation of the history, and how many of its repeats come first.
   using Brink = std::pair<std::size_t, std::uint32_t>;
 

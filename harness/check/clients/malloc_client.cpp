@@ -204,6 +204,7 @@ void MallocClient::EndOther(const Program& program) {
 
 void MallocClient::BeforeCall(const MallocCall& call, const void* block) {
   Pause();
+  // NOLINTNEXTLINE(bugprone-suspicious-stringview-data-usage): each name is a whole literal.
   BeginCall(NameOf(call.function).data(), /*must_progress=*/true, [&] {
     std::string text = Describe(call);
     const std::size_t pointer = text.find("(p");

@@ -163,6 +163,7 @@ class FormCheck {
   // came depends on the machine.
   bool Collect(const Answers& answers) {
     std::vector<const Answer*> all;
+    all.reserve(answers.plain.size() + 1);
     for (const Answer& answer : answers.plain) all.push_back(&answer);
     if (answers.sanitized) all.push_back(&*answers.sanitized);
     const auto settled_at = [](const Answer* answer) {

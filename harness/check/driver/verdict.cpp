@@ -53,7 +53,7 @@ std::string Headline(const Verdict& verdict, bool allow_blocking) {
   if (!verdict.safe() || !verdict.exercised) return "inconclusive";
   const bool blocks = Has(verdict, Fault::kBlocking) || Has(verdict, Fault::kLivelock);
   const std::string but = blocks ? fmt::format(", but not lock-free: {}", *verdict.progress()) : "";
-  const std::string found = is_only_accepted ? "nothing found that is not accepted" : "no fault of safety found" + but;
+  std::string found = is_only_accepted ? "nothing found that is not accepted" : "no fault of safety found" + but;
   if (!verdict.complete()) return fmt::format("inconclusive: {}; not all was examined", found);
   if (is_only_accepted || blocks) return found;
   if (verdict.subject == Verdict::Subject::kProgram)

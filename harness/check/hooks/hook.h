@@ -22,13 +22,13 @@ inline Site CallSite() { return heaphammer_site; }
 // Writes a result for the subject.
 template <class T>
 void Put(T* place, const std::type_identity_t<T>& value, Site site = CallSite()) {
-  Write(place, sizeof(T), site);
+  Access(AddressOf(place), kBytesOf<T>, /*is_write=*/true, site);
   *place = value;
 }
 
 template <class T>
 T Get(const T* place, Site site = CallSite()) {
-  Read(place, sizeof(T), site);
+  Access(AddressOf(place), kBytesOf<T>, /*is_write=*/false, site);
   return *place;
 }
 

@@ -79,8 +79,9 @@ HEAPHAMMER_HOOK(write)(void* address, std::uint64_t bytes, Site site) { Write(ad
 // Still a plain access, but code that shares a volatile expects other threads to come between its uses.
 HEAPHAMMER_HOOK(volatile)(void* place, std::uint64_t bytes, Site site, std::uint32_t is_write) {
   const Address address = AddressOf(place);
-  const bool is_shared = IsInSpace(address) && !machine.IsExcused(site) &&
-                         !(IsIn(Area::kStacks, address) && Scheduler::OwnerOfStack(address) == scheduler.self().index);
+  const bool is_on_own_stack =
+      IsIn(Area::kStacks, address) && Scheduler::OwnerOfStack(address) == scheduler.self().index;
+  const bool is_shared = IsInSpace(address) && !machine.IsExcused(site) && !is_on_own_stack;
   if (is_shared) scheduler.Arrive(site);
   Access(address, bytes, is_write != 0, site);
   if (!is_shared) return;

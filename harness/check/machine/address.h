@@ -16,7 +16,14 @@ template <class T = std::byte>
 T* At(Address address) {
   return reinterpret_cast<T*>(address);
 }
-inline Address AddressOf(const volatile void* pointer) { return reinterpret_cast<Address>(pointer); }
+template <class T>
+Address AddressOf(T* pointer) {
+  return reinterpret_cast<Address>(pointer);
+}
+
+// T may itself be a pointer.
+template <class T>
+inline constexpr std::size_t kBytesOf = sizeof(T);  // NOLINT(bugprone-sizeof-expression)
 
 // The space begins with a row of equal areas.
 enum class Area : std::uint8_t {

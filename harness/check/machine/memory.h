@@ -110,10 +110,10 @@ inline Memory memory;
 template <class T>
 [[gnu::always_inline]] inline T& Edit(T& object) {
   const Address address = AddressOf(&object);
-  if constexpr (sizeof(T) <= alignof(T) && sizeof(T) <= kCacheLineBytes) {
+  if constexpr (kBytesOf<T> <= alignof(T) && kBytesOf<T> <= kCacheLineBytes) {
     memory.SaveLine(memory.PageOf(address), address);
   } else {
-    memory.Save(address, sizeof(T));
+    memory.Save(address, kBytesOf<T>);
   }
   return object;
 }

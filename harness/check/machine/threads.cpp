@@ -162,7 +162,7 @@ int JoinThread(Site site, Address handle, void** result) {
   if (event_log.is_on) event_log.Append({.kind = Event::Kind::kOther, .site = site}, "joins " + ThreadName(index));
   Edit(JoinableThread(site, handle, "join")).is_joinable = false;
   if (result == nullptr) return 0;
-  Write(result, sizeof *result, site);
+  Access(AddressOf(result), sizeof *result, /*is_write=*/true, site);
   *result = thread.result;
   return 0;
 }

@@ -149,7 +149,7 @@ void Narrate(const EventLog& log, Finding& finding) {
   const std::vector<Line> lines = Fold(Select(log.events, finding.fault));
   std::size_t skipped = 0, marked = 0;
   for (std::size_t at = 0; at < lines.size(); ++at) {
-    if (at >= kFirstRows && at + kLastRows < lines.size() && !(IsMarked(lines[at]) && ++marked <= kFirstRows)) {
+    if (at >= kFirstRows && at + kLastRows < lines.size() && (!IsMarked(lines[at]) || ++marked > kFirstRows)) {
       ++skipped;
       continue;
     }

@@ -31,3 +31,4 @@ heaphammer_test(sanitizer_judge_test
   LIBRARIES heaphammer_check_machine heaphammer_support)
 target_link_options(sanitizer_judge_test PRIVATE -fsanitize=thread)
 set_target_properties(machine_test sanitizer_judge_test PROPERTIES POSITION_INDEPENDENT_CODE OFF)
+set_source_files_properties(rc11_oracle.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
