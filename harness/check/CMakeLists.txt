@@ -60,6 +60,7 @@ heaphammer_worker_objects(heaphammer_check_worker
   clients/examiner.cpp
   clients/generator.cpp
   clients/generator_malloc.cpp
+  clients/growth.cpp
   clients/malloc_client.cpp
   clients/probe.cpp
   worker/budget.cpp

@@ -127,7 +127,10 @@ Program Generator::Steady() {
       {kWait, 0, 1},
       {kRelease, consumer, 0, count, 0, Op::Pick::kOldest}};
   if (random_.OneIn(3)) program.after.insert(program.after.begin() + 1 + 2 * random_.OneIn(2), Op{kExit, 0});
-  if (random_.OneIn(4)) program.after.push_back({kExit, consumer});
+  if (random_.OneIn(4))
+    program.after.push_back(random_.OneIn(2) ? Op{kExit, consumer} : Op{kLateExit, consumer, size.bytes});
+  // That exit allocates once more, and leaves the block behind.
+  if (program.after.back().kind == kLateExit) program.after.push_back({kRelease, 2, 0, 1, consumer});
   return program;
 }
 

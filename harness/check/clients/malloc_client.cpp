@@ -4,6 +4,7 @@
 
 #include <cstring>
 
+#include "harness/check/clients/growth.h"
 #include "harness/check/contract/call_generator.h"
 #include "harness/check/contract/edge_cases.h"
 #include "harness/check/machine/mappings.h"
@@ -19,19 +20,6 @@ constexpr std::uint64_t kMostGuardedBytes = 64 * kMiB;
 constexpr std::uint64_t kLargestBytes = 8 * kGiB;
 // A client that holds this much asks for no more, unless for a size that cannot exist.
 constexpr std::uint64_t kMostHeldBytes = 256 * kMiB;
-
-// No cache or quarantine is taken to go on filling for this many calls, or for this volume. Where rounds are dear, as
-// when each has a thread of its own, it is this much work, in at least so many rounds.
-constexpr std::uint64_t kCallsToLevelOff = 1 << 20;
-constexpr std::uint64_t kBytesToLevelOff = 4 * kGiB;
-constexpr std::uint64_t kWorkToLevelOff = 10'000'000;
-constexpr std::uint64_t kRoundsToLevelOff = 4096;
-
-// Whether a cache line that has been written still takes memory. Pages that were given back read as zeros.
-bool TakesMemory(Address line) {
-  return (line >= kMappedBase || IsIn(Area::kImage, line)) &&
-         std::ranges::any_of(std::span(At<std::uint64_t>(line), kCacheLineBytes / kWordBytes), std::identity());
-}
 
 std::vector<MallocCall> QuickEdgeCases(const MallocFunctions& functions) {
   std::vector<MallocCall> calls = EdgeCases(functions);
@@ -163,42 +151,16 @@ bool MallocClient::PerformOther(const Op& op) {
   }
 }
 
-// Doubles the number of rounds for as long as the memory in use grows in proportion.
 void MallocClient::EndOther(const Program& program) {
   if (program.ending != Program::Ending::kRepeat || program.after.empty()) return;
   Edit(Process::Get().is_short_of_memory) = true;
   const Unlogged unlogged;
   event_log.Remark("these calls are repeated over and over");
   Unlogged::Begin();
-  const std::uint64_t first_call = scheduler.self().calls;
-  const std::uint64_t first_work = machine.work();
-  const std::uint64_t held_bytes = Ledger::Get().held_bytes;
   std::uint64_t bytes_per_round = 0;
-  for (const Op& op : program.after) bytes_per_round += op.kind == Op::Kind::kRelease ? 0 : op.bytes * op.count;
-
-  std::size_t lines = 0, growth = 0;
-  unsigned steady_doublings = 0, flat_doublings = 0;
-  for (std::uint64_t done = 0, rounds = 16; flat_doublings < 2; rounds *= 2) {
-    for (; done < rounds; ++done) PerformAll(program.after);
-    if (Ledger::Get().held_bytes > 2 * held_bytes + 2 * bytes_per_round) return;  // The live set is not steady.
-    const std::size_t earlier_growth = growth;
-    const std::size_t earlier_lines = std::exchange(lines, memory.CountChangedLines(TakesMemory));
-    growth = Excess(lines, earlier_lines);
-    const bool is_steady = growth != 0 && 2 * growth >= 3 * earlier_growth;
-    steady_doublings = is_steady ? steady_doublings + 1 : 0;
-    flat_doublings = is_steady ? 0 : flat_doublings + 1;
-    const bool is_dear = machine.work() - first_work >= kWorkToLevelOff;
-    const bool is_long = scheduler.self().calls - first_call >= kCallsToLevelOff ||
-                         (is_dear && rounds >= kRoundsToLevelOff) ||
-                         (rounds >= 256 && rounds * bytes_per_round >= kBytesToLevelOff);
-    if (!is_long && (!is_dear || is_steady)) continue;
-    if (!is_long || steady_doublings < 4) return;
-    scheduler.Fail(
-        {.fault = Fault::kLeak,
-         .message = fmt::format("under a steady live set, memory keeps growing: {} cache lines are in use after "
-                                "{} rounds, and {} after {}",
-                                earlier_lines, rounds / 2, lines, rounds),
-         .call = "malloc"});
+  for (const Op& op : program.after) bytes_per_round += op.kind == Op::Kind::kWait ? 0 : op.bytes * op.count;
+  if (const std::optional<std::string> leak = FindGrowth([&] { PerformAll(program.after); }, bytes_per_round)) {
+    scheduler.Fail({.fault = Fault::kLeak, .message = "under a steady live set, " + *leak, .call = "malloc"});
   }
 }
 

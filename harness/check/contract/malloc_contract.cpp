@@ -127,14 +127,13 @@ void MallocContract::PassNull() const {
 MallocContract::Outcome MallocContract::Perform(const MallocCall& call, void* block) const {
   Outcome outcome;
   environment_.BeforeCall(call, block);
-  int& error = environment_.Errno();
-  error = kErrnoBefore;
+  environment_.Errno() = kErrnoBefore;
   try {
     Dispatch(call, block, outcome);
   } catch (const std::bad_alloc&) {
     outcome.threw = true;
   }
-  outcome.error = error;
+  outcome.error = environment_.Errno();
   environment_.AfterCall(call, outcome.status == 0 ? outcome.pointer : nullptr);
   if (outcome.threw && !IsIn(call.function, kThrowingOperators)) Fail(Fault::kContract, call, "throws std::bad_alloc");
   return outcome;

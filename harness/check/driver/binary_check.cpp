@@ -175,7 +175,7 @@ class BinaryCheck {
     }
     do {
       if (const BinaryAnswer answer = runner_.Run(trial); answer.finding) {
-        verdict_.exercised = true;
+        verdict_.exercised = verdict_.is_cut_short = true;
         verdict_.notes.emplace_back("only the token's trial was run");
         return verdict_.findings.push_back(runner_.Report(trial, *answer.finding));
       }

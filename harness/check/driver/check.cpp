@@ -6,6 +6,7 @@
 #include "allocators/platform/suggestion.h"
 #include "harness/check/driver/binary_check.h"
 #include "harness/check/driver/compile.h"
+#include "harness/check/driver/compile_units.h"
 #include "harness/check/driver/inconclusive.h"
 #include "harness/check/driver/source_check.h"
 #include "harness/measure/baselines.h"
@@ -24,7 +25,7 @@ std::vector<Instrumented> InstrumentForms(const BackendInfo& backend) {
 
 Verdict CheckSubject(const Request& request, const AcceptedFindings& accepted) {
   const std::filesystem::path file = request.subject;
-  if (IsSourceFile(file) || file.extension() == ".json") {
+  if (IsSourceFile(file) || IsCompilationDatabase(file)) {
     Sources sources = {{file}, request.flags, request.prefix};
     sources.files.insert(sources.files.end(), request.more_sources.begin(), request.more_sources.end());
     return CheckSource(request, {Instrument(sources)}, accepted);

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <boost/algorithm/string/predicate.hpp>
 #include <fstream>
 #include <nlohmann/json.hpp>
 #include <set>
@@ -166,7 +167,9 @@ std::vector<CompileUnit> UnitsOfDatabase(const std::filesystem::path& database, 
 
 }  // namespace
 
-bool IsCompilationDatabase(const std::filesystem::path& file) { return file.extension() == ".json"; }
+bool IsCompilationDatabase(const std::filesystem::path& file) {
+  return boost::iequals(file.extension().string(), ".json");
+}
 
 std::vector<CompileUnit> UnitsOf(const Sources& sources) {
   if (sources.files.empty()) throw std::invalid_argument("give C or C++ files, or one compile_commands.json");

@@ -65,6 +65,7 @@ class FormCheck {
     verdict_.findings.push_back(Describe(*seen, token.witness));
     verdict_.notes.emplace_back("only the token's execution was run");
     verdict_.schedules = 1;
+    verdict_.is_cut_short = true;
   }
 
   // Returns whether the search ran to its end. `label` tells the forms apart.
@@ -253,6 +254,8 @@ class FormCheck {
     Job shrink = job_;
     shrink.task = Job::Task::kShrink;
     shrink.finding = found;
+    // A client that shows growth is as small as it can be, and each run of it takes long.
+    shrinks &= found.witness.program.ending != Program::Ending::kRepeat || found.fault != Fault::kLeak;
     std::vector<Finding> candidates = shrinks ? AskWorker(shrink).findings : std::vector<Finding>();
     candidates.push_back(found);
     for (const Finding& candidate : candidates) {

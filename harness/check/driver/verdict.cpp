@@ -54,6 +54,7 @@ std::string Headline(const Verdict& verdict, bool allow_blocking) {
   const bool blocks = Has(verdict, Fault::kBlocking) || Has(verdict, Fault::kLivelock);
   const std::string but = blocks ? fmt::format(", but not lock-free: {}", *verdict.progress()) : "";
   std::string found = is_only_accepted ? "nothing found that is not accepted" : "no fault of safety found" + but;
+  if (verdict.status(allow_blocking) == ExitStatus::kFinding) return found;
   if (!verdict.complete()) return fmt::format("inconclusive: {}; not all was examined", found);
   if (is_only_accepted || blocks) return found;
   if (verdict.subject == Verdict::Subject::kProgram)
@@ -128,7 +129,9 @@ std::string ToText(const Request& request, const Verdict& verdict) {
     text += fmt::format("{}: {}{}\n\n{}replay: {}\n\n", NameOf(finding.fault), finding.message, needs,
                         finding.interleaving, ReplayCommand(request, finding.token));
   }
-  text += fmt::format("{}: {}\n", request.subject, Headline(verdict, request.allow_blocking));
+  const std::string others =
+      request.more_sources.empty() ? "" : fmt::format(" and {} more", request.more_sources.size());
+  text += fmt::format("{}{}: {}\n", request.subject, others, Headline(verdict, request.allow_blocking));
   std::vector<std::string> lines = verdict.kept_going ? Index(verdict.findings) : std::vector<std::string>();
   lines.insert(lines.end(), verdict.notes.begin(), verdict.notes.end());
   if (!verdict.entry_points.empty())

@@ -78,5 +78,35 @@ TEST_P(KnownSubject, GetsItsVerdictAndReplays) {
 INSTANTIATE_TEST_SUITE_P(, KnownSubject, testing::ValuesIn(KnownSubjects()),
                          [](const auto& test) { return test.param["name"].template get<std::string>(); });
 
+// The faults that the trials of a binary are tested with, and that a search of the source must find too.
+class PlantedInSource : public testing::TestWithParam<std::string> {};
+
+TEST_P(PlantedInSource, IsFound) {
+  const json all = json::parse(std::ifstream(kTestPlugins / "mallocs/planted.json"));
+  const json& planted =
+      *std::ranges::find(all, GetParam(), [](const json& entry) { return entry["name"].get<std::string>(); });
+  const Workshop workshop;
+  Strings sources;
+  for (const std::filesystem::path& file : std::filesystem::directory_iterator(kSourceRoot / "examples/mallocs")) {
+    const std::string copy = workshop.Write(file.filename(), Edited(file, planted.value(file.filename(), Strings())));
+    if (file.extension() == ".c") sources.push_back(copy);
+  }
+  std::ranges::sort(sources);
+  const Request request = {.subject = sources.front(),
+                           .more_sources = {sources.begin() + 1, sources.end()},
+                           .prefix = "tiny_",
+                           .schedules = kSchedulesToFail};
+  const Verdict verdict = Check(request);
+  EXPECT_THAT(KindsOf(verdict), testing::ElementsAre(testing::AnyOfArray(Strings(planted["findings"]))))
+      << ToText(request, verdict);
+}
+
+INSTANTIATE_TEST_SUITE_P(, PlantedInSource,
+                         testing::Values("large_alignment_ignored", "mmap_unchecked", "lock_kept_when_mmap_fails",
+                                         "purge_takes_held_neighbours", "one_free_in_200_lost",
+                                         "untouched_page_stays_mapped", "leak_until_a_small_budget_runs_out",
+                                         "child_keeps_the_locks", "late_call_reuses_the_flushed_cache"),
+                         [](const auto& test) { return test.param; });
+
 }  // namespace
 }  // namespace heaphammer::check
