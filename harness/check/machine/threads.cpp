@@ -90,7 +90,8 @@ void EndThread(void (*late)(void*), void* argument) {
   for (unsigned round = 0; round < PTHREAD_DESTRUCTOR_ITERATIONS; ++round) {
     const bool ran = RunKeyDestructors();
     if (late == nullptr && !ran) break;
-    if (late != nullptr) late(argument);
+    // After a call in the last round, no malloc could hear of the thread's end again.
+    if (late != nullptr && round + 1 < PTHREAD_DESTRUCTOR_ITERATIONS) late(argument);
   }
   // Values and destructors that are set after their last round are lost.
   Process& process = Process::Get();

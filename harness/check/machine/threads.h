@@ -20,7 +20,7 @@ std::uint32_t CurrentThreadId();
 void BeginThread();
 // Whether the subject could tell that the thread has ended.
 bool IsThreadEndVisible();
-// Runs the destructors of its variables and keys. `late` is called in each round of key destructors, after the others.
+// Runs the destructors of its variables and keys. `late` is called after those of each round but the last.
 void EndThread(void (*late)(void*) = nullptr, void* argument = nullptr);
 
 // These three return what their namesakes in POSIX do.

@@ -27,7 +27,7 @@ struct Op {
     // A plugin ignores the rest.
     kReallocate,   // Gives one of `owner`'s blocks the size `bytes`.
     kEdgeCase,     // Tries the edge case of the malloc interface whose number is `bytes`.
-    kLateExit,     // As kExit, but a key's destructor allocates and frees in each of its rounds.
+    kLateExit,     // As kExit, but a key's destructor allocates and frees in three of its rounds.
     kWait,         // `bytes` milliseconds pass.
     kRefusePages,  // The kernel refuses the next `bytes` requests for memory.
     kFork,         // The thread goes on in a child process, where the other threads do not exist.
