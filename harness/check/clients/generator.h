@@ -32,8 +32,10 @@ class Generator {
   Program Starving();
   Program Mutate(Program program);
 
-  // These five are for mallocs. One thread's blocks are freed by others, near the point where its page is full.
+  // These six are for mallocs. One thread's blocks are freed by others, near the point where its page is full.
   Program Handover();
+  // The owner and others free the last blocks of a page together.
+  Program Emptying();
   // Threads start and end all the time.
   Program Storm();
   // The very first calls overlap.

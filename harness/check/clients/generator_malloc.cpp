@@ -72,6 +72,28 @@ Program Generator::Handover() {
   return program;
 }
 
+Program Generator::Emptying() {
+  const Profile::Size size = PickSize();
+  Program program = Start(size, /*one_size=*/true);
+  program.ending = Program::Ending::kNothing;
+  program.before = {
+      {kAllocate, 0, size.bytes, static_cast<std::uint32_t>(std::clamp<std::uint64_t>(kMiB / size.bytes, 8, 1024))}};
+  const std::optional<Brink> brink = FindBrink(program);
+  const std::uint32_t count = brink && brink->second > 1 ? brink->second : 4;
+  // One block more retires the page, and the threads free one of its last blocks each.
+  program.before.front().count = count + 1;
+  program.before.push_back({kRelease, 0, 0, static_cast<std::uint32_t>(Excess(count, threads_)), 0, Op::Pick::kOldest});
+  for (std::uint8_t thread = 0; thread < threads_; ++thread) {
+    if (thread != 0) program.before.push_back({kChurn, thread, kWordBytes, 1, thread});
+    program.concurrent.push_back({kRelease, thread, 0, 1, 0, Op::Pick::kOldest});
+  }
+  // The owner then uses the page again.
+  const auto again = static_cast<std::uint32_t>(std::min(count, 64U) + random_.Below(3));
+  program.concurrent.push_back({kAllocate, 0, size.bytes, again});
+  program.after = {{kFill, 0, size.bytes, 2 * again + 2}};
+  return program;
+}
+
 Program Generator::Storm() {
   Program program = Start(PickSize(), /*one_size=*/true);
   threads_ = random_.Among<std::uint8_t>({3, 4, 4});

@@ -195,7 +195,7 @@ class Searcher {
   void TryMutant() { Explore(AnyProgram(), RunSomehow); }
   void TryDraining() { Explore(generator_.Draining(), RunSomehow, 16); }
   void TryLargeRegion() { Explore(generator_.InLargeRegion(), RunSomehow, 64); }
-  void TryHandover() { Explore(generator_.Handover(), RunSomehow, 24); }
+  void TryHandover() { Explore(random_.OneIn(5) ? generator_.Emptying() : generator_.Handover(), RunSomehow, 24); }
   void TryStorm() { Explore(generator_.Storm(), RunSomehow, 32); }
   // Behind one fault in a malloc's start-up lie races on all that it sets up, which would say nothing more.
   void TryColdStart() {
