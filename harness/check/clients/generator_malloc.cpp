@@ -128,7 +128,7 @@ Program Generator::Forking() {
   Program program = random_.OneIn(2) ? Small() : Handover();
   std::vector<Op>& ops = program.concurrent;
   const std::uint8_t thread = PickThread();
-  ops.insert(random_.OneIn(2) ? ops.begin() : ops.end(), Op{kFork, thread});
+  ops.insert(random_.OneIn(2) ? ops.begin() : ops.end(), Op{kFork, thread, random_.OneIn(4) ? 1U : 0U});
   // The child needs what the other threads were using.
   for (const Op& op : std::vector(ops)) {
     if (op.kind <= kChurn)

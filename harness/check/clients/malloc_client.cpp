@@ -109,11 +109,11 @@ bool MallocClient::Reallocate(const Op& op) {
   return true;
 }
 
-void MallocClient::Fork() {
+void MallocClient::Fork(bool goes_on_as_child) {
   if (!machine.is_concurrent() || !Ready()) return;
   Pause();
   BeginCall("fork");
-  ForkAndGoOnAsChild();
+  ForkProcess(goes_on_as_child);
   EndCall();
 }
 
@@ -146,7 +146,7 @@ bool MallocClient::PerformOther(const Op& op) {
       }
       return false;
     default:
-      Fork();
+      Fork(/*goes_on_as_child=*/op.bytes == 0);
       return false;
   }
 }

@@ -29,7 +29,7 @@ class MallocClient final : public AllocatorClient, private MallocEnvironment {
   MallocFunctions UsableFunctions() const;
   void MakeFirstCall();
   bool Reallocate(const Op& op);
-  void Fork();
+  void Fork(bool goes_on_as_child);
 
   void BeforeCall(const MallocCall& call, const void* block) override;
   void AfterCall(const MallocCall& call, const void* result) override;

@@ -86,9 +86,10 @@ void Summary::Write(const Request& request, bool ran_to_end, Verdict& verdict) c
 
   verdict.exhaustive = is_exhaustive_;
   if (is_exhaustive_) {
-    notes.push_back(
-        fmt::format("exhaustive: every execution with up to {} spurious events or choices of the kernel was run",
-                    kExhaustedSpuriousEvents));
+    notes.push_back(fmt::format("exhaustive: every {} with up to {} {}choices of the kernel was run",
+                                request.is_sequentially_consistent ? "interleaving" : "execution",
+                                kExhaustedSpuriousEvents,
+                                request.is_sequentially_consistent ? "" : "spurious events or "));
   } else if (is_program) {
     notes.emplace_back(
         "not exhaustive: it has too many executions, or reads the clock or random numbers, so they were sampled");

@@ -46,7 +46,8 @@ std::string ReplayCommand(const Request& request, const std::string& token) {
   return fmt::format("{}", fmt::join(words, " "));
 }
 
-std::string Headline(const Verdict& verdict, bool allow_blocking) {
+std::string Headline(const Request& request, const Verdict& verdict) {
+  const bool allow_blocking = request.allow_blocking;
   const auto accepted = std::ranges::count_if(verdict.findings, &ReportedFinding::is_accepted);
   const bool is_only_accepted = accepted > 0 && verdict.status(allow_blocking) != ExitStatus::kFinding;
   if (verdict.safe() == false && !is_only_accepted) return "unsafe";
@@ -58,7 +59,8 @@ std::string Headline(const Verdict& verdict, bool allow_blocking) {
   if (!verdict.complete()) return fmt::format("inconclusive: {}; not all was examined", found);
   if (is_only_accepted || blocks) return found;
   if (verdict.subject == Verdict::Subject::kProgram)
-    return verdict.exhaustive ? "safe in every execution" : "safe, within the bounds below";
+    return verdict.exhaustive && !request.is_sequentially_consistent ? "safe in every execution"
+                                                                     : "safe, within the bounds below";
   return verdict.progress() == "unknown" ? found + "; progress unknown (no blocking found)"
                                          : "safe and lock-free, within the bounds below";
 }
@@ -131,7 +133,7 @@ std::string ToText(const Request& request, const Verdict& verdict) {
   }
   const std::string others =
       request.more_sources.empty() ? "" : fmt::format(" and {} more", request.more_sources.size());
-  text += fmt::format("{}{}: {}\n", request.subject, others, Headline(verdict, request.allow_blocking));
+  text += fmt::format("{}{}: {}\n", request.subject, others, Headline(request, verdict));
   std::vector<std::string> lines = verdict.kept_going ? Index(verdict.findings) : std::vector<std::string>();
   lines.insert(lines.end(), verdict.notes.begin(), verdict.notes.end());
   if (!verdict.entry_points.empty())

@@ -93,7 +93,7 @@ class MemoryModel {
   // Takes part in the order of seq_cst operations as a fence does, but acquires and releases nothing.
   void KernelBarrier(unsigned thread);
 
-  // For locks and the like. Release returns a clock that stays valid until the thread's next event.
+  // For locks and the like. `publish` is given the thread's clock.
   void Acquire(unsigned thread, const Clock& released) {
     threads_[thread].clock.Join(released);
     LogOther(thread, false);

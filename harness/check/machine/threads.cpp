@@ -173,25 +173,26 @@ int DetachThread(Site site, Address handle) {
   return 0;
 }
 
-void ForkAndGoOnAsChild() {
+void ForkProcess(bool goes_on_as_child) {
   Process& process = Process::Get();
-  const auto handlers = [&] { return std::span(process.fork_handlers).first(process.fork_handler_count); };
-  const std::size_t count = handlers().size();
-  for (std::size_t index = count; index-- > 0;) {
-    if (handlers()[index].prepare != nullptr) handlers()[index].prepare();
+  const std::span handlers = std::span(process.fork_handlers).first(process.fork_handler_count);
+  for (auto handler = handlers.rbegin(); handler != handlers.rend(); ++handler) {
+    if (handler->prepare != nullptr) handler->prepare();
   }
   scheduler.Arrive(kCallSite);
-  // The child gets memory as it is, with all that the other threads have done so far.
-  for (ThreadSet others = machine.concurrent_threads() & ~(1U << scheduler.self().index); others != 0;
-       others &= others - 1) {
-    AcquireThread(std::countr_zero(others));
+  if (goes_on_as_child) {
+    // The child gets memory as it is, with all that the other threads have done so far.
+    for (ThreadSet others = machine.concurrent_threads() & ~(1U << scheduler.self().index); others != 0;
+         others &= others - 1) {
+      AcquireThread(std::countr_zero(others));
+    }
+    memory_model.SettleAllStores();
+    scheduler.Fork();
+    Edit(process.is_child) = true;
   }
-  memory_model.SettleAllStores();
-  scheduler.Fork();
-  Edit(process.is_child) = true;
-  event_log.Remark("the child goes on, and has no other thread");
-  for (std::size_t index = 0; index < count; ++index) {
-    if (handlers()[index].child != nullptr) handlers()[index].child();
+  event_log.Remark(goes_on_as_child ? "the child goes on, and has no other thread" : "the parent goes on");
+  for (const Process::ForkHandlers& handler : handlers) {
+    if (const auto after = goes_on_as_child ? handler.child : handler.parent) after();
   }
 }
 

@@ -30,8 +30,9 @@ int DetachThread(Site site, Address handle);
 // Ends the thread from any depth, without unwinding.
 [[noreturn]] void LeaveThread(void* result);
 
-// Runs the handlers of pthread_atfork around a fork, and goes on as the child, in which no other thread exists.
-void ForkAndGoOnAsChild();
+// Runs the handlers of pthread_atfork around a fork, and goes on in one of the two processes. In the child, no other
+// thread exists.
+void ForkProcess(bool goes_on_as_child);
 
 // Ends a program and the running fiber. A status other than 0 is a crash. The handlers include static destructors.
 [[noreturn]] void ExitProgram(Site site, int status, bool runs_handlers);

@@ -30,7 +30,7 @@ struct Op {
     kLateExit,     // As kExit, but a key's destructor allocates and frees in three of its rounds.
     kWait,         // `bytes` milliseconds pass.
     kRefusePages,  // The kernel refuses the next `bytes` requests for memory.
-    kFork,         // The thread goes on in a child process, where the other threads do not exist.
+    kFork,         // The thread goes on in the child, alone; or, if `bytes` is not 0, in the parent.
   };
   enum class Pick : std::uint8_t { kNewest, kOldest, kScattered };
 

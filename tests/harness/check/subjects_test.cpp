@@ -105,7 +105,8 @@ INSTANTIATE_TEST_SUITE_P(, PlantedInSource,
                          testing::Values("large_alignment_ignored", "mmap_unchecked", "lock_kept_when_mmap_fails",
                                          "purge_takes_held_neighbours", "one_free_in_200_lost",
                                          "untouched_page_stays_mapped", "leak_until_a_small_budget_runs_out",
-                                         "child_keeps_the_locks", "late_call_reuses_the_flushed_cache"),
+                                         "child_keeps_the_locks", "parent_keeps_the_locks",
+                                         "late_call_reuses_the_flushed_cache"),
                          [](const auto& test) { return test.param; });
 
 }  // namespace
