@@ -176,8 +176,8 @@ int DetachThread(Site site, Address handle) {
 void ForkProcess(bool goes_on_as_child) {
   Process& process = Process::Get();
   const std::span handlers = std::span(process.fork_handlers).first(process.fork_handler_count);
-  for (auto handler = handlers.rbegin(); handler != handlers.rend(); ++handler) {
-    if (handler->prepare != nullptr) handler->prepare();
+  for (std::size_t index = handlers.size(); index-- > 0;) {
+    if (const auto prepare = handlers[index].prepare) prepare();
   }
   scheduler.Arrive(kCallSite);
   if (goes_on_as_child) {
