@@ -62,6 +62,7 @@ void Keys(Scheduling& scheduling, auto&& key) {
   key("running_threads", scheduling.running_threads);
   key("overlap", scheduling.overlap);
   key("fairness", scheduling.fairness);
+  key("starved", scheduling.starved);
   key("oversubscribed", scheduling.oversubscribed);
   key("overlapped", scheduling.overlapped);
 }
@@ -108,6 +109,38 @@ void Keys(MemoryDetail& memory, auto&& key) {
   key("timeline", memory.timeline);
   key("breakdown", memory.breakdown);
   key("holes", memory.holes);
+}
+
+void Keys(Collections& collections, auto&& key) {
+  key("minor", collections.minor);
+  key("full", collections.full);
+  key("minor_ns", collections.minor_ns);
+  key("full_ns", collections.full_ns);
+}
+
+void Keys(Measurement& measured, auto&& key) {
+  key("seconds", measured.seconds);
+  key("cpu_seconds", measured.cpu_seconds);
+  key("operations", measured.operations);
+  key("peak_rss_bytes", measured.peak_rss_bytes);
+  key("cores", measured.cores);
+  key("collections", measured.collections);
+  key("contention", measured.contention);
+  key("fragmentation", measured.fragmentation);
+  key("pause_ns", measured.pause_ns);
+  key("leaked_bytes", measured.leaked_bytes);
+  key("malloc_library", measured.malloc_library);
+  key("safepoint_ns", measured.safepoint_ns);
+  key("scheduling", measured.scheduling);
+  key("frequent_full_cause", measured.frequent_full_cause);
+  key("huge_page_bytes", measured.huge_page_bytes);
+  key("process", measured.process);
+  key("recorded", measured.recorded);
+  key("utilisation", measured.utilisation);
+  key("allocations", measured.allocations);
+  key("latency_ns", measured.latency_ns);
+  key("latency", measured.latency);
+  key("memory", measured.memory);
 }
 
 }  // namespace heaphammer

@@ -7,6 +7,9 @@
 #include <string>
 #include <vector>
 
+#include "harness/measure/command/usage.h"
+#include "harness/measure/recorded.h"
+
 namespace heaphammer {
 
 inline constexpr std::size_t kMostSeriesPoints = 64;
@@ -85,6 +88,7 @@ struct Scheduling {
   double running_threads = 0;        // On average.
   double overlap = 1;                // The share of the pass in which every thread had started and none had ended.
   std::optional<double> fairness{};  // The fastest thread's time over the slowest's, where they do equal work.
+  std::optional<double> starved{};   // The share of their time in which the threads could run and had no core.
   bool oversubscribed = false;
   bool overlapped = true;
 };
@@ -136,6 +140,43 @@ struct MemoryDetail {
   Timeline timeline{};
   std::optional<Breakdown> breakdown{};  // When the most was live.
   std::optional<Holes> holes{};          // When the most was free outside the largest free block.
+};
+
+struct Collections {
+  std::uint64_t minor = 0;
+  std::uint64_t full = 0;
+  std::optional<std::uint64_t> minor_ns{};  // Of all minor collections together.
+  std::optional<std::uint64_t> full_ns{};
+};
+
+// Of the timed pass, except that the peak of resident memory is the whole process's.
+struct Measurement {
+  double seconds = 0;
+  double cpu_seconds = 0;
+  std::uint64_t operations = 0;
+  std::uint64_t checksum = 0;
+  std::uint64_t peak_rss_bytes = 0;
+  int cores = 0;
+  Collections collections{};
+  std::optional<Contention> contention{};
+  std::optional<Fragmentation> fragmentation{};
+  std::optional<Percentiles> pause_ns{};
+  std::optional<std::uint64_t> leaked_bytes{};  // Under count: what the pass never released.
+  std::string malloc_library{};                 // The file whose malloc served the process.
+  std::optional<Percentiles> safepoint_ns{};    // The part of each pause before the last thread had stopped.
+  std::optional<Scheduling> scheduling{};
+  std::optional<std::string> frequent_full_cause{};  // One sentence.
+  std::optional<std::uint64_t> huge_page_bytes{};    // Resident in transparent huge pages as the pass ended.
+  std::optional<ProcessUsage> process{};             // Of a command.
+  std::optional<Recorded> recorded{};                // Of a trace.
+  std::uint64_t start_ns = 0;                        // By NowNs. It is not stored.
+
+  // Only where Case::measures asks. All but the first are of passes of their own.
+  std::optional<Utilisation> utilisation{};
+  std::optional<std::uint64_t> allocations{};
+  std::optional<Percentiles> latency_ns{};
+  std::optional<LatencyDetail> latency{};
+  std::optional<MemoryDetail> memory{};
 };
 
 }  // namespace heaphammer

@@ -27,35 +27,6 @@ void Keys(Job& job, auto&& key) {
   key("seed", job.seed);
 }
 
-void Keys(Collections& collections, auto&& key) {
-  key("minor", collections.minor);
-  key("full", collections.full);
-  key("minor_ns", collections.minor_ns);
-  key("full_ns", collections.full_ns);
-}
-
-void Keys(Measurement& measured, auto&& key) {
-  key("seconds", measured.seconds);
-  key("cpu_seconds", measured.cpu_seconds);
-  key("operations", measured.operations);
-  key("peak_rss_bytes", measured.peak_rss_bytes);
-  key("cores", measured.cores);
-  key("collections", measured.collections);
-  key("contention", measured.contention);
-  key("fragmentation", measured.fragmentation);
-  key("pause_ns", measured.pause_ns);
-  key("leaked_bytes", measured.leaked_bytes);
-  key("malloc_library", measured.malloc_library);
-  key("safepoint_ns", measured.safepoint_ns);
-  key("scheduling", measured.scheduling);
-  key("frequent_full_cause", measured.frequent_full_cause);
-  key("utilisation", measured.utilisation);
-  key("allocations", measured.allocations);
-  key("latency_ns", measured.latency_ns);
-  key("latency", measured.latency);
-  key("memory", measured.memory);
-}
-
 void Keys(Origin& origin, auto&& key) {
   key("host", origin.host);
   key("machine", origin.machine);
@@ -123,6 +94,7 @@ Enum ReadName(const Json& object, const char* key, const auto& names) {
 // A variant is written only where it applies.
 void WriteContender(const Contender& contender, Json& object) {
   object["backend"] = contender.backend;
+  if (!contender.defined_as.empty()) object["defined_as"] = contender.defined_as;
   object["reclaim"] = NameOf(contender.reclaim);
   if (UsesGenerationalHeap(contender)) {
     object["access"] = NameOf(contender.access);
@@ -138,6 +110,7 @@ Contender ReadContender(const Json& object) {
   if (object.contains("policy")) contender.policy = ReadName<Policy>(object, "policy", kPolicyNames);
   if (object.contains("calls")) contender.calls = ReadName<Calls>(object, "calls", kCallsNames);
   contender.general_model = object.value("general_model", false);
+  contender.defined_as = object.value("defined_as", "");
   return contender;
 }
 
@@ -154,7 +127,10 @@ Trial ReadTrial(const Json& object) {
   read("repeat", spec.repeat);
   read("heap_bytes", spec.test.heap_bytes);
   read("heap_percent", spec.test.heap_percent);
+  read("command", spec.test.command);
   read("origin", trial.origin);
+  read("timeout_ms", trial.timeout_ms);
+  trial.options = object.value("options", "");
   read("flags", spec.test.flags);
   if (object.contains("measure")) read("measure", spec.test.measures);
   spec.test.flavour = ParseFlavour(object.at("sanitize").get<std::string>());
@@ -180,6 +156,9 @@ std::string FormatTrial(const Trial& trial) {
   write("heap_bytes", spec.test.heap_bytes);
   write("heap_percent", spec.test.heap_percent);
   write("flags", spec.test.flags);
+  write("command", spec.test.command);
+  if (!trial.options.empty()) object["options"] = trial.options;
+  if (trial.timeout_ms) object["timeout_ms"] = *trial.timeout_ms;
   if (spec.test.measures.any()) write("measure", spec.test.measures);
   object["sanitize"] = FlavourName(spec.test.flavour);
   object["status"] = NameOf(trial.status);

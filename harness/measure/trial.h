@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "allocators/heap/options.h"
+#include "harness/measure/command/invocation.h"
 #include "harness/measure/flavour.h"
 #include "harness/measure/metrics.h"
 #include "workloads/workload.h"
@@ -32,9 +33,10 @@ inline std::string_view NameOf(Access access) { return kAccessNames[static_cast<
 inline constexpr std::array<std::string_view, 2> kPolicyNames = {"hotspot", "textbook"};
 inline std::string_view NameOf(Policy policy) { return kPolicyNames[static_cast<std::size_t>(policy)]; }
 
-enum class TrialStatus { kOk, kOutOfMemory, kUnsupported, kCrash, kTimeout, kWrongResult, kSanitizer };
-inline constexpr std::array<std::string_view, 7> kTrialStatusNames = {
-    "ok", "out-of-memory", "unsupported", "crash", "timeout", "wrong-result", "sanitizer"};
+// A machine fault, such as a limit on processes or memory, says nothing of the allocator.
+enum class TrialStatus { kOk, kOutOfMemory, kUnsupported, kCrash, kTimeout, kWrongResult, kSanitizer, kMachineFault };
+inline constexpr std::array<std::string_view, 8> kTrialStatusNames = {
+    "ok", "out-of-memory", "unsupported", "crash", "timeout", "wrong-result", "sanitizer", "machine-fault"};
 inline std::string_view NameOf(TrialStatus status) { return kTrialStatusNames[static_cast<std::size_t>(status)]; }
 
 // Timings may be compared within a case, and never between two.
@@ -45,18 +47,23 @@ struct Case {
   Flavour flavour = Flavour::kPlain;
   Measures measures{};
   std::optional<std::uint64_t> heap_percent{};  // If the heap was chosen as a multiple of the smallest that works.
+  std::optional<Invocation> command{};          // If the workload is a real program, which the job only names.
 
   auto operator<=>(const Case&) const = default;
 };
 
 // A built-in backend, a baseline or a user's file, in one regime. A variant that does not apply keeps its default.
 struct Contender {
+  // The backend, baseline or file that runs.
+  const std::string& base() const { return defined_as.empty() ? backend : defined_as; }
+
   std::string backend;
   Reclaim reclaim = Reclaim::kGc;
   Access access = Access::kDirect;
   bool general_model = false;  // Forced, so that direct access differs from handles in nothing else.
   Policy policy = Policy::kHotSpot;
   Calls calls = Calls::kInline;
+  std::string defined_as{};  // If `backend` is a name that the user defined, the backend in its definition.
 
   auto operator<=>(const Contender&) const = default;
 };
@@ -69,40 +76,6 @@ struct TrialSpec {
   auto operator<=>(const TrialSpec&) const = default;
 };
 
-struct Collections {
-  std::uint64_t minor = 0;
-  std::uint64_t full = 0;
-  std::optional<std::uint64_t> minor_ns{};  // Of all minor collections together.
-  std::optional<std::uint64_t> full_ns{};
-};
-
-// Of the timed pass, except that the peak of resident memory is the whole process's.
-struct Measurement {
-  double seconds = 0;
-  double cpu_seconds = 0;
-  std::uint64_t operations = 0;
-  std::uint64_t checksum = 0;
-  std::uint64_t peak_rss_bytes = 0;
-  int cores = 0;
-  Collections collections{};
-  std::optional<Contention> contention{};
-  std::optional<Fragmentation> fragmentation{};
-  std::optional<Percentiles> pause_ns{};
-  std::optional<std::uint64_t> leaked_bytes{};  // Under count: what the pass never released.
-  std::string malloc_library{};                 // The file whose malloc served the process.
-  std::optional<Percentiles> safepoint_ns{};    // The part of each pause before the last thread had stopped.
-  std::optional<Scheduling> scheduling{};
-  std::optional<std::string> frequent_full_cause{};  // One sentence.
-  std::uint64_t start_ns = 0;                        // By NowNs. It is not stored.
-
-  // Only where Case::measures asks. All but the first are of passes of their own.
-  std::optional<Utilisation> utilisation{};
-  std::optional<std::uint64_t> allocations{};
-  std::optional<Percentiles> latency_ns{};
-  std::optional<LatencyDetail> latency{};
-  std::optional<MemoryDetail> memory{};
-};
-
 // Where a trial ran. Timings are pooled only if `machine` and `build` agree.
 struct Origin {
   std::string host;
@@ -113,7 +86,7 @@ struct Origin {
 
 struct Trial {
   bool ok() const { return status == TrialStatus::kOk; }
-  bool failed() const { return !ok() && status != TrialStatus::kUnsupported; }
+  bool failed() const { return !ok() && status != TrialStatus::kUnsupported && status != TrialStatus::kMachineFault; }
 
   TrialSpec spec;
   TrialStatus status = TrialStatus::kOk;
@@ -121,6 +94,8 @@ struct Trial {
   std::string log{};                      // The standard error of a child that died.
   std::optional<Measurement> measured{};  // Present when the workload ran to its end.
   std::optional<Origin> origin{};
+  std::string options{};  // The environment and flags that the contender ran with, as a definition gives them.
+  std::optional<std::uint64_t> timeout_ms{};  // The limit that it ran into.
 };
 
 // One line of trials.jsonl, without its newline. Parent and child speak this format to each other too.
