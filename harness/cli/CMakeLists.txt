@@ -3,11 +3,13 @@ find_package(CLI11 REQUIRED)
 add_executable(heaphammer
   check_command.cpp
   doctor_command.cpp
+  gate_command.cpp
   layout_command.cpp
   list_command.cpp
   main.cpp
   scenario_command.cpp
   record_command.cpp
+  settings.cpp
   stress_command.cpp
   sweep_commands.cpp)
 heaphammer_target(heaphammer)

@@ -7,10 +7,10 @@
 
 namespace heaphammer {
 
-void AddRunCommand(CLI::App& app, ExitStatus& status);
-void AddSweepCommand(CLI::App& app, ExitStatus& status);
+void AddRunCommand(CLI::App& app, const std::vector<std::string>& after_dashes, ExitStatus& status);
+void AddSweepCommand(CLI::App& app, const std::vector<std::string>& after_dashes, ExitStatus& status);
 void AddReportCommand(CLI::App& app, ExitStatus& status);
-void AddGateCommand(CLI::App& app, ExitStatus& status);
+void AddGateCommand(CLI::App& app, const std::vector<std::string>& after_dashes, ExitStatus& status);
 void AddRecordCommand(CLI::App& app, ExitStatus& status);
 void AddTraceCommand(CLI::App& app, ExitStatus& status);
 void AddCheckCommand(CLI::App& app, const std::vector<std::string>& after_dashes, ExitStatus& status);

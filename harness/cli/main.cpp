@@ -62,10 +62,10 @@ ExitStatus Dispatch(std::vector<std::string> words) {
     after_dashes.assign(dashes + 1, words.end());
     words.erase(dashes, words.end());
   }
-  AddRunCommand(app, status);
-  AddSweepCommand(app, status);
+  AddRunCommand(app, after_dashes, status);
+  AddSweepCommand(app, after_dashes, status);
   AddReportCommand(app, status);
-  AddGateCommand(app, status);
+  AddGateCommand(app, after_dashes, status);
   AddRecordCommand(app, status);
   AddTraceCommand(app, status);
   AddCheckCommand(app, after_dashes, status);
