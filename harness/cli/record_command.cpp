@@ -1,6 +1,7 @@
 #include <fmt/core.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
+#include <unistd.h>
 
 #include <csignal>
 #include <memory>
@@ -46,6 +47,11 @@ void AddRecordCommand(CLI::App& app, ExitStatus& status) {
     }
     arguments.front() = options->program;
     const record::Outcome outcome = record::Record(arguments, options->output);
+    // Only a person is told: in a file or a pipe, the stream is the command's alone.
+    if (outcome.written && isatty(STDERR_FILENO) != 0) {
+      fmt::print(stderr, "heaphammer: wrote {}\n{}", options->output,
+                 record::DescribeScope(trace::Trace(options->output)));
+    }
     status = outcome.written || outcome.wait_status != 0 ? EndAsCommandDid(outcome.wait_status) : ExitStatus::kBadInput;
   });
 }
@@ -64,7 +70,7 @@ void AddTraceCommand(CLI::App& app, ExitStatus& /*status*/) {
       ->required();
   command->add_flag("--json", options->json, "Print one JSON object");
   command->add_flag("--overhead", options->overhead,
-                    "Also time a replay with no allocator: the floor under every result");
+                    "Also time two replays: with no allocator, and on malloc for its share of the program's time");
   command->callback([options] {
     const trace::Trace trace(options->name);
     std::optional<record::ReplayCost> cost;

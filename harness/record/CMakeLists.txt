@@ -4,12 +4,14 @@ set(wide_cas $<$<STREQUAL:${CMAKE_SYSTEM_PROCESSOR},x86_64>:-mcx16>)
 # It is loaded into other people's programs, so it needs the C library alone. Exceptions only pass through it.
 add_library(heaphammer_recorder MODULE
   preload/malloc.cpp
+  preload/next.cpp
   preload/notes.cpp
   preload/operators.cpp)
 heaphammer_target(heaphammer_recorder)
 target_compile_options(heaphammer_recorder PRIVATE
   ${wide_cas} -fno-exceptions -fasynchronous-unwind-tables -fsized-deallocation -fno-builtin-malloc -fno-builtin-free)
-target_link_options(heaphammer_recorder PRIVATE LINKER:--as-needed,-z,now,-z,defs)
+# It writes to its own symbol table, which must therefore share no page with code.
+target_link_options(heaphammer_recorder PRIVATE LINKER:--as-needed,-z,now,-z,defs,-z,separate-code)
 target_link_libraries(heaphammer_recorder PRIVATE ${CMAKE_DL_LIBS})
 set_target_properties(heaphammer_recorder PROPERTIES
   CXX_VISIBILITY_PRESET hidden

@@ -57,13 +57,60 @@ nlohmann::ordered_json BinsOf(const Histogram& histogram) {
   return bins;
 }
 
+double Seconds(std::uint64_t us) { return static_cast<double>(us) / 1e6; }
+
+nlohmann::ordered_json SecondsOrNull(std::uint64_t us) {
+  return us == 0 ? nlohmann::ordered_json() : nlohmann::ordered_json(Seconds(us));
+}
+
+std::string OnOtherProcesses(const trace::Trace& trace) {
+  if (trace.processes().size() == 1) return "";
+  std::uint64_t events = 0;
+  for (const trace::Process& process : trace.processes()) events += process.events;
+  return fmt::format("A replay is of one process of the {}: @{} has {:.3g}% of their events.\n",
+                     trace.processes().size(), trace.chosen() + 1, 100 * Share(trace.process().events, events));
+}
+
+std::string OnProcessorTime(const trace::Trace& trace) {
+  const trace::Process& process = trace.process();
+  if (trace.version() == 1) return "A trace of format 1 lacks the program's processor time; record it again.\n";
+  if (process.cpu_us == 0) return "The process ended before its processor time could be read.\n";
+  const std::string of_command = trace.command_cpu_us() == 0
+                                     ? ""
+                                     : fmt::format(", and the whole command {:.3g} s", Seconds(trace.command_cpu_us()));
+  return fmt::format("The process took {:.3g} s of processor time, {:.0f} ns for each event{}.\n",
+                     Seconds(process.cpu_us), 1000 * Share(process.cpu_us, process.events), of_command);
+}
+
+std::string OnAllocatorsShare(const trace::Process& process, const ReplayCost& cost) {
+  if (process.cpu_us == 0) return "";
+  const double share = cost.malloc_cpu_seconds / Seconds(process.cpu_us);
+  const std::string replay = fmt::format("A replay on this command's malloc takes {:.3g} s", cost.malloc_cpu_seconds);
+  if (share >= 1) return replay + ", more than the process did, so it cannot tell the allocator's share.\n";
+  return fmt::format("{}, {:.1f}% of the process's time. Calls that cost nothing would make it {:.2f}x as fast.\n",
+                     replay, 100 * share, 1 / (1 - share));
+}
+
+std::string OnUntouchedMemory(const trace::Process& process, const trace::Profile& profile) {
+  if (process.resident_limit_bytes == 0 || profile.peak_live_bytes <= process.resident_limit_bytes) return "";
+  return fmt::format(
+      "The process had {} MiB live and at most {} MiB resident. A replay writes every page, so it will take more "
+      "memory and time.\n",
+      profile.peak_live_bytes / kMiB, (process.resident_limit_bytes + kMiB - 1) / kMiB);
+}
+
 }  // namespace
+
+std::string DescribeScope(const trace::Trace& trace) {
+  return OnOtherProcesses(trace) + OnProcessorTime(trace) +
+         "A replay times the allocator's calls alone; `heaphammer run -- COMMAND` times the program itself.\n";
+}
 
 ReplayCost MeasureReplayCost(const std::string& name) {
   const trace::Script& script = trace::Script::Of(name);
   const trace::ScriptSummary& summary = script.summary();
   ReserveThreads(summary.lanes);
-  return {summary.lanes, summary.operations, summary.waits, ReplayOverheadNs(script)};
+  return {summary.lanes, summary.operations, summary.waits, ReplayOverheadNs(script), ReplayCpuSecondsOnMalloc(script)};
 }
 
 std::string DescribeAsText(const trace::Trace& trace, const std::optional<ReplayCost>& cost) {
@@ -74,7 +121,9 @@ std::string DescribeAsText(const trace::Trace& trace, const std::optional<Replay
     text += fmt::format("{} @{:<6} {:>8} {:>12}  {}\n", i == trace.chosen() ? '*' : ' ', i + 1, process.pid,
                         process.events, Printable(process.command));
   }
-  text += "\n";
+  text += "\n" + DescribeScope(trace);
+  if (cost) text += OnAllocatorsShare(trace.process(), *cost);
+  text += OnUntouchedMemory(trace.process(), profile) + "\n";
   const auto line = [&](std::string_view label, std::uint64_t count, const std::string& remark = "") {
     text += fmt::format("{:<16} {:>12}{}\n", label, count, remark);
   };
@@ -108,6 +157,7 @@ std::string DescribeAsJson(const trace::Trace& trace, const std::optional<Replay
     processes.push_back({{"process", processes.size() + 1},
                          {"pid", process.pid},
                          {"events", process.events},
+                         {"cpu_seconds", SecondsOrNull(process.cpu_us)},
                          {"command", process.command}});
   }
   nlohmann::ordered_json description = {
@@ -115,6 +165,8 @@ std::string DescribeAsJson(const trace::Trace& trace, const std::optional<Replay
       {"processes", processes},
       {"process", trace.chosen() + 1},
       {"events", trace.process().events},
+      {"cpu_seconds", SecondsOrNull(trace.process().cpu_us)},
+      {"command_cpu_seconds", SecondsOrNull(trace.command_cpu_us())},
       {"bytes_per_event", BytesPerEvent(trace)},
       {"threads", profile.threads},
       {"allocations", profile.allocations},
@@ -135,7 +187,8 @@ std::string DescribeAsJson(const trace::Trace& trace, const std::optional<Replay
     description["replay"] = {{"threads", cost->threads},
                              {"operations", cost->operations},
                              {"waits", cost->waits},
-                             {"overhead_ns", cost->overhead_ns}};
+                             {"overhead_ns", cost->overhead_ns},
+                             {"malloc_cpu_seconds", cost->malloc_cpu_seconds}};
   }
   return description.dump(-1, ' ', false, nlohmann::ordered_json::error_handler_t::replace) + "\n";
 }

@@ -29,6 +29,7 @@ namespace fs = std::filesystem;
 
 // The ring takes a few milliseconds to fill at the fastest.
 constexpr timespec kIdlePause = {.tv_sec = 0, .tv_nsec = 500'000};
+constexpr std::uint64_t kClockIntervalNs = 5'000'000;
 constexpr std::uint64_t kReapIntervalNs = 200'000'000;
 
 std::string SharedPathOf(const FileDescriptor& file) { return fmt::format("/proc/{}/fd/{}", getpid(), file.get()); }
@@ -111,9 +112,10 @@ class HeldSignals {
 
   const sigset_t& before() const { return before_; }
 
-  int ForwardUntilEnd(pid_t child) const {
+  // Returns the child's wait status.
+  int ForwardUntilEnd(pid_t child, rusage& usage) const {
     int status = 0;
-    while (CheckCall(waitpid(child, &status, WNOHANG), "waitpid") == 0) {
+    while (CheckCall(wait4(child, &status, WNOHANG, &usage), "wait4") == 0) {
       siginfo_t info = {};
       const int signal = sigwaitinfo(&held_, &info);
       // The terminal's signals have reached the command too.
@@ -146,17 +148,20 @@ void Transcribe(Ring& ring, const FileDescriptor& line, const Draft& draft) {
   trace::TraceWriter trace(draft.file());
   Transcriber transcriber(trace);
   pollfd ended = {.fd = line.get(), .events = POLLIN, .revents = 0};
-  for (std::uint64_t reap_at_ns = 0; ended.revents == 0;) {
+  for (std::uint64_t clocks_at_ns = 0, reap_at_ns = 0; ended.revents == 0;) {
     constexpr timespec kNoPause = {};
     const bool behind = transcriber.Drain(ring) > Ring::kCells / 4;
     ppoll(&ended, 1, behind ? &kNoPause : &kIdlePause, nullptr);
+    if (NowNs() < clocks_at_ns) continue;
+    transcriber.ReadClocks(ring);
+    clocks_at_ns = NowNs() + kClockIntervalNs;
     if (NowNs() < reap_at_ns) continue;
     transcriber.Reap(ring);
     reap_at_ns = NowNs() + kReapIntervalNs;
   }
   transcriber.Finish(ring);
   ring.closed = true;
-  trace.Finish();
+  trace.Finish(ring.command_cpu_us);
   if (trace.processes().empty()) {
     throw std::invalid_argument(
         "no allocation was seen; the program may be static or set-user-ID, or have a malloc of its own built in");
@@ -237,7 +242,9 @@ Outcome Record(const std::vector<std::string>& command, const fs::path& output) 
   setenv(kRingVariable, ring.path().c_str(), 1);
 
   Writer writer(ring.get(), draft);
-  const int status = signals.ForwardUntilEnd(Spawn(command, signals.before()));
+  rusage usage = {};
+  const int status = signals.ForwardUntilEnd(Spawn(command, signals.before()), usage);
+  ring.get().command_cpu_us = CpuMicroseconds(usage);
   return {.wait_status = status, .written = writer.Finish()};
 }
 

@@ -5,6 +5,7 @@
 #pragma once
 
 #include <pthread.h>
+#include <sys/resource.h>
 
 #include <algorithm>
 #include <array>
@@ -29,6 +30,7 @@ enum class NoteKind : std::uint64_t {
   kCommand,         // address: the next bytes of the command line; number: how many
   kThread,          // number: the process that the thread is now in
   kEndThread,
+  kExit,  // address: the microseconds of processor time that the pid has used; number: its most resident KiB
 };
 
 inline constexpr int kAddressBits = 48;
@@ -42,6 +44,10 @@ struct alignas(16) Note {
   std::uint64_t thread : kThreadBits;
   NoteKind kind : 4;
 };
+
+inline std::uint64_t CpuMicroseconds(const rusage& usage) {
+  return (usage.ru_utime.tv_sec + usage.ru_stime.tv_sec) * 1'000'000 + usage.ru_utime.tv_usec + usage.ru_stime.tv_usec;
+}
 
 // Zeroed memory is an empty ring.
 class Ring {
@@ -92,6 +98,7 @@ class Ring {
   pthread_mutex_t reader_lives;  // Robust, and never unlocked: it can be taken only when the reader has died.
   std::atomic<std::uint32_t> processes;
   std::atomic<std::uint32_t> threads;
+  std::atomic<std::uint64_t> command_cpu_us;  // Set when the command has ended.
 
  private:
   static constexpr std::uint64_t kPrefetchCells = 64;

@@ -3,6 +3,7 @@
 #include <bit>
 #include <cerrno>
 #include <csignal>
+#include <ctime>
 #include <optional>
 #include <utility>
 
@@ -29,6 +30,20 @@ class Transcriber::Process {
 
   bool HasEnded() const { return pid_ != 0 && kill(pid_, 0) != 0 && errno == ESRCH; }
 
+  void ReadClock() {
+    clockid_t clock = 0;
+    timespec used = {};
+    if (pid_ == 0 || replaced_ || clock_getcpuclockid(pid_, &clock) != 0 || clock_gettime(clock, &used) != 0) return;
+    last_cpu_us_ = std::max<std::uint64_t>(last_cpu_us_, used.tv_sec * 1'000'000 + used.tv_nsec / 1000);
+  }
+
+  // The clock of a pid runs on through an exec, so this image's time starts where that of `former` was last read.
+  void TakeOverIfSamePid(Process& former) {
+    if (pid_ == 0 || pid_ != former.pid_) return;
+    former.replaced_ = true;
+    first_cpu_us_ = last_cpu_us_ = former.last_cpu_us_;
+  }
+
   void Take(Thread& thread, Note note) {
     switch (note.kind) {
       case NoteKind::kAllocate:
@@ -54,12 +69,18 @@ class Transcriber::Process {
       case NoteKind::kEndThread:
         if (thread.number) writer_.EndThread(*thread.number);
         return;
+      case NoteKind::kExit:
+        last_cpu_us_ = std::max<std::uint64_t>(last_cpu_us_, note.address);
+        return writer_.SetResidentLimit(note.number * kKiB);
       default:
         return;
     }
   }
 
-  void Finish() { writer_.Finish(); }
+  void Finish() {
+    writer_.SetCpuTime(last_cpu_us_ - first_cpu_us_);
+    writer_.Finish();
+  }
 
   std::vector<std::uint32_t> ring_threads;
 
@@ -108,6 +129,9 @@ class Transcriber::Process {
 
   trace::ProcessWriter writer_;
   pid_t pid_;  // 0 when it means nothing here.
+  bool replaced_ = false;
+  std::uint64_t first_cpu_us_ = 0;
+  std::uint64_t last_cpu_us_ = 0;
   AddressMap slots_;
   std::uint32_t threads_ = 0;
 };
@@ -118,6 +142,11 @@ Transcriber::~Transcriber() = default;
 
 std::uint64_t Transcriber::Drain(Ring& ring) {
   return ring.Drain([this](Note note) { Take(note); });
+}
+
+void Transcriber::ReadClocks(Ring& ring) {
+  Drain(ring);
+  for (const auto& [number, process] : processes_) process->ReadClock();
 }
 
 void Transcriber::Reap(Ring& ring) {
@@ -139,7 +168,7 @@ inline void Transcriber::Take(Note note) {
   Thread& thread = threads_[note.thread];
   if (note.kind == NoteKind::kProcess || note.kind == NoteKind::kForeignProcess || note.kind == NoteKind::kThread) {
     const auto number = static_cast<std::uint32_t>(note.number);
-    if (note.kind != NoteKind::kThread) processes_.emplace(number, std::make_unique<Process>(trace_, note));
+    if (note.kind != NoteKind::kThread) StartProcess(note);
     // It is gone if a vfork child announced it, under a pid that has since ended.
     const auto found = processes_.find(number);
     thread = {.process = found != processes_.end() ? found->second.get() : nullptr};
@@ -147,6 +176,13 @@ inline void Transcriber::Take(Note note) {
   } else if (thread.process != nullptr) {
     thread.process->Take(thread, note);
   }
+}
+
+void Transcriber::StartProcess(Note start) {
+  auto process = std::make_unique<Process>(trace_, start);
+  // The latest comes last, and so wins.
+  for (const auto& [number, former] : processes_) process->TakeOverIfSamePid(*former);
+  processes_.emplace(static_cast<std::uint32_t>(start.number), std::move(process));
 }
 
 void Transcriber::FinishProcess(std::uint32_t number) {

@@ -19,6 +19,10 @@ class Transcriber {
   // Takes what is in the ring, and returns how many notes that was.
   std::uint64_t Drain(Ring& ring);
 
+  // Drains the ring, then reads the processor time of each process, since one that is killed or calls _exit never
+  // tells.
+  void ReadClocks(Ring& ring);
+
   // Drains the ring, then finishes the processes that have ended, so that memory follows those that run.
   void Reap(Ring& ring);
 
@@ -30,6 +34,7 @@ class Transcriber {
   struct Thread;
 
   void Take(Note note);
+  void StartProcess(Note start);
   void FinishProcess(std::uint32_t number);
 
   trace::TraceWriter& trace_;

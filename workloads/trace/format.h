@@ -13,7 +13,7 @@ namespace heaphammer::trace {
 
 inline constexpr std::string_view kOpeningMagic = "HHTRACE\n";
 inline constexpr std::string_view kClosingMagic = "HHTREND\n";
-inline constexpr std::uint64_t kVersion = 1;
+inline constexpr std::uint64_t kVersion = 2;
 inline constexpr std::size_t kHeaderBytes = 16;   // The magic, then the version.
 inline constexpr std::size_t kTrailerBytes = 16;  // The index's offset, then the magic.
 inline constexpr std::size_t kLargestFrameBytes = 256 * kMiB;
@@ -35,6 +35,9 @@ struct Process {
   std::uint64_t events = 0;         // Allocations, reallocations and frees.
   std::uint64_t unknown_frees = 0;  // Of blocks whose allocation was not seen. They are not among the events.
   std::vector<Extent> chunks{};
+  // These are 0 where they are not known, as in all of format 1.
+  std::uint64_t cpu_us = 0;
+  std::uint64_t resident_limit_bytes = 0;  // It never had more resident. An exec inherits this from the former image.
 };
 
 // Gives each live block a small number, its slot. The writer and the reader run the same rule, so an allocation need

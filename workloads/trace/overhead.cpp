@@ -1,6 +1,7 @@
 #include "workloads/trace/overhead.h"
 
 #include <algorithm>
+#include <ctime>
 #include <vector>
 
 #include "allocators/platform/clock.h"
@@ -44,6 +45,16 @@ double ReplayOverheadNs(const Script& script) {
     best_ns = std::min(best_ns, std::ranges::max(ends_ns) - std::ranges::min(starts_ns));
   }
   return static_cast<double>(best_ns) / static_cast<double>(summary.operations);
+}
+
+double ReplayCpuSecondsOnMalloc(const Script& script) {
+  const Replay replay(script);
+  const std::clock_t start = std::clock();
+  RunOnThreads(script.summary().lanes, [&](int lane) {
+    NativeMemory<MallocAllocator> memory;
+    [[maybe_unused]] const volatile std::uint64_t checksum = replay.Run(memory, lane);
+  });
+  return static_cast<double>(std::clock() - start) / CLOCKS_PER_SEC;
 }
 
 }  // namespace heaphammer::trace

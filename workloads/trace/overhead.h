@@ -8,4 +8,7 @@ namespace heaphammer::trace {
 // It is the best of a few passes. The caller has reserved a thread for each lane.
 double ReplayOverheadNs(const Script& script);
 
+// The processor time of one replay on this process's malloc. The caller has reserved a thread for each lane.
+double ReplayCpuSecondsOnMalloc(const Script& script);
+
 }  // namespace heaphammer::trace

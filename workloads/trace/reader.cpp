@@ -70,6 +70,12 @@ void Trace::ReadIndex(Extent extent) {
     processes_.push_back(std::move(process));
   }
   if (processes_.empty()) Refuse("holds no process");
+  if (version_ == 1) return;
+  command_cpu_us_ = cursor.Number();
+  for (Process& process : processes_) {
+    process.cpu_us = cursor.Number();
+    process.resident_limit_bytes = cursor.Number();
+  }
 }
 
 std::string Trace::ReadFrame(Extent extent) const {

@@ -21,6 +21,7 @@ class Trace {
   const std::vector<Process>& processes() const { return processes_; }
   std::size_t chosen() const { return chosen_; }  // An index into processes().
   const Process& process() const { return processes_[chosen_]; }
+  std::uint64_t command_cpu_us() const { return command_cpu_us_; }  // Of all processes, recorded or not; 0 if unknown.
 
  private:
   friend class EventReader;
@@ -47,6 +48,7 @@ class Trace {
   std::uint64_t version_ = 0;
   std::vector<Process> processes_;
   std::size_t chosen_ = 0;
+  std::uint64_t command_cpu_us_ = 0;
 };
 
 struct Event {

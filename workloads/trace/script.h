@@ -55,6 +55,8 @@ struct ScriptSummary {
   std::uint64_t digest = 0;  // Of every step: traces that replay differently differ in it.
   std::uint64_t peak_live_bytes = 0;
   std::uint64_t largest_block_bytes = 0;
+  std::uint64_t program_cpu_us = 0;   // Of the recorded process, or 0 if the trace does not say.
+  std::uint64_t other_processes = 0;  // In the trace's file.
   std::array<std::uint64_t, kMostLanes> first_pages{};
 };
 

@@ -71,6 +71,8 @@ class ScriptCompiler {
     FreeLeftovers();
     for (Lane& lane : lanes_) WritePage(lane);
     summary_.lanes = static_cast<int>(lanes_.size());
+    summary_.program_cpu_us = trace_.process().cpu_us;
+    summary_.other_processes = trace_.processes().size() - 1;
     file_.Write(0, &summary_, sizeof summary_);
     return summary_;
   }

@@ -29,7 +29,7 @@ TraceWriter::TraceWriter(const File& file) : file_(file) {
   Append(FixedWord(kVersion));
 }
 
-void TraceWriter::Finish() {
+void TraceWriter::Finish(std::uint64_t command_cpu_us) {
   std::erase_if(processes_, [](const Process& process) { return process.events == 0; });
   std::string index;
   PutNumber(index, processes_.size());
@@ -44,6 +44,11 @@ void TraceWriter::Finish() {
       PutNumber(index, chunk.offset);
       PutNumber(index, chunk.bytes);
     }
+  }
+  PutNumber(index, command_cpu_us);
+  for (const Process& process : processes_) {
+    PutNumber(index, process.cpu_us);
+    PutNumber(index, process.resident_limit_bytes);
   }
   Append(FixedWord(AppendFrame(index).offset));
   Append(kClosingMagic);

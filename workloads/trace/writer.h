@@ -16,8 +16,9 @@ class TraceWriter {
  public:
   explicit TraceWriter(const File& file);
 
-  // Writes the index, without which the file does not open. Every ProcessWriter has finished.
-  void Finish();
+  // Writes the index, without which the file does not open. Every ProcessWriter has finished. The time is that of the
+  // whole command, with the processes that were not recorded, or 0 if it is not known.
+  void Finish(std::uint64_t command_cpu_us = 0);
 
   // After Finish: in the order of their starts, without those that had no events.
   const std::vector<Process>& processes() const { return processes_; }
@@ -51,6 +52,8 @@ class ProcessWriter {
 
   void CountUnknownFree() { ++process_.unknown_frees; }
   void ExtendCommand(std::string_view text) { process_.command += text; }
+  void SetCpuTime(std::uint64_t us) { process_.cpu_us = us; }
+  void SetResidentLimit(std::uint64_t bytes) { process_.resident_limit_bytes = bytes; }
 
   void Finish();
 

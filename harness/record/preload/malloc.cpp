@@ -23,6 +23,10 @@ struct {
   void* (*memalign)(std::size_t, std::size_t);
   void* (*valloc)(std::size_t);
   void* (*pvalloc)(std::size_t);
+  OptionalNext reallocarray;
+  OptionalNext cfree;
+  OptionalNext free_sized;
+  OptionalNext free_aligned_sized;
 } next;
 
 bool prepared;
@@ -41,6 +45,13 @@ Result CallNext(Result (*&function)(Parameters...), Arguments... arguments) {
   return function(arguments...);
 }
 
+template <class... Options>
+void FreeThrough(const OptionalNext& function, void* block, Options... options) {
+  Prepare();
+  if (function.is_foreign()) return function.As<void(void*, Options...)>()(block, options...);
+  free(block);
+}
+
 }  // namespace
 
 [[gnu::constructor]] void Prepare() {
@@ -55,6 +66,11 @@ Result CallNext(Result (*&function)(Parameters...), Arguments... arguments) {
   FindNext(next.memalign, "memalign");
   FindNext(next.valloc, "valloc");
   FindNext(next.pvalloc, "pvalloc");
+  next.reallocarray = FindNextOrWithdraw("reallocarray");
+  // glibc keeps a cfree for old programs, which the loader finds and dlsym does not.
+  next.cfree = FindOptionalNext("cfree");
+  next.free_sized = FindNextOrWithdraw("free_sized");
+  next.free_aligned_sized = FindNextOrWithdraw("free_aligned_sized");
   FindNextOperators();
   // A failed search leaves a message. The first call takes it, and the second frees it.
   while (dlerror() != nullptr) continue;
@@ -86,6 +102,8 @@ void* realloc(void* block, std::size_t bytes) noexcept {
 }
 
 void* reallocarray(void* block, std::size_t count, std::size_t bytes) noexcept {
+  Prepare();
+  if (next.reallocarray.is_foreign()) return next.reallocarray.As<decltype(reallocarray)>()(block, count, bytes);
   std::size_t total = 0;
   if (!__builtin_mul_overflow(count, bytes, &total)) return realloc(block, total);
   errno = ENOMEM;
@@ -115,9 +133,11 @@ void* pvalloc(std::size_t bytes) noexcept {
   return NoteAllocation(NoteKind::kAllocate, CallNext(next.pvalloc, bytes), (bytes + page - 1) / page * page, page);
 }
 
-void cfree(void* block) noexcept { free(block); }
-void free_sized(void* block, std::size_t /*bytes*/) noexcept { free(block); }
-void free_aligned_sized(void* block, std::size_t /*alignment*/, std::size_t /*bytes*/) noexcept { free(block); }
+void cfree(void* block) noexcept { FreeThrough(next.cfree, block); }
+void free_sized(void* block, std::size_t bytes) noexcept { FreeThrough(next.free_sized, block, bytes); }
+void free_aligned_sized(void* block, std::size_t alignment, std::size_t bytes) noexcept {
+  FreeThrough(next.free_aligned_sized, block, alignment, bytes);
+}
 
 }  // extern "C"
 #pragma GCC visibility pop

@@ -118,6 +118,16 @@ void AnnounceProcess(Ring& ring, std::uint32_t process) {
   this_thread.muted = false;
 }
 
+// A process that ends in any other way is timed by the ring's reader, less exactly.
+[[gnu::destructor]] void NoteExit() {
+  Ring* const ring = shared_ring;
+  if (ring == nullptr || *this_process == 0) return;
+  if (*this_process != this_thread.process) AnnounceThread(*ring);
+  rusage usage = {};
+  getrusage(RUSAGE_SELF, &usage);
+  Push(*ring, NoteKind::kExit, CpuMicroseconds(usage), usage.ru_maxrss);
+}
+
 }  // namespace
 
 void Connect() {

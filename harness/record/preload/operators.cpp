@@ -1,9 +1,11 @@
-// Operator new and delete. Each calls the one that it hides, which keeps new-handlers, exceptions and the program's own
-// replacements working. The C++ library's operators call malloc and free, while those of jemalloc and its like do not;
-// either way a block is noted once.
+// Operator new and delete. Each calls the one that it hides, which keeps new-handlers, exceptions and a library's
+// replacements working. Only the operators of jemalloc and its like are noted here, since they may bypass malloc and
+// free. Any other is a client of malloc, whose blocks need not be the ones that it returns.
 #include <malloc.h>
 
+#include <algorithm>
 #include <array>
+#include <cstddef>
 #include <cstdlib>
 #include <new>
 #include <type_traits>
@@ -39,16 +41,8 @@ constexpr std::array kOperatorSymbols = {
     "_ZdaPvSt11align_val_tRKSt9nothrow_t",
 };
 
-// Null in a C program, which may still load C++ code later.
-std::array<void*, kOperatorSymbols.size()> next_operators;
-
-// The operator of a C++ library that was loaded privately, where RTLD_NEXT does not look.
-void* FindPrivateOperator(const char* symbol) {
-  for (const char* name : {"libstdc++.so.6", "libc++.so.1"}) {
-    if (void* const library = dlopen(name, RTLD_LAZY | RTLD_NOLOAD)) return dlsym(library, symbol);
-  }
-  return nullptr;
-}
+// One without a function has been withdrawn. It can still be called through a weak reference that was bound before.
+std::array<OptionalNext, kOperatorSymbols.size()> next_operators;
 
 std::size_t AlignmentIn(std::align_val_t alignment) { return static_cast<std::size_t>(alignment); }
 std::size_t AlignmentIn(const std::nothrow_t* /*tag*/) { return 0; }
@@ -57,26 +51,30 @@ std::size_t AlignmentIn(const std::nothrow_t* /*tag*/) { return 0; }
 template <class... Options>
 void* New(std::size_t index, std::size_t bytes, Options... options) {
   Prepare();
-  std::size_t alignment = (AlignmentIn(options) + ... + 0);
-  void* function = next_operators[index];
+  const std::size_t alignment = (AlignmentIn(options) + ... + 0);
+  const OptionalNext& hidden = next_operators[index];
+  auto* const function = hidden.As<void*(std::size_t, Options...)>();
+  if (hidden.is_foreign()) return function(bytes, options...);
   if (function == nullptr) {
-    if (void* const block = alignment == 0 ? std::malloc(bytes) : memalign(alignment, bytes)) return block;
-    function = FindPrivateOperator(kOperatorSymbols[index]);
-    if (function == nullptr && (std::is_pointer_v<Options> || ...)) return nullptr;
-    if (function == nullptr) std::abort();
+    void* const block = memalign(std::max(alignment, alignof(std::max_align_t)), bytes);
+    if (block == nullptr && !(std::is_pointer_v<Options> || ...)) std::abort();
+    return block;
   }
   this_thread.allocated = nullptr;
-  void* const block = reinterpret_cast<void* (*)(std::size_t, Options...)>(function)(bytes, options...);
+  void* const block = function(bytes, options...);
   return this_thread.allocated != nullptr ? block : NoteAllocation(NoteKind::kAllocate, block, bytes, alignment);
 }
 
 template <class... Options>
 void Delete(std::size_t index, void* block, Options... options) {
-  void* const function = next_operators[index];
+  Prepare();
+  const OptionalNext& hidden = next_operators[index];
+  auto* const function = hidden.As<void(void*, Options...)>();
+  if (hidden.is_foreign()) return function(block, options...);
   if (function == nullptr) return std::free(block);
   if (block != nullptr && block != this_thread.deleting) Send(NoteKind::kFree, block);
   const void* const outer = std::exchange(this_thread.deleting, block);
-  reinterpret_cast<void (*)(void*, Options...)>(function)(block, options...);
+  function(block, options...);
   this_thread.deleting = outer;
 }
 
@@ -84,7 +82,7 @@ void Delete(std::size_t index, void* block, Options... options) {
 
 void FindNextOperators() {
   for (std::size_t index = 0; index < kOperatorSymbols.size(); ++index) {
-    FindNext(next_operators[index], kOperatorSymbols[index]);
+    next_operators[index] = FindNextOrWithdraw(kOperatorSymbols[index]);
   }
 }
 

@@ -1,4 +1,5 @@
 // record, trace and trace:FILE, through the built command.
+#include <fcntl.h>
 #include <fmt/core.h>
 #include <gmock/gmock.h>
 
@@ -11,6 +12,7 @@
 #include "harness/measure/baselines.h"
 #include "harness/measure/machine.h"
 #include "harness/measure/trial.h"
+#include "harness/support/file_descriptor.h"
 #include "harness/support/process.h"
 #include "tests/harness/scratch_folder.h"
 #include "workloads/trace/profile.h"
@@ -21,6 +23,8 @@ namespace {
 using testing::HasSubstr;
 using trace::EventKind;
 using Words = std::vector<std::string>;
+
+constexpr const char* kFromFirstRelease = HEAPHAMMER_SOURCE_DIR "/tests/workloads/trace/recorded_by_53f941d.hht";
 
 class RecordTest : public testing::Test {
  protected:
@@ -79,6 +83,35 @@ TEST_F(RecordTest, SeesEveryOperatorOnceWhetherOrNotItCallsMalloc) {
     EXPECT_EQ(OwnEvents(), expected) << name;
     EXPECT_EQ(trace::Trace(file_).process().unknown_frees, 0) << name;
   }
+}
+
+// The pool is all that malloc serves, so it is all that the trace holds.
+TEST_F(RecordTest, DisplacesNoReplacementOfAnOperatorWhereverItIsDefined) {
+  for (const Words& command :
+       {Words{C_HOST, OWN_OPERATORS}, Words{C_HOST, OWN_OPERATORS, "global"}, Words{HOST_WITH_OWN_OPERATORS}}) {
+    ASSERT_TRUE(RunProcess({command}).ok());
+    EXPECT_TRUE(Record(command).ok()) << command.back();
+    EXPECT_EQ(OwnEvents(), Words{"m7999"}) << command.back();
+    EXPECT_EQ(trace::Trace(file_).process().unknown_frees, 0) << command.back();
+  }
+  EXPECT_TRUE(Record({"sh", "-c", R"(LD_PRELOAD="$LD_PRELOAD:$1" exec "$0")", C_HOST, OWN_OPERATORS}).ok());
+  EXPECT_EQ(OwnEvents("@2"), Words{"m7999"});
+}
+
+TEST_F(RecordTest, SeesTheUsualOperatorsOfAnExtensionInACHost) {
+  ASSERT_TRUE(Record({C_HOST, USUAL_OPERATORS}).ok());
+  EXPECT_EQ(OwnEvents(), (Words{"m7001", "f7001"}));
+}
+
+// These are processor times, which a loaded machine does not stretch.
+TEST_F(RecordTest, EachImageOfAPidGetsItsOwnProcessorTime) {
+  ASSERT_TRUE(Record({RECORDED_PROGRAM, "work-exec"}).ok());
+  const trace::Trace trace(file_);
+  ASSERT_EQ(trace.processes().size(), 2);
+  const std::uint64_t both_us = trace.processes()[0].cpu_us + trace.processes()[1].cpu_us;
+  EXPECT_GE(trace.processes()[0].cpu_us, 390'000);
+  EXPECT_GE(both_us, 599'000);
+  EXPECT_LE(both_us, trace.command_cpu_us() + 1000);
 }
 
 TEST_F(RecordTest, LeavesOutFailedCallsAndCountsUnknownFrees) {
@@ -173,6 +206,42 @@ TEST_F(RecordTest, TraceShowsTheChosenProcess) {
   EXPECT_EQ(json["lifetimes"], R"([{"up_to": 1, "blocks": 1000, "bytes": 7002000}])"_json);
   EXPECT_EQ(json["cross_thread_share"], 0);
   EXPECT_EQ(json["replay"]["operations"], 2000);
+}
+
+TEST_F(RecordTest, TraceSaysWhatAReplayStandsForAndWhatTheFileLacks) {
+  const std::string old = Heaphammer({"trace", kFromFirstRelease, "--overhead"}).output;
+  EXPECT_THAT(old, HasSubstr("one process of the 4: @4 has 99.5% of their events"));
+  EXPECT_THAT(old, HasSubstr("format 1 lacks the program's processor time"));
+  EXPECT_THAT(old, testing::Not(HasSubstr("this command's malloc")));
+  EXPECT_EQ(nlohmann::json::parse(Heaphammer({"trace", kFromFirstRelease, "--json"}).output).at("cpu_seconds"),
+            nullptr);
+
+  Record({RECORDED_PROGRAM, "sparse"});
+  const std::string sparse = Heaphammer({"trace", file_, "--overhead"}).output;
+  EXPECT_THAT(sparse, HasSubstr("had 256 MiB live and at most"));
+  EXPECT_THAT(sparse, HasSubstr("cannot tell the allocator's share"));
+  EXPECT_THAT(sparse, testing::Not(HasSubstr("one process of")));
+}
+
+TEST_F(RecordTest, RecordTellsATerminalThatATraceIsOfSeveralProcesses) {
+  const FileDescriptor terminal(posix_openpt(O_RDWR | O_NOCTTY), "posix_openpt");
+  ASSERT_EQ(unlockpt(terminal.get()), 0);
+  Record({RECORDED_PROGRAM, "fork"}, {{"sh", "-c", R"("$@" 2>"$0")", ptsname(terminal.get())}});
+  std::string said;
+  for (char letter = 0; read(terminal.get(), &letter, 1) == 1;) said += letter;
+  EXPECT_THAT(said, HasSubstr("one process of the 3"));
+  EXPECT_THAT(said, HasSubstr("run -- COMMAND"));
+}
+
+TEST_F(RecordTest, ATrialCarriesWhatTheTraceKnows) {
+  ASSERT_TRUE(Record({"sh", "-c", R"("$0" c; true)", RECORDED_PROGRAM}).ok());
+  const Trial trial = ParseTrial(
+      Heaphammer({"run", "--workload", "trace:" + file_ + "@2", "--backend", "tlab", "--repeats", "1", "--json"})
+          .output);
+  ASSERT_TRUE(trial.ok());
+  EXPECT_EQ(trial.measured->recorded->other_processes, trace::Trace(file_).processes().size() - 1);
+  EXPECT_DOUBLE_EQ(trial.measured->recorded->program_cpu_seconds.value(),
+                   static_cast<double>(trace::Trace(file_ + "@2").process().cpu_us) / 1e6);
 }
 
 TEST_F(RecordTest, ARecordingReplaysWithOneChecksumOnEveryBackendInBothRegimes) {

@@ -9,6 +9,7 @@
 #include <csignal>
 #include <cstdint>
 #include <cstdlib>
+#include <ctime>
 #include <map>
 #include <new>
 #include <random>
@@ -117,6 +118,23 @@ void KillWhileBusy() {
   raise(SIGKILL);
 }
 
+// Until the pid, in this image and those before it, has used that much processor time.
+void WorkUntil(int milliseconds) {
+  while (std::clock() < milliseconds * (CLOCKS_PER_SEC / 1000)) continue;
+}
+
+// The writer may be starved of a core. It has read this process's clock by the time that it has made room for these.
+void AwaitWriter() { Churn(600'000, 16); }
+
+void WorkThenExec() {
+  WorkUntil(400);
+  AwaitWriter();
+  execl("/proc/self/exe", "again", "work", nullptr);
+}
+
+// Has 256 MiB live that it never touches.
+void Sparse() { std::free(std::calloc(256, 1 << 20)); }
+
 }  // namespace
 
 int main(int /*argc*/, char** argv) {
@@ -128,6 +146,9 @@ int main(int /*argc*/, char** argv) {
       {"swap", [] { Swap(50'000); }},
       {"brief-swap", [] { Swap(3000); }},
       {"fork", ForkThenExec},
+      {"work", [] { WorkUntil(600); }},
+      {"work-exec", WorkThenExec},
+      {"sparse", Sparse},
       {"random", RandomSizes},
       {"kill", KillWhileBusy},
       {"_exit", [] { Churn(10, 7003), _exit(5); }},

@@ -51,6 +51,22 @@ TEST_F(TraceFileTest, FormatOneStillOpensAtItsBusiestProcess) {
                           EventFields{kAllocate, 0, 1, 0, 0}, EventFields{kFree, 0, 2, 0, 0}));
 }
 
+TEST_F(TraceFileTest, FormatOneKnowsNoTimes) {
+  const Trace trace(kFormat1);
+  EXPECT_EQ(trace.command_cpu_us(), 0);
+  EXPECT_EQ(trace.process().cpu_us, 0);
+}
+
+TEST_F(TraceFileTest, WhatTheProcessUsedReadsBack) {
+  const MadeTrace made([](ProcessWriter& out) {
+    out.Allocate(0, 8);
+    out.SetCpuTime(1'234'567);
+    out.SetResidentLimit(5 * kGiB);
+  });
+  EXPECT_EQ(Trace(made.path()).process().cpu_us, 1'234'567);
+  EXPECT_EQ(Trace(made.path()).process().resident_limit_bytes, 5 * kGiB);
+}
+
 TEST_F(TraceFileTest, ASuffixChoosesAProcessUnlessItIsPartOfTheName) {
   EXPECT_EQ(Trace(std::string(kFormat1) + "@1").process().command, "first");
   for (const char* suffix : {"@", "@0", "@3", "@99999999999999999999999"}) {
@@ -79,7 +95,7 @@ TEST_F(TraceFileTest, NoFlippedBitChangesTheEventsUnnoticed) {
 
 TEST_F(TraceFileTest, OtherFilesAreToldApart) {
   EXPECT_THAT(ComplaintAbout(FileOf("malloc 16\nfree 1\n")), HasSubstr("is not a heaphammer trace"));
-  EXPECT_THAT(ComplaintAbout(FileOf(Format1Bytes().replace(8, 1, "\x02"))), HasSubstr("has format 2"));
+  EXPECT_THAT(ComplaintAbout(FileOf(Format1Bytes().replace(8, 1, "\x03"))), HasSubstr("has format 3"));
   EXPECT_THAT(ComplaintAbout(folder_.path()), HasSubstr("is not a regular file"));
   EXPECT_THAT(ComplaintAbout(folder_.path() / "absent"), HasSubstr("No such file"));
 }

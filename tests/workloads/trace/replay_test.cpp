@@ -11,6 +11,7 @@
 #include "tests/workloads/trace/made_traces.h"
 #include "workloads/heap_memory.h"
 #include "workloads/native_memory.h"
+#include "workloads/trace/profile.h"
 
 namespace heaphammer::trace {
 namespace {
@@ -108,6 +109,32 @@ RC_GTEST_PROP(ReplayTest, EveryBlockIsReleasedOnceWithItsSizeAndItsStampsIntact,
   RC_ASSERT(ledger.live.empty());
   RC_ASSERT(ledger.wrong_releases == 0U);
   RC_ASSERT(ReplayOn<NativeMemory<MallocAllocator>>(script) == script.summary().checksum);
+}
+
+// The recorder of commit 53f941d made the file from a shell that ran three acts of recorded_program.cpp, and the
+// figures are those that its `trace` and `run` gave. Neither must ever be changed.
+TEST(ReplayTest, ATraceFromTheFirstReleaseOpensWholeAndReplaysAsItDidThere) {
+  const std::string file = HEAPHAMMER_SOURCE_DIR "/tests/workloads/trace/recorded_by_53f941d.hht";
+  // Threads, allocations, zeroed, aligned, reallocations, frees, cross-thread, bytes, peak bytes, operations, checksum.
+  const std::vector<std::vector<std::uint64_t>> processes = {
+      {1, 66, 0, 0, 0, 9, 0, 4168, 3068, 132, 140815774168},
+      {1, 20, 1, 4, 2, 19, 0, 136454, 80416, 42, 52026585192},
+      {1, 25, 0, 6, 0, 24, 0, 159941, 81056, 50, 60433677218},
+      {5, 12027, 4, 0, 11999, 12022, 1474, 174086848, 111849, 36053, 49445587467165}};
+  ASSERT_EQ(Trace(file).processes().size(), processes.size());
+  EXPECT_EQ(Trace(file).process().command, "./recorded_program brief-swap");
+  for (std::size_t i = 0; i < processes.size(); ++i) {
+    const std::string name = file + "@" + std::to_string(i + 1);
+    const Profile profile = ProfileOf(Trace(name));
+    const Script& script = Script::Of(name);
+    EXPECT_EQ((std::vector{profile.threads, profile.allocations, profile.zeroed_allocations,
+                           profile.aligned_allocations, profile.reallocations, profile.frees,
+                           profile.cross_thread_blocks, profile.allocated_bytes, profile.peak_live_bytes,
+                           script.summary().operations, ReplayOn<NativeMemory<MallocAllocator>>(script)}),
+              processes[i]);
+    EXPECT_EQ(script.summary().other_processes, 3);
+    EXPECT_EQ(script.summary().program_cpu_us, 0);
+  }
 }
 
 TEST(ReplayTest, BlocksThatCrossThreadsSurviveCollections) {
