@@ -23,6 +23,7 @@ heaphammer_library(heaphammer_report
     latency_tables.cpp
     memory_tables.cpp
     reasons.cpp
+    replay_notes.cpp
     report.cpp
     standings.cpp
     summary.cpp

@@ -11,6 +11,23 @@
 #include "harness/measure/machine.h"
 
 namespace heaphammer {
+namespace {
+
+Recorded RecordedIn(const trace::ScriptSummary& summary) {
+  Recorded recorded = {.other_processes = summary.other_processes};
+  if (summary.program_cpu_us != 0) recorded.program_cpu_seconds = static_cast<double>(summary.program_cpu_us) / 1e6;
+  return recorded;
+}
+
+}  // namespace
+
+bool WarmsUp(const Case& test) {
+  // A trace is a program's whole life, which began on an empty heap. After a warm-up, a malloc that keeps its pages
+  // would be spared the faults that the program took, and one that cannot reuse them would hold two runs' memory.
+  if (ScriptOf(test.job.workload) != nullptr) return false;
+  // A cold page costs about twenty allocations. That is nothing to a count, and memory is followed from the start.
+  return !test.measures.memory && !test.measures.contention;
+}
 
 Measurement TimeThreads(const Job& job, const std::function<std::uint64_t(int thread)>& body) {
   // Each thread reads the clocks itself, so that starting and joining threads stay outside the timing.
@@ -31,12 +48,14 @@ Measurement TimeThreads(const Job& job, const std::function<std::uint64_t(int th
   const std::uint64_t end_ns = std::ranges::max(runs, {}, &ThreadRun::end_ns).end_ns;
   const auto [first_cpu_ns, last_cpu_ns] = std::ranges::minmax(cpu_ns);
   Scheduling scheduling = SchedulingOf(runs, UsableCores());
-  if (ScriptOf(job.workload) != nullptr) scheduling.fairness.reset();  // A trace's threads do unequal work.
+  const trace::Script* const script = ScriptOf(job.workload);
+  if (script != nullptr) scheduling.fairness.reset();  // A trace's threads do unequal work.
   return {.seconds = static_cast<double>(end_ns - start_ns) / 1e9,
           .cpu_seconds = static_cast<double>(last_cpu_ns - first_cpu_ns) / 1e9,
           .operations = CountOperations(job),
           .checksum = std::reduce(checksums.begin(), checksums.end()),
           .scheduling = scheduling,
+          .recorded = script != nullptr ? std::optional(RecordedIn(script->summary())) : std::nullopt,
           .start_ns = start_ns};
 }
 

@@ -14,6 +14,9 @@ namespace heaphammer {
 // Runs `body` on the job's threads, timed from the first one's start to the last one's end. It sums their checksums.
 Measurement TimeThreads(const Job& job, const std::function<std::uint64_t(int thread)>& body);
 
+// Whether the timed pass of this case follows a warm-up.
+bool WarmsUp(const Case& test);
+
 // A malloc has its whole footprint after one pass. An adaptive heap grows with each collection, so it is warmed up
 // again while it is still growing.
 template <class Subject>
@@ -36,8 +39,7 @@ Measurement WarmUpAndMeasure(const Case& test, Subject& subject) {
     });
     return measured;
   };
-  // A cold page costs about twenty allocations. That is nothing to a count, and memory is followed from the start.
-  if (!test.measures.memory && !test.measures.contention) {
+  if (WarmsUp(test)) {
     Job warm_up = test.job;
     warm_up.ops /= 3;
     for (int left = kMostWarmUps<Subject>; left > 0; --left) {

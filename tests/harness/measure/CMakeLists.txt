@@ -4,6 +4,7 @@ heaphammer_test(measure_test
     heap_gauge_test.cpp
     measured_trials_test.cpp
     metrics_test.cpp
+    passes_test.cpp
     trial_runner_test.cpp
     trial_test.cpp
     user_allocator_test.cpp

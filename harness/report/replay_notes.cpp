@@ -1,0 +1,80 @@
+#include "harness/report/replay_notes.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <vector>
+
+#include "harness/report/wording.h"
+#include "workloads/catalog.h"
+
+namespace heaphammer {
+namespace {
+
+// The replays of one trace on one contender, in one case.
+struct ReplayCost {
+  const Series* series;
+  double cpu_seconds;
+};
+
+std::vector<ReplayCost> ReplayCostsIn(std::span<const CaseSummary> cases) {
+  std::vector<ReplayCost> costs;
+  for (const CaseSummary& summary : cases) {
+    for (const Series& series : summary.series) {
+      if (!series.good.empty()) costs.push_back({&series, series.typical().cpu_seconds});
+    }
+  }
+  return costs;
+}
+
+// The program's time includes that of the malloc that it was recorded on, which need not be among the contenders.
+// Taking that to be the dearest of them leaves the least for the program's own work, and so gives the largest gain.
+std::string DescribeShareOfProgram(std::span<const ReplayCost> costs, double program_seconds) {
+  const auto [cheapest, dearest] = std::ranges::minmax(costs, {}, &ReplayCost::cpu_seconds);
+  const auto share = [&](const ReplayCost& cost) {
+    return fmt::format("{} on {}", Percent(cost.cpu_seconds / program_seconds), LabelOf(cost.series->contender));
+  };
+  const std::string opening = fmt::format("the program took {} s of processor time", Figure(program_seconds));
+  if (dearest.cpu_seconds >= program_seconds) {
+    return fmt::format("{}, and the replay on {} took {} s, so it cannot tell what the program would gain.", opening,
+                       LabelOf(dearest.series->contender), Figure(dearest.cpu_seconds));
+  }
+  if (cheapest.series == dearest.series) return fmt::format("{}, and the replay is {}.", opening, share(dearest));
+  const double gain = program_seconds / (program_seconds - dearest.cpu_seconds + cheapest.cpu_seconds);
+  return fmt::format(
+      "{}, and the replay is from {} to {}. That {:.2f}x in the calls is at best {:.2f}x for the program.", opening,
+      share(cheapest), share(dearest), dearest.cpu_seconds / cheapest.cpu_seconds, gain);
+}
+
+std::string DescribeReplayed(std::span<const ReplayCost> costs) {
+  const std::optional<Recorded>& recorded = costs.front().series->typical().recorded;
+  if (!recorded) {
+    return "these trials lack the program's own time and its count of processes. They also followed a warm-up, which "
+           "raises peaks and hides page faults; run them again.";
+  }
+  std::string text = recorded->program_cpu_seconds
+                         ? DescribeShareOfProgram(costs, *recorded->program_cpu_seconds)
+                         : "the trace lacks the program's own time, so the allocator's share of it is not known; "
+                           "record it again.";
+  if (const std::uint64_t others = recorded->other_processes.value_or(0); others > 0) {
+    text += fmt::format(" This is only one of the {} processes that were recorded.", others + 1);
+  }
+  return text;
+}
+
+}  // namespace
+
+std::optional<Paragraph> ExplainReplays(std::span<const CaseSummary> cases) {
+  Paragraph paragraph = {
+      "A replay times the allocator's calls alone, and misses what placement does to the program's own accesses. "
+      "`heaphammer run -- COMMAND` times the program itself."};
+  for (const std::span<const CaseSummary> of_workload : SplitByWorkload(Unsanitized(cases))) {
+    const std::string& workload = of_workload.front().test.job.workload;
+    if (!workload.starts_with(kTracePrefix)) continue;
+    const std::vector<ReplayCost> costs = ReplayCostsIn(of_workload);
+    if (!costs.empty()) paragraph.points.push_back(fmt::format("{}: {}", workload, DescribeReplayed(costs)));
+  }
+  return paragraph.points.empty() ? std::nullopt : std::optional(paragraph);
+}
+
+}  // namespace heaphammer
