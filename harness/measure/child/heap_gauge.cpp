@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <utility>
+#include <vector>
 
 #include "allocators/heap/diagnostics/object_graph.h"
 #include "harness/measure/child/holes.h"
@@ -9,16 +10,33 @@
 namespace heaphammer {
 namespace {
 
+// Visits each object as the trace finds it. Going through the finished set instead would scan a bit for every word
+// below the last object, and Eden lies above all that is reserved for the old generation.
+void ForEachLiveObject(const HeapView& view, auto visit) {
+  ObjectSet found(view);
+  std::vector<WordIndex> unscanned;
+  const auto reach = [&](WordIndex object) {
+    if (found.Insert(object)) unscanned.push_back(object);
+  };
+  for (const Root& root : view.Roots()) reach(root.object);
+  while (!unscanned.empty()) {
+    const WordIndex object = unscanned.back();
+    unscanned.pop_back();
+    visit(object);
+    ForEachEdge(view, object, [&](const Edge& edge) {
+      if (edge.strength <= Strength::kSoft) reach(edge.target);
+    });
+  }
+}
+
 // The payload, headers and padding of the strongly and softly reachable objects.
 Breakdown TakeCensus(const HeapView& view) {
   const GeneralModel& model = view.model();
   const LayoutRules rules = model.rules();
-  ObjectSet live(view);
-  live.InsertReachable(view, Strength::kSoft);
   std::uint64_t all_bytes = 0;
   std::uint64_t payload_bytes = 0;
   std::uint64_t header_bytes = 0;
-  live.ForEach([&](WordIndex object) {
+  ForEachLiveObject(view, [&](WordIndex object) {
     std::byte* const address = model.AddressOf(object);
     const ClassInfo& info = view.ClassOf(object);
     all_bytes += model.SizeOf(address, model.ShapeOf(address));

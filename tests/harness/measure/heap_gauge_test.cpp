@@ -1,6 +1,7 @@
 #include "harness/measure/child/heap_gauge.h"
 
 #include <gmock/gmock.h>
+#include <sys/resource.h>
 
 #include "allocators/heap/mutator.h"
 
@@ -38,6 +39,24 @@ TEST(HeapGauge, AccountsForEveryByte) {
   EXPECT_GE(gauge.Read().held_bytes, 2 * kLiveBytes + 4000);
   const Reading after = gauge.Read();
   EXPECT_EQ(after.held_bytes, kLiveBytes + *after.breakdown->dead_bytes);
+}
+
+// Faults stand for time here: going through a bitmap of the whole heap takes one for each 256 KiB of that.
+TEST(HeapGauge, AReadingTouchesMemoryForTheLiveObjectsAndNotForTheHeapsSize) {
+  const auto count_faults = [] {
+    rusage usage = {};
+    getrusage(RUSAGE_THREAD, &usage);
+    return usage.ru_minflt;
+  };
+  for (const char* backend : {"tlab", "lab-freelist"}) {
+    Heap heap({.heap_bytes = 2 * kGiB, .backend = backend});
+    HeapGauge gauge(heap);
+    Mutator m(heap);
+    const Local<Padded> kept(m, m.New<Padded>());
+    const auto before = count_faults();
+    EXPECT_EQ(gauge.Read().live_bytes, 24U);
+    EXPECT_LT(count_faults() - before, 1000) << backend;
+  }
 }
 
 TEST(HeapGauge, ATailWithAnotherBufferAfterItIsWasteAndDead) {
