@@ -4,7 +4,11 @@
 #define GC_NO_THREAD_REDIRECTS
 #include <gc.h>
 
+#include <algorithm>
+#include <array>
 #include <atomic>
+#include <string_view>
+#include <system_error>
 #include <vector>
 
 #include "allocators/platform/clock.h"
@@ -47,17 +51,54 @@ class BoehmAllocator {
   bool registered_;
 };
 
+// The collector carries on when the kernel refuses it memory or a thread, with a smaller heap or fewer markers, and
+// tells of it only by a warning.
+class Refusals {
+ public:
+  static void OnWarning(char* format, GC_word /*argument*/) {
+    const auto says = [text = std::string_view(format)](std::string_view words) {
+      return text.find(words) != std::string_view::npos;
+    };
+    if (std::ranges::any_of(kOfMemory, says)) memory_ = true;
+    if (says("Marker thread creation failed")) thread_ = true;
+  }
+
+  static void ThrowIfAny(std::uint64_t heap_bytes) {
+    if (memory_) {
+      throw std::system_error(std::make_error_code(std::errc::not_enough_memory),
+                              "the kernel refuses Boehm the memory for a heap of " + FormatSize(heap_bytes));
+    }
+    if (thread_) {
+      throw std::system_error(std::make_error_code(std::errc::resource_unavailable_try_again),
+                              "Boehm cannot start its marker threads");
+    }
+  }
+
+ private:
+  // Reaching the maximum size of the heap gives none of these.
+  static constexpr std::array<std::string_view, 4> kOfMemory = {"Failed to expand heap", "Header allocation failed",
+                                                                "Failed to grow mark stack",
+                                                                "Out of memory - trying to allocate"};
+
+  static inline std::atomic<bool> memory_ = false;
+  static inline std::atomic<bool> thread_ = false;
+};
+
 // It cannot tell what is live without collecting, so as a gauge it gives only the blocks in use.
 class BoehmSubject : Gauge {
  public:
   // The whole heap is there from the start, which spares it the collections that it would make before growing.
   explicit BoehmSubject(const Case& test) : test_(test) {
+    GC_set_warn_proc(Refusals::OnWarning);
     GC_INIT();
-    GC_set_warn_proc(GC_ignore_warn_proc);
+    if (GC_get_heap_size() > test.heap_bytes) throw UnsupportedError("GC_INITIAL_HEAP_SIZE is more than --heap");
     GC_set_max_heap_size(test.heap_bytes);
+    // When no collection is due by its own rule, the collector tries to grow, and by default returns null if it cannot.
+    GC_set_max_retries(1);
     const std::size_t growth = AlignDown(Excess(test.heap_bytes, GC_get_heap_size()), kPageBytes);
-    if (growth > 0 && GC_expand_hp(growth) == 0) throw std::bad_alloc();
+    if (growth > 0) GC_expand_hp(growth);
     GC_allow_register_threads();
+    Refusals::ThrowIfAny(test.heap_bytes);
     GC_set_on_collection_event(OnEvent);
   }
 
@@ -125,7 +166,14 @@ class BoehmSubject : Gauge {
 
 Measurement MeasureBoehm(const TrialSpec& spec) {
   BoehmSubject subject(spec.test);
-  return WarmUpAndMeasure(spec.test, subject);
+  try {
+    Measurement measured = WarmUpAndMeasure(spec.test, subject);
+    Refusals::ThrowIfAny(spec.test.heap_bytes);
+    return measured;
+  } catch (const std::bad_alloc&) {
+    Refusals::ThrowIfAny(spec.test.heap_bytes);
+    throw;
+  }
 }
 
 }  // namespace
