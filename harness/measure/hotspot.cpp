@@ -3,8 +3,11 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
 #include <cstdlib>
+#include <optional>
 #include <sstream>
+#include <stdexcept>
 
 #include "allocators/platform/threads.h"
 #include "allocators/platform/units.h"
@@ -19,22 +22,133 @@ namespace {
 
 constexpr std::uint64_t kNsPerMs = 1'000'000;
 
-std::string JdkTool(std::string_view tool) {
-  const char* const home = std::getenv("JAVA_HOME");
-  return home != nullptr && *home != 0 ? fmt::format("{}/bin/{}", home, tool) : std::string(tool);
+// These add options to every JVM, and the last overrides even the command line. They are emptied for all that run here.
+constexpr std::array<const char*, 3> kOptionVariables = {"JAVA_TOOL_OPTIONS", "JDK_JAVA_OPTIONS", "_JAVA_OPTIONS"};
+
+// How the lines start in which a JVM that failed says that the kernel refused it memory or a thread.
+constexpr std::array<std::string_view, 12> kRefusalOpenings = {
+    "# There is insufficient memory for the Java Runtime Environment",
+    "Cannot create VM thread",
+    "Cannot create worker GC thread",
+    "Could not allocate ",
+    "Could not create ConcurrentMarkThread",
+    "Could not create G1ServiceThread",
+    "Could not reserve ",
+    "Failed to allocate initial ",
+    "Failed to create worker thread",
+    "Failed to reserve ",
+    "Unable to allocate ",
+    "java.lang.OutOfMemoryError: unable to create native thread"};
+
+// Likewise for a heap that is full: with ExitOnOutOfMemoryError, and as a stack trace without it.
+constexpr std::array<std::string_view, 2> kOutOfMemoryOpenings = {"Terminating due to java.lang.OutOfMemoryError",
+                                                                  "java.lang.OutOfMemoryError"};
+
+constexpr std::array<std::string_view, 2> kBadOptionOpenings = {"Error: Could not create the Java Virtual Machine",
+                                                                "Error occurred during initialization of VM"};
+
+using Lines = std::vector<std::string>;
+
+// Without empty lines, and without those that acknowledge an option variable, which come even for an empty one.
+Lines LinesOfJvm(const std::string& text) {
+  Lines lines;
+  std::istringstream stream(text);
+  for (std::string line; std::getline(stream, line);) {
+    if (!line.empty() && !line.starts_with("Picked up ") && !line.starts_with("NOTE: Picked up "))
+      lines.push_back(line);
+  }
+  return lines;
 }
 
+std::string TextOfLines(const Lines& lines) { return lines.empty() ? "" : fmt::format("{}\n", fmt::join(lines, "\n")); }
+
+// A log may mention anything, so only the start of a line counts.
+std::optional<std::string> LineOpeningWith(const Lines& lines, std::span<const std::string_view> openings) {
+  for (const std::string& line : lines) {
+    if (std::ranges::any_of(openings, [&](std::string_view opening) { return line.starts_with(opening); })) return line;
+  }
+  return std::nullopt;
+}
+
+// The JVM's words on a limit of the machine that it met.
+std::optional<std::string> LimitMetBy(const ProcessResult& jvm) {
+  const Lines said = LinesOfJvm(jvm.errors + "\n" + jvm.output);
+  // It carries on without a compiler's or a collector's thread, and its time is then not the collector's.
+  for (const std::string& line : said) {
+    if (const std::size_t at = line.find("Failed to start thread "); at != std::string::npos) return line.substr(at);
+  }
+  return jvm.ok() ? std::nullopt : LineOpeningWith(said, kRefusalOpenings);
+}
+
+// Absent unless `line` is the seven numbers that Reference.java prints.
+std::optional<Measurement> ParseJvmResult(const std::string& line) {
+  if (line.find_first_not_of("0123456789 ") != std::string::npos) return std::nullopt;
+  std::istringstream numbers(line);
+  Measurement measured;
+  std::uint64_t minor_ms = 0;
+  std::uint64_t full_ms = 0;
+  numbers >> measured.seconds >> measured.cpu_seconds >> measured.checksum >> measured.collections.minor >> minor_ms >>
+      measured.collections.full >> full_ms;
+  if (!numbers || !numbers.eof()) return std::nullopt;
+  measured.seconds /= 1e9;
+  measured.cpu_seconds /= 1e9;
+  measured.collections.minor_ns = minor_ms * kNsPerMs;
+  measured.collections.full_ns = full_ms * kNsPerMs;
+  return measured;
+}
+
+// Logs may come before the result and after it.
+std::optional<Trial> FindJvmResult(const TrialSpec& spec, const ProcessResult& jvm) {
+  Lines lines = LinesOfJvm(jvm.output);
+  for (auto line = lines.end(); line != lines.begin();) {
+    std::optional<Measurement> measured = ParseJvmResult(*--line);
+    if (!measured) continue;
+    measured->operations = CountOperations(spec.test.job);
+    measured->peak_rss_bytes = static_cast<std::uint64_t>(jvm.usage.ru_maxrss) * kKiB;
+    measured->cores = UsableCores();
+    lines.erase(line);
+    return Trial{.spec = spec, .log = TextOfLines(lines), .measured = measured};
+  }
+  return std::nullopt;
+}
+
+// Absent if the JVM names no cause, as when it crashes.
+std::optional<Trial> ExplainJvmFailure(const TrialSpec& spec, const ProcessResult& jvm) {
+  Lines said = LinesOfJvm(jvm.errors + "\n" + jvm.output);
+  if (LineOpeningWith(said, kOutOfMemoryOpenings)) {
+    return Trial{spec, TrialStatus::kOutOfMemory,
+                 fmt::format("a heap of {} is too small", FormatSize(spec.test.heap_bytes))};
+  }
+  const std::optional<std::string> verdict = LineOpeningWith(said, kBadOptionOpenings);
+  if (!verdict) return std::nullopt;
+  std::erase(said, *verdict);
+  return Trial{spec, TrialStatus::kUnsupported,
+               "this JVM refuses the options: " + (said.empty() ? *verdict : said.front())};
+}
+
+Command JdkCommand(std::string_view tool, std::vector<std::string> arguments) {
+  const char* const home = std::getenv("JAVA_HOME");
+  arguments.insert(arguments.begin(),
+                   home != nullptr && *home != 0 ? fmt::format("{}/bin/{}", home, tool) : std::string(tool));
+  Command command = {.arguments = std::move(arguments)};
+  for (const char* variable : kOptionVariables) command.environment[variable] = "";
+  return command;
+}
+
+// Returns the first line of its output.
 std::string RunJdkTool(std::string_view tool, std::vector<std::string> arguments) {
-  arguments.insert(arguments.begin(), JdkTool(tool));
-  const ProcessResult result = RunProcess({.arguments = std::move(arguments)});
-  if (result.ok()) return result.output;
-  throw std::invalid_argument(fmt::format("the hotspot baselines need a JDK 17 or later on PATH or in JAVA_HOME: {}",
-                                          result.errors.substr(0, result.errors.find('\n'))));
+  const ProcessResult result = RunProcess(JdkCommand(tool, std::move(arguments)));
+  if (const auto limit = LimitMetBy(result)) {
+    throw std::runtime_error(fmt::format("{} cannot run within this machine's limits: {}", tool, *limit));
+  }
+  const Lines said = LinesOfJvm(result.ok() ? result.output : result.errors + "\n" + result.output);
+  std::string first = said.empty() ? "" : said.front();
+  if (result.ok()) return first;
+  throw std::invalid_argument("the hotspot baselines need a JDK 17 or later on PATH or in JAVA_HOME: " + first);
 }
 
 const std::string& JvmRelease() {
-  static const std::string kVersion = RunJdkTool("java", {"--version"});
-  static const std::string kRelease = kVersion.substr(0, kVersion.find('\n'));
+  static const std::string kRelease = RunJdkTool("java", {"--version"});
   return kRelease;
 }
 
@@ -82,54 +196,40 @@ bool HotSpotHasWorkload(std::string_view workload) {
 
 std::string DescribeHotSpot(const HotSpot& hotspot) {
   ReferenceJar();
-  return fmt::format("{} {} -XX:+UseTransparentHugePages{}", JvmRelease(), fmt::join(hotspot.flags, " "),
-                     hotspot.half_young ? ", half the heap young" : "");
+  std::string description =
+      fmt::format("{} {} -XX:+UseTransparentHugePages{}", JvmRelease(), fmt::join(hotspot.flags, " "),
+                  hotspot.half_young ? ", half the heap young" : "");
+  for (const char* variable : kOptionVariables) {
+    const char* const options = std::getenv(variable);
+    if (options != nullptr && *options != 0) description += fmt::format(", ignoring {}", variable);
+  }
+  return description;
 }
 
 Trial RunOnHotSpot(const HotSpot& hotspot, const TrialSpec& spec, std::chrono::milliseconds timeout) {
   const Case& test = spec.test;
-  std::vector<std::string> words = {JdkTool("java"),
-                                    fmt::format("-Xms{}", test.heap_bytes),
-                                    fmt::format("-Xmx{}", test.heap_bytes),
-                                    "-XX:+UseTransparentHugePages",
-                                    "-XX:+ExitOnOutOfMemoryError",
-                                    "-XX:+DisplayVMOutputToStderr",
-                                    fmt::format("-Dseed={}", test.job.seed)};
+  std::vector<std::string> words = {fmt::format("-Xms{}", test.heap_bytes), fmt::format("-Xmx{}", test.heap_bytes),
+                                    "-XX:+UseTransparentHugePages",         "-XX:+ExitOnOutOfMemoryError",
+                                    "-XX:+DisplayVMOutputToStderr",         fmt::format("-Dseed={}", test.job.seed)};
   if (hotspot.half_young) words.push_back(fmt::format("-Xmn{}", test.heap_bytes / 2));
   words.insert(words.end(), hotspot.flags.begin(), hotspot.flags.end());
   words.insert(words.end(), test.flags.begin(), test.flags.end());
   for (const auto& [name, value] : test.job.parameters) words.push_back(fmt::format("-D{}={}", name, value));
   words.insert(words.end(), {"-cp", ReferenceJar(), "Reference", test.job.workload, std::to_string(test.job.threads),
                              std::to_string(test.job.ops)});
-  return JudgeJvm(spec, RunProcess({.arguments = std::move(words), .timeout = timeout}));
+  Command command = JdkCommand("java", std::move(words));
+  command.timeout = timeout;
+  return JudgeJvm(spec, RunProcess(command));
 }
 
 Trial JudgeJvm(const TrialSpec& spec, const ProcessResult& jvm) {
-  const std::string said = jvm.errors + jvm.output;
-  if (said.find("OutOfMemoryError") != std::string::npos) {
-    return {spec, TrialStatus::kOutOfMemory,
-            fmt::format("a heap of {} is too small", FormatSize(spec.test.heap_bytes))};
+  if (const auto limit = LimitMetBy(jvm)) {
+    return {spec, TrialStatus::kMachineFault, "the JVM met a limit of the machine: " + *limit};
   }
-  if (said.find("Could not create the Java Virtual Machine") != std::string::npos ||
-      said.find("during initialization of VM") != std::string::npos) {
-    return {spec, TrialStatus::kUnsupported, "this JVM refuses the options: " + said.substr(0, said.find('\n'))};
-  }
-  // A GC log may come before the result.
-  const std::size_t last_line = jvm.output.rfind('\n', jvm.output.size() - 2) + 1;
-  std::istringstream numbers(jvm.output.substr(last_line));
-  Measurement measured = {.operations = CountOperations(spec.test.job),
-                          .peak_rss_bytes = static_cast<std::uint64_t>(jvm.usage.ru_maxrss) * kKiB,
-                          .cores = UsableCores()};
-  std::uint64_t minor_ms = 0;
-  std::uint64_t full_ms = 0;
-  numbers >> measured.seconds >> measured.cpu_seconds >> measured.checksum >> measured.collections.minor >> minor_ms >>
-      measured.collections.full >> full_ms;
-  if (!jvm.ok() || !numbers) return JudgeChild(spec, jvm, "");
-  measured.seconds /= 1e9;
-  measured.cpu_seconds /= 1e9;
-  measured.collections.minor_ns = minor_ms * kNsPerMs;
-  measured.collections.full_ns = full_ms * kNsPerMs;
-  return {.spec = spec, .log = jvm.output.substr(0, last_line), .measured = measured};
+  if (auto trial = jvm.ok() ? FindJvmResult(spec, jvm) : ExplainJvmFailure(spec, jvm)) return *trial;
+  ProcessResult ended = jvm;
+  ended.errors = TextOfLines(LinesOfJvm(jvm.errors));
+  return JudgeChild(spec, ended, "");
 }
 
 }  // namespace heaphammer

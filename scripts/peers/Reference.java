@@ -1,7 +1,8 @@
 // The four reference workloads on a JVM, for the hotspot-* baselines.
 //
 // usage: java -Dslots=N -Ddepth=N -Dseed=N Reference WORKLOAD THREADS OPS
-// It prints: wall ns, CPU ns, checksum, then the count and total ms of the minor and of the full collections.
+// It prints: wall ns, CPU ns, checksum, then the count and total ms of the minor and of the full collections. That
+// line may lie anywhere among the JVM's own logs.
 
 import com.sun.management.OperatingSystemMXBean;
 import java.lang.management.GarbageCollectorMXBean;
@@ -136,6 +137,14 @@ public class Reference {
   }
 
   public static void main(String[] args) throws InterruptedException {
+    // Otherwise the other threads would wait for ever for one that could not start, or go on without one that died.
+    Thread.setDefaultUncaughtExceptionHandler((thread, error) -> {
+      try {
+        error.printStackTrace();
+      } finally {
+        Runtime.getRuntime().halt(1);
+      }
+    });
     Workload workload = switch (args[0]) {
       case "churn" -> Reference::churn;
       case "mixed" -> Reference::mixed;
@@ -157,6 +166,8 @@ public class Reference {
     long[] after = collections();
     StringBuilder line = new StringBuilder(pass.wallNs() + " " + cpuNs + " " + Long.toUnsignedString(pass.checksum()));
     for (int i = 0; i < after.length; i++) line.append(' ').append(after[i] - before[i]);
-    System.out.println(line);
+    // One write, which starts a line of its own even if a log is in the middle of one.
+    System.out.writeBytes(("\n" + line + "\n").getBytes());
+    System.out.flush();
   }
 }
