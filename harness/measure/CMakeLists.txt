@@ -29,3 +29,4 @@ heaphammer_library(heaphammer_measure
 configure_file(${PROJECT_SOURCE_DIR}/scripts/peers/Reference.java ${HEAPHAMMER_SHARE_DIR}/peers/Reference.java COPYONLY)
 
 add_subdirectory(child)
+add_subdirectory(command)

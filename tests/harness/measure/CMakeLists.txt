@@ -12,4 +12,5 @@ heaphammer_test(measure_test
   DEPENDS trial)
 if(NOT HEAPHAMMER_SANITIZE)
   target_sources(measure_test PRIVATE baselines_test.cpp)
+  add_subdirectory(command)
 endif()

@@ -1,0 +1,23 @@
+heaphammer_library(heaphammer_command
+  SOURCES
+    command_runner.cpp
+    program_file.cpp
+    reference.cpp
+    shim_setup.cpp
+    supervision.cpp
+    verdict.cpp
+  PUBLIC heaphammer_support)
+# Nothing here is timed, and more optimisation only lengthens the build.
+target_compile_options(heaphammer_command PRIVATE -O1)
+
+# Commands run only in the plain flavour.
+if(HEAPHAMMER_SANITIZE)
+  return()
+endif()
+
+heaphammer_child(supervisor SOURCES supervisor/process_tree.cpp supervisor/supervisor_main.cpp)
+# It starts once for every run, and loading the C++ library would double what that costs.
+target_link_options(supervisor PRIVATE -static-libstdc++ -static-libgcc LINKER:--as-needed,--gc-sections)
+add_dependencies(heaphammer_command supervisor)
+
+add_subdirectory(preload)

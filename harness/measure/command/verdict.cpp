@@ -1,0 +1,86 @@
+#include "harness/measure/command/verdict.h"
+
+#include <fmt/core.h>
+#include <sys/wait.h>
+
+#include <cstring>
+
+#include "harness/measure/command/program_file.h"
+
+namespace heaphammer::command {
+namespace {
+
+constexpr std::size_t kLongestQuoteBytes = 200;
+
+std::optional<Failure> FailureOf(const Notice& trouble) {
+  const std::string text = trouble.text.c_str();
+  switch (trouble.kind) {
+    case Notice::Kind::kRefused:
+      return Failure{TrialStatus::kOutOfMemory, fmt::format("a request for {} bytes was refused", trouble.number)};
+    case Notice::Kind::kBadBlock:
+      return Failure{TrialStatus::kWrongResult, text};
+    case Notice::Kind::kUnsupported:
+      return Failure{TrialStatus::kUnsupported, text};
+    case Notice::Kind::kMachineFault:
+      return Failure{TrialStatus::kMachineFault,
+                     trouble.number == 0 ? text : text + ": " + std::strerror(static_cast<int>(trouble.number))};
+    default:
+      return std::nullopt;
+  }
+}
+
+std::optional<Failure> FailureOfEnd(const Outcome& run) {
+  switch (run.end) {
+    case Outcome::End::kTimedOut:
+      return Failure{TrialStatus::kTimeout, "stopped at the time limit; --timeout raises it"};
+    case Outcome::End::kLingered:
+      return Failure{run.wall_ns / 1'000'000'000 < kLingerSeconds ? TrialStatus::kTimeout : TrialStatus::kUnsupported,
+                     fmt::format("the command ended and left {} running", run.lingering_program.c_str())};
+    case Outcome::End::kInterrupted:
+      return Failure{TrialStatus::kMachineFault, "a signal from outside stopped the run"};
+    default:
+      return std::nullopt;
+  }
+}
+
+std::optional<std::string> GapInProof(const Attendance& attendance, const Launch& launch, const Preload& preload) {
+  if (const std::string program = attendance.stray_program.c_str(); !program.empty()) {
+    if (program == attendance.stray_library.c_str()) return program + " has a malloc of its own built in";
+    return fmt::format("{} allocated from {}, not {}", program, attendance.stray_library.c_str(),
+                       preload.malloc_library);
+  }
+  if (attendance.silent_program.empty() && !attendance.first_library.empty()) return std::nullopt;
+  const std::filesystem::path program =
+      attendance.silent_program.empty() ? launch.program : attendance.silent_program.c_str();
+  if (std::error_code gone; std::filesystem::exists(program, gone)) {
+    if (auto why = WhyNoPreload(program, launch.directory)) return why;
+  }
+  return fmt::format("{} did not show which malloc it had; it may have been started without LD_PRELOAD or {}",
+                     program.string(), kNoticesVariable);
+}
+
+}  // namespace
+
+std::optional<Failure> WhyUnfinished(const Supervised& run) {
+  std::optional<Failure> failure = FailureOf(run.trouble);
+  if (!failure) failure = FailureOfEnd(run);
+  if (failure) failure->log = run.errors;
+  return failure;
+}
+
+std::optional<Failure> WhyUnproved(const Supervised& run, const Launch& launch, const Preload& preload) {
+  const std::optional<std::string> gap = GapInProof(run.attendance, launch, preload);
+  return gap ? std::optional(Failure{TrialStatus::kUnsupported, *gap, run.errors}) : std::nullopt;
+}
+
+std::string DescribeEnd(const Supervised& run) {
+  const int status = run.wait_status;
+  if (WIFSIGNALED(status) && WTERMSIG(status) == SIGKILL) return "SIGKILL, as when the machine runs out of memory";
+  std::string how =
+      WIFSIGNALED(status) ? strsignal(WTERMSIG(status)) : fmt::format("exit status {}", WEXITSTATUS(status));
+  const std::string errors = run.errors.substr(0, run.errors.find_last_not_of('\n') + 1);
+  if (!errors.empty()) how += fmt::format(" ({})", errors.substr(errors.rfind('\n') + 1, kLongestQuoteBytes));
+  return how;
+}
+
+}  // namespace heaphammer::command
