@@ -27,6 +27,9 @@ if(HEAPHAMMER_HARNESS)
   # These folders are fixed, because the command finds its files from its own path.
   install(TARGETS heaphammer DESTINATION bin COMPONENT harness)
   install(DIRECTORY ${HEAPHAMMER_SHARE_DIR}/ DESTINATION share/heaphammer COMPONENT harness)
+  install(DIRECTORY allocators workloads DESTINATION include/heaphammer COMPONENT harness FILES_MATCHING PATTERN *.h)
+  install(DIRECTORY harness/measure harness/support DESTINATION include/heaphammer/harness COMPONENT harness
+    FILES_MATCHING PATTERN *.h PATTERN workload_library.cpp)
   install(DIRECTORY examples DESTINATION share/heaphammer COMPONENT harness)
   install(DIRECTORY docs/ DESTINATION share/doc/heaphammer COMPONENT harness)
   include(cmake/debian.cmake)

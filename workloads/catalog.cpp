@@ -9,6 +9,15 @@
 
 namespace heaphammer {
 
+WorkloadKind KindOfWorkload(std::string_view name) {
+  if (name.starts_with(kTracePrefix)) return WorkloadKind::kTrace;
+  if (scenario::NamesScenario(name)) return WorkloadKind::kScenario;
+  for (const std::string_view suffix : {".cpp", ".cc", ".cxx", ".c++", ".C"}) {
+    if (name.ends_with(suffix)) return WorkloadKind::kSource;
+  }
+  return WorkloadKind::kBuiltIn;
+}
+
 std::span<const WorkloadInfo> Workloads() {
   static const std::vector<WorkloadInfo> kWorkloads = [] {
     std::vector<WorkloadInfo> all;
@@ -27,9 +36,29 @@ const WorkloadInfo& TraceWorkload() {
   return kTrace;
 }
 
+const WorkloadInfo& SourceWorkload() {
+  static const WorkloadInfo kSource = {
+      "FILE.cpp", "what your class Workload says", "whatever it does, on every backend and baseline", 0, {}};
+  return kSource;
+}
+
+const WorkloadInfo& CommandWorkload() {
+  static const WorkloadInfo kCommand = {
+      "-- COMMAND..", "one run of a real program", "whatever it does, on a malloc or on a backend with release", 1, {}};
+  return kCommand;
+}
+
 const WorkloadInfo& FindWorkload(std::string_view name) {
-  if (name.starts_with(kTracePrefix)) return TraceWorkload();
-  if (scenario::NamesScenario(name)) return scenario::Workload::Info();
+  switch (KindOfWorkload(name)) {
+    case WorkloadKind::kTrace:
+      return TraceWorkload();
+    case WorkloadKind::kScenario:
+      return scenario::Workload::Info();
+    case WorkloadKind::kSource:
+      return SourceWorkload();
+    case WorkloadKind::kBuiltIn:
+      break;
+  }
   std::string known;
   for (const WorkloadInfo& workload : Workloads()) {
     if (workload.name == name) return workload;
@@ -37,7 +66,7 @@ const WorkloadInfo& FindWorkload(std::string_view name) {
   }
   throw std::invalid_argument("unknown workload '" + std::string(name) + "'" +
                               DidYouMean(name, Workloads(), &WorkloadInfo::name) + "; use " + known +
-                              ", FILE.heap or trace:FILE");
+                              ", FILE.cpp, FILE.heap or trace:FILE");
 }
 
 Job DefaultJob(const WorkloadInfo& workload) {
@@ -63,6 +92,7 @@ std::uint64_t ExpectedChecksum(const Job& job) {
 
 std::uint64_t CountOperations(const Job& job) {
   if (const trace::Script* script = ScriptOf(job.workload)) return script->summary().operations;
+  if (KindOfWorkload(job.workload) == WorkloadKind::kSource) return LoadWorkload(job)->Operations() * job.threads;
   std::uint64_t each = 0;
   WithBuiltInWorkload(job, [&](const auto& workload) { each = workload.Operations(); });
   return each * job.threads;

@@ -1,7 +1,6 @@
 // From a workload's name to its class. A new workload joins the list here, and nowhere else.
 #pragma once
 
-#include <stdexcept>
 #include <type_traits>
 
 #include "workloads/cache.h"
@@ -11,6 +10,7 @@
 #include "workloads/gcbench.h"
 #include "workloads/graph.h"
 #include "workloads/handoff.h"
+#include "workloads/loaded_workload.h"
 #include "workloads/mixed.h"
 #include "workloads/phases.h"
 #include "workloads/scenario/workload.h"
@@ -39,7 +39,7 @@ void ForEachWorkload(Visitor visit) {
   visit(std::type_identity<Sync>{});
 }
 
-// Builds the job's workload, which is not a trace, and calls `visit` with it.
+// Builds the job's workload, which is not a trace or a user's, and calls `visit` with it.
 template <class Visitor>
 void WithBuiltInWorkload(const Job& job, Visitor visit) {
   if (scenario::NamesScenario(job.workload)) return visit(scenario::Workload(job));
@@ -49,21 +49,12 @@ void WithBuiltInWorkload(const Job& job, Visitor visit) {
   });
 }
 
-// The same for any job. Of a trace, only Run may be called.
+// The same for any job. Of those two, only Run may be called.
 template <class Visitor>
 void WithWorkload(const Job& job, Visitor visit) {
   if (const trace::Script* script = ScriptOf(job.workload)) return visit(trace::Replay(*script));
+  if (KindOfWorkload(job.workload) == WorkloadKind::kSource) return visit(*LoadWorkload(job));
   WithBuiltInWorkload(job, visit);
-}
-
-// Planning keeps a workload from memory that lacks what it needs, so such a pairing is not even compiled.
-template <class W, Memory M>
-std::uint64_t RunIfSuited(const W& workload, M& memory, int thread) {
-  if constexpr (requires { workload.Run(memory, thread); }) {
-    return workload.Run(memory, thread);
-  } else {
-    throw std::logic_error("this workload does not run on this memory");
-  }
 }
 
 }  // namespace heaphammer

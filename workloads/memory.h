@@ -4,6 +4,7 @@
 #include <concepts>
 #include <cstdint>
 #include <span>
+#include <stdexcept>
 
 #include "allocators/objects/declaration.h"
 
@@ -63,5 +64,18 @@ concept Memory = requires(M memory, RefIn<M, SampleClass> object, RefIn<M, Array
   // Within Block, calls a function that does touch objects, such as a task that the waiting thread has stolen.
   memory.Resume([] {});
 };
+
+template <class W, class M>
+concept RunsOn = requires(const W& workload, M& memory) { workload.Run(memory, 0); };
+
+// Planning keeps a workload from memory that lacks what it needs, so such a pairing is not even compiled.
+template <class W, Memory M>
+std::uint64_t RunIfSuited(const W& workload, M& memory, int thread) {
+  if constexpr (RunsOn<W, M>) {
+    return workload.Run(memory, thread);
+  } else {
+    throw std::logic_error("this workload's Run does not take this memory; its Info() must say what it needs");
+  }
+}
 
 }  // namespace heaphammer

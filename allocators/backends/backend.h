@@ -21,6 +21,8 @@ struct BackendOptions {
   unsigned first_lanes = 1;  // How many there are until the first Reset. Each takes a page or more.
 };
 
+class RangePool;
+
 // Attach and the clients' calls may run on many threads at once. All else needs them stopped.
 class Backend {
  public:
@@ -38,6 +40,13 @@ class Backend {
     // Takes back any client's block, with the size that was asked for. Only for backends made to release.
     virtual void Release(void* /*block*/, std::size_t /*bytes*/) { Die("this backend has no release"); }
 
+    // Allocate and Release as plain functions of a Client*. A final class overrides it to save the virtual call.
+    struct Calls {
+      void* (*allocate)(void* client, std::size_t bytes);
+      void (*release)(void* client, void* block, std::size_t bytes);
+    };
+    virtual Calls calls() const { return CallsOf<Client>(); }
+
     // Gives up whatever this thread holds unused. A client does so when it is destroyed.
     virtual void Retire() {}
 
@@ -47,6 +56,17 @@ class Backend {
     // Memory that is this thread's alone. The owner may cut blocks from its front instead of calling Allocate.
     Range buffer;
     AllocationStats stats;
+
+   protected:
+    template <class Kind>
+    static Calls CallsOf() {
+      return {[](void* client, std::size_t bytes) {
+                return static_cast<Kind*>(static_cast<Client*>(client))->Allocate(bytes);
+              },
+              [](void* client, void* block, std::size_t bytes) {
+                static_cast<Kind*>(static_cast<Client*>(client))->Release(block, bytes);
+              }};
+    }
   };
 
   virtual ~Backend() = default;
@@ -62,6 +82,12 @@ class Backend {
 
   // The bytes within that distance that are known never to have been handed out.
   virtual std::size_t gap_bytes() const { return 0; }
+
+  // What a block of that size really takes.
+  virtual std::size_t BlockBytes(std::size_t bytes) const { return bytes; }
+
+  // Its free memory, if it keeps that in a pool.
+  virtual const RangePool* free_memory() const { return nullptr; }
 };
 
 }  // namespace heaphammer

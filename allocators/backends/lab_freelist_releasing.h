@@ -38,6 +38,8 @@ class ReleasingLabFreeList final : public PoolBackend<LockFreePool> {
       }
     }
 
+    Calls calls() const override { return CallsOf<Client>(); }
+
     void Retire() override;
 
    private:
@@ -80,6 +82,10 @@ class ReleasingLabFreeList final : public PoolBackend<LockFreePool> {
       : PoolBackend(region, region, kPageBytes), chunks_(std::in_place, pool_, region) {}
 
   std::unique_ptr<Backend::Client> Attach() override { return std::make_unique<Client>(*this); }
+
+  std::size_t BlockBytes(std::size_t bytes) const override {
+    return bytes > kLargestClassBytes ? AlignUp(bytes, kPageBytes) : kSizeClasses[SizeClassOf(bytes)].block_bytes;
+  }
 
   void Reset(Range region) override {
     PoolBackend::Reset(region);

@@ -17,7 +17,7 @@ class PoolBackend : public Backend {
 
   std::size_t used_bytes() const override { return region_.size() - pool_.wilderness().free().size(); }
 
-  const Pool& pool() const { return pool_; }
+  const RangePool* free_memory() const override { return &pool_; }
 
  protected:
   template <class... Arguments>

@@ -2,8 +2,8 @@
 
 #include <exception>
 #include <mutex>
-#include <stdexcept>
 #include <string>
+#include <system_error>
 
 #include "allocators/platform/tbb_boundary.h"
 
@@ -71,7 +71,8 @@ void ReserveThreads(int threads) { tbb_boundary::LimitThreads(threads + UsableCo
 void RunOnThreads(int threads, const std::function<void(int)>& body) {
   Guarded guarded(body);
   if (!tbb_boundary::RunTogether(threads, guarded.callback())) {
-    throw std::runtime_error("oneTBB did not supply " + std::to_string(threads) + " threads at once");
+    throw std::system_error(EAGAIN, std::generic_category(),
+                            "oneTBB did not supply " + std::to_string(threads) + " threads at once");
   }
   guarded.RethrowFirst();
 }

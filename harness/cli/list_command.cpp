@@ -24,7 +24,8 @@ void ListWorkloads() {
       fmt::print("  {:14}--set {}={}: {}\n", "", parameter.name, parameter.default_value, parameter.meaning);
     }
   }
-  for (const WorkloadInfo* from_file : {&scenario::Workload::Info(), &TraceWorkload()}) {
+  for (const WorkloadInfo* from_file :
+       {&SourceWorkload(), &scenario::Workload::Info(), &TraceWorkload(), &CommandWorkload()}) {
     fmt::print("  {:14}{}\n  {:14}stresses {}\n", from_file->name, from_file->operation, "", from_file->stresses);
   }
 }
@@ -48,8 +49,10 @@ void ListBackends() {
       ListBackend(baseline.name, "missing", fmt::format("{}; install {}", baseline.summary, baseline.package));
     }
   }
-  fmt::print("\nYour own (--backend)\n  {:14}a plugin, compiled here\n  {:14}a built plugin, or a malloc to preload\n",
-             "FILE.c, .cpp", "FILE.so");
+  fmt::print(
+      "\nYour own (--backend)\n  {:14}a plugin or a malloc, compiled here\n  {:14}a built plugin, or a malloc to "
+      "preload\n  {:14}either, as a git revision has it\n",
+      "FILE.c, .cpp", "FILE.so", "FILE@REVISION");
   fmt::print("\nHotSpot (--backend), for the reference workloads, with a JDK on PATH or in JAVA_HOME\n");
   for (const HotSpot& hotspot : HotSpots()) fmt::print("  {:26}{}\n", hotspot.name, hotspot.summary);
 }

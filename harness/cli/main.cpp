@@ -1,4 +1,6 @@
+#include <fcntl.h>
 #include <fmt/format.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <csignal>
@@ -46,6 +48,19 @@ std::string DescribeMistake(const CLI::App& app, const std::vector<std::string>&
   return fmt::format("{}; see `heaphammer {} --help`", error.what(), command.get_name());
 }
 
+// The parser cannot tell a list of files from the compiler flags or the program that follows it.
+std::vector<std::string> CutAfterDashes(std::vector<std::string>& words) {
+  const auto dashes = std::ranges::find(words, "--");
+  if (dashes == words.end()) return {};
+  const std::string& command = words.front();
+  const bool has_file = dashes - words.begin() > 1;
+  if (command != "run" && command != "gate" && !(has_file && (command == "check" || command == "sweep"))) return {};
+  std::vector<std::string> after(dashes + 1, words.end());
+  if (after.empty() && command != "check") throw std::invalid_argument("give a command after --");
+  words.erase(dashes, words.end());
+  return after;
+}
+
 ExitStatus Dispatch(std::vector<std::string> words) {
   if (!words.empty() && words.front() == "help") {
     words.erase(words.begin());
@@ -55,13 +70,7 @@ ExitStatus Dispatch(std::vector<std::string> words) {
   app.set_version_flag("--version", "heaphammer " HEAPHAMMER_VERSION);
   app.require_subcommand(1);
   ExitStatus status = ExitStatus::kFine;
-  // The parser cannot tell a list of files from the compiler flags that follow it.
-  std::vector<std::string> after_dashes;
-  if (const auto dashes = std::ranges::find(words, "--");
-      dashes != words.end() && dashes - words.begin() > 1 && words.front() == "check") {
-    after_dashes.assign(dashes + 1, words.end());
-    words.erase(dashes, words.end());
-  }
+  const std::vector<std::string> after_dashes = CutAfterDashes(words);
   AddRunCommand(app, after_dashes, status);
   AddSweepCommand(app, after_dashes, status);
   AddReportCommand(app, status);
@@ -98,15 +107,27 @@ void StopQuietlyAtClosedPipe() {
   if (std::signal(SIGPIPE, stop) == SIG_IGN) std::signal(SIGPIPE, SIG_IGN);
 }
 
+// Otherwise the first files opened would take their numbers, and get what is printed. Output to a closed standard
+// output still fails.
+void FillClosedStreams() {
+  for (const int stream : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) {
+    if (fcntl(stream, F_GETFD) < 0) open("/dev/null", stream == STDERR_FILENO ? O_WRONLY : O_RDONLY);
+  }
+}
+
 bool OutputWasLost() { return std::fflush(stdout) != 0 || std::ferror(stdout) != 0; }
 
 ExitStatus Main(int argc, char** argv) {
+  FillClosedStreams();
   StopQuietlyAtClosedPipe();
   try {
     const ExitStatus status = Dispatch({argv + 1, argv + argc});
     if (!OutputWasLost()) return status;
   } catch (const std::invalid_argument& error) {
     return Fail(error.what(), ExitStatus::kBadInput);
+  } catch (const std::system_error& error) {
+    // The machine's fault is no finding.
+    if (!OutputWasLost()) return Fail(error.what(), ExitStatus::kInconclusive);
   } catch (const std::exception& error) {
     if (!OutputWasLost()) return Fail(error.what(), ExitStatus::kFinding);
   }

@@ -14,26 +14,27 @@ void AddSweepOptions(CLI::App& command) {
       ->description("Keep the trials and a report here; the same command resumes")
       ->type_name("DIR");
   command.add_option("--shard")->description("Run part I of N, from 1; `report` merges the parts")->type_name("I/N");
-  command.add_flag("--dry-run")->description("Check the settings and count the trials, but run none");
+  command.add_flag("--dry-run")->description("Check all that a run needs and count the trials, but run none");
   command.add_flag("--json")->description("Print one line of JSON for each trial instead of the table");
 }
 
 ExitStatus ExecuteWithOptions(const CLI::App& command, const Sweep& sweep, const std::string& name) {
-  const Shard shard = ParseShard(LastValue(command, "--shard").value_or("1/1"));
-  if (command.count("--dry-run") > 0) {
-    DescribeSweep(sweep, shard);
-    return ExitStatus::kFine;
-  }
-  return ExecuteSweep(
-      sweep,
-      {.folder = LastValue(command, "--out"), .name = name, .shard = shard, .json = command.count("--json") > 0});
+  const Destination destination = {.folder = LastValue(command, "--out"),
+                                   .name = name,
+                                   .shard = ParseShard(LastValue(command, "--shard").value_or("1/1")),
+                                   .json = command.count("--json") > 0};
+  if (command.count("--dry-run") == 0) return ExecuteSweep(sweep, destination);
+  DescribeSweep(sweep, destination);
+  return ExitStatus::kFine;
 }
 
 }  // namespace
 
 void AddRunCommand(CLI::App& app, const std::vector<std::string>& after_dashes, ExitStatus& status) {
-  CLI::App* command = app.add_subcommand("run", "Time workloads on backends, beside jemalloc");
-  command->footer("Example: heaphammer run --workload churn,cache --backend tlab,jemalloc --threads 1,2");
+  CLI::App* command = app.add_subcommand("run", "Time workloads or a command on backends, beside jemalloc");
+  command->footer(
+      "Example: heaphammer run --workload churn,cache --backend tlab,jemalloc --threads 1,2\nOr a real program: "
+      "heaphammer run --stdin load.sql -- sqlite3 :memory:");
   AddSweepOptions(*command);
   command->callback([command, &after_dashes, &status] {
     status = ExecuteWithOptions(*command, WithOptions(*command, after_dashes, {}), "");
@@ -48,7 +49,8 @@ void AddSweepCommand(CLI::App& app, const std::vector<std::string>& after_dashes
   AddSweepOptions(*command);
   command->callback([command, source, &after_dashes, &status] {
     const std::filesystem::path file = FindSweepFile(source->as<std::string>());
-    status = ExecuteWithOptions(*command, WithOptions(*command, after_dashes, ReadSweepFile(file)), file.stem());
+    status = ExecuteWithOptions(
+        *command, WithOptions(*command, after_dashes, ReadSweepFile(file, DefinitionsOf(*command))), file.stem());
   });
 }
 

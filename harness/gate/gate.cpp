@@ -12,11 +12,11 @@
 #include "allocators/platform/units.h"
 #include "harness/measure/trial_runner.h"
 #include "harness/report/axes.h"
+#include "harness/support/text.h"
 #include "harness/sweep/origin.h"
 #include "harness/sweep/plan.h"
 #include "harness/sweep/progress.h"
 #include "harness/sweep/smallest_heap.h"
-#include "harness/sweep/text.h"
 #include "workloads/catalog.h"
 
 namespace heaphammer {

@@ -17,16 +17,29 @@ heaphammer_library(heaphammer_launch
 
 heaphammer_library(heaphammer_measure
   SOURCES
+    conditions.cpp
     contenders.cpp
+    definition.cpp
     heap_setup.cpp
     hotspot.cpp
+    huge_pages.cpp
     machine.cpp
+    outcome.cpp
+    revision.cpp
+    source_work.cpp
     trial.cpp
     trial_runner.cpp
-  PUBLIC heaphammer_launch heaphammer_workloads
+    work.cpp
+  PUBLIC heaphammer_command heaphammer_launch heaphammer_workloads
   PRIVATE nlohmann_json::nlohmann_json)
 
 configure_file(${PROJECT_SOURCE_DIR}/scripts/peers/Reference.java ${HEAPHAMMER_SHARE_DIR}/peers/Reference.java COPYONLY)
+
+# What a user's workload is compiled against. The build tree has links where an installation has copies.
+file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/include/heaphammer)
+foreach(folder allocators workloads harness)
+  file(CREATE_LINK ${PROJECT_SOURCE_DIR}/${folder} ${PROJECT_BINARY_DIR}/include/heaphammer/${folder} SYMBOLIC)
+endforeach()
 
 add_subdirectory(child)
 add_subdirectory(command)

@@ -4,7 +4,6 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <cstdlib>
 #include <stdexcept>
 
 #include "harness/support/process.h"
@@ -13,21 +12,12 @@ namespace heaphammer {
 
 std::span<const Baseline> Baselines() {
   static const std::vector<Baseline> kBaselines = {
-      {"jemalloc", "arenas and thread caches", {"libjemalloc.so.2"}, "libjemalloc2", {{"MALLOC_CONF", "thp:always"}}},
-      {"glibc", "the system's malloc", {"libc.so.6"}, "libc6", {{"GLIBC_TUNABLES", "glibc.malloc.hugetlb=1"}}},
-      {"mimalloc",
-       "free lists sharded by page",
-       {"libmimalloc.so.3", "libmimalloc.so.2"},
-       "libmimalloc-dev",
-       // The option was renamed in release 2.1.
-       {{"MIMALLOC_ALLOW_LARGE_OS_PAGES", "1"}, {"MIMALLOC_LARGE_OS_PAGES", "1"}}},
+      {"jemalloc", "arenas and thread caches", {"libjemalloc.so.2"}, "libjemalloc2"},
+      {"glibc", "the system's malloc", {"libc.so.6"}, "libc6"},
+      {"mimalloc", "free lists sharded by page", {"libmimalloc.so.3", "libmimalloc.so.2"}, "libmimalloc-dev"},
       {"tcmalloc", "gperftools' thread caches", {"libtcmalloc_minimal.so.4"}, "libtcmalloc-minimal4"},
-      {"tbbmalloc",
-       "oneTBB's scalable allocator",
-       {"libtbbmalloc_proxy.so.2"},
-       "libtbbmalloc2",
-       {{"TBB_MALLOC_USE_HUGE_PAGES", "1"}}},
-      {"boehm", "conservative mark and sweep", {"libgc.so.1"}, "libgc-dev", {}, /*collects=*/true},
+      {"tbbmalloc", "oneTBB's scalable allocator", {"libtbbmalloc_proxy.so.2"}, "libtbbmalloc2"},
+      {"boehm", "conservative mark and sweep", {"libgc.so.1"}, "libgc-dev", /*collects=*/true},
   };
   return kBaselines;
 }
@@ -52,17 +42,11 @@ std::optional<std::filesystem::path> LocateLibrary(const Baseline& baseline) {
 }
 
 std::filesystem::path RequireLibrary(const Baseline& baseline) {
-  if (auto library = LocateLibrary(baseline)) return *library;
+  static std::map<std::string, std::filesystem::path, std::less<>> known;
+  if (const auto found = known.find(baseline.name); found != known.end()) return found->second;
+  if (auto library = LocateLibrary(baseline)) return known[std::string(baseline.name)] = *library;
   throw std::invalid_argument(fmt::format("{} needs {}, which is not installed; Debian and Ubuntu have it in {}",
                                           baseline.name, baseline.libraries.back(), baseline.package));
-}
-
-Environment TuningOf(const Baseline& baseline) {
-  Environment tuning = baseline.tuning;
-  for (auto& [name, value] : tuning) {
-    if (const char* users = std::getenv(name.c_str())) value = users;
-  }
-  return tuning;
 }
 
 std::filesystem::path ServingMalloc() {

@@ -18,7 +18,6 @@ struct Baseline {
   std::string_view summary;
   std::vector<std::string> libraries;  // The names that its releases have, newest first.
   std::string_view package;            // Where Debian and Ubuntu keep it.
-  Environment tuning{};                // Its fastest known options.
   bool collects = false;               // A collector is linked into a program of its own; a malloc is preloaded.
 };
 
@@ -35,9 +34,6 @@ std::optional<std::filesystem::path> LocateLibrary(const Baseline& baseline);
 
 // As LocateLibrary, but throws std::invalid_argument, naming the package, when it is missing.
 std::filesystem::path RequireLibrary(const Baseline& baseline);
-
-// The baseline's tuning, except that a variable which the user has set keeps the user's value.
-Environment TuningOf(const Baseline& baseline);
 
 // The file whose malloc serves this process. A failed preload only warns and a sanitizer's malloc silently wins, so a
 // child compares this with the library that it was meant to get.

@@ -9,6 +9,7 @@
 #include <stdexcept>
 
 #include "allocators/platform/suggestion.h"
+#include "harness/support/compile_cache.h"
 #include "harness/support/installation.h"
 
 namespace heaphammer {
@@ -40,6 +41,12 @@ Flavour ParseFlavour(std::string_view text) {
 }
 
 std::string_view FlavourName(Flavour flavour) { return kFlavourNames[static_cast<std::size_t>(flavour)]; }
+
+std::vector<std::string> CompilerFlagsFor(Flavour flavour) {
+  if (flavour == Flavour::kPlain) return ShippingFlags();
+  const char* const sanitizers = flavour == Flavour::kThread ? "-fsanitize=thread" : "-fsanitize=address,undefined";
+  return {"-O1", "-g", "-fPIC", "-pthread", "-fno-omit-frame-pointer", "-fno-sanitize-recover=all", sanitizers};
+}
 
 Command ChildCommand(std::string_view program, Flavour flavour) {
   Command command;

@@ -15,6 +15,9 @@ enum class Flavour { kPlain, kThread, kAddress };
 Flavour ParseFlavour(std::string_view text);
 std::string_view FlavourName(Flavour flavour);
 
+// For a library that a child of that flavour is to load.
+std::vector<std::string> CompilerFlagsFor(Flavour flavour);
+
 // A command that runs libexec/heaphammer/[thread/|address/]`program` and ends it at a sanitizer's first report.
 // Under scripts/heaphammer, which names its builder in HEAPHAMMER_BUILDER, a sanitized program is first brought up to
 // date; so call this once, not for each run. `program` is also its CMake target.

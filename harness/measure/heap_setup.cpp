@@ -17,7 +17,7 @@ HeapOptions WithFlags(std::size_t heap_bytes, std::span<const std::string> flags
 
 HeapOptions HeapOptionsFor(const Case& test, const Contender& contender) {
   HeapOptions options = WithFlags(test.heap_bytes, test.flags);
-  if (FindBackend(contender.backend) != nullptr) options.backend = contender.backend;
+  if (FindBackend(contender.base()) != nullptr) options.backend = contender.base();
   options.access = contender.access;
   options.policy = contender.policy;
   options.force_general_model = options.force_general_model || contender.general_model;

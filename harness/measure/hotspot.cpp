@@ -126,18 +126,19 @@ std::optional<Trial> ExplainJvmFailure(const TrialSpec& spec, const ProcessResul
                "this JVM refuses the options: " + (said.empty() ? *verdict : said.front())};
 }
 
-Command JdkCommand(std::string_view tool, std::vector<std::string> arguments) {
-  const char* const home = std::getenv("JAVA_HOME");
+// `defined` is the environment of a definition, which may choose the JDK and set the option variables openly.
+Command JdkCommand(std::string_view tool, std::vector<std::string> arguments, const Environment& defined) {
+  const char* const home = defined.contains("JAVA_HOME") ? defined.at("JAVA_HOME").c_str() : std::getenv("JAVA_HOME");
   arguments.insert(arguments.begin(),
                    home != nullptr && *home != 0 ? fmt::format("{}/bin/{}", home, tool) : std::string(tool));
-  Command command = {.arguments = std::move(arguments)};
-  for (const char* variable : kOptionVariables) command.environment[variable] = "";
+  Command command = {.arguments = std::move(arguments), .environment = defined};
+  for (const char* variable : kOptionVariables) command.environment.try_emplace(variable, "");
   return command;
 }
 
 // Returns the first line of its output.
-std::string RunJdkTool(std::string_view tool, std::vector<std::string> arguments) {
-  const ProcessResult result = RunProcess(JdkCommand(tool, std::move(arguments)));
+std::string RunJdkTool(std::string_view tool, std::vector<std::string> arguments, const Environment& defined = {}) {
+  const ProcessResult result = RunProcess(JdkCommand(tool, std::move(arguments), defined));
   if (const auto limit = LimitMetBy(result)) {
     throw std::runtime_error(fmt::format("{} cannot run within this machine's limits: {}", tool, *limit));
   }
@@ -147,20 +148,16 @@ std::string RunJdkTool(std::string_view tool, std::vector<std::string> arguments
   throw std::invalid_argument("the hotspot baselines need a JDK 17 or later on PATH or in JAVA_HOME: " + first);
 }
 
-const std::string& JvmRelease() {
-  static const std::string kRelease = RunJdkTool("java", {"--version"});
-  return kRelease;
-}
-
 const std::string& ReferenceJar() {
   const auto compile = [] {
     const std::filesystem::path source = SharePath("peers/Reference.java");
-    return CachedFile(JvmRelease() + ReadWholeFile(source), ".jar", [&](const std::filesystem::path& jar) {
-      const std::string classes = jar.string() + ".classes";
-      RunJdkTool("javac", {"-d", classes, source});
-      RunJdkTool("jar", {"--create", "--file", jar, "-C", classes, "."});
-      std::filesystem::remove_all(classes);
-    });
+    return CachedFile(RunJdkTool("javac", {"--version"}) + ReadWholeFile(source), ".jar",
+                      [&](const std::filesystem::path& jar) {
+                        const std::string classes = jar.string() + ".classes";
+                        RunJdkTool("javac", {"--release", "17", "-d", classes, source});
+                        RunJdkTool("jar", {"--create", "--file", jar, "-C", classes, "."});
+                        std::filesystem::remove_all(classes);
+                      });
   };
   static const std::string kJar = compile();
   return kJar;
@@ -194,14 +191,15 @@ bool HotSpotHasWorkload(std::string_view workload) {
   return workload == "churn" || workload == "mixed" || workload == "trees" || workload == "cache";
 }
 
-std::string DescribeHotSpot(const HotSpot& hotspot) {
+std::string DescribeHotSpot(const HotSpot& hotspot, const Environment& defined) {
   ReferenceJar();
   std::string description =
-      fmt::format("{} {} -XX:+UseTransparentHugePages{}", JvmRelease(), fmt::join(hotspot.flags, " "),
-                  hotspot.half_young ? ", half the heap young" : "");
+      fmt::format("{} {} -XX:+UseTransparentHugePages{}", RunJdkTool("java", {"--version"}, defined),
+                  fmt::join(hotspot.flags, " "), hotspot.half_young ? ", half the heap young" : "");
   for (const char* variable : kOptionVariables) {
     const char* const options = std::getenv(variable);
-    if (options != nullptr && *options != 0) description += fmt::format(", ignoring {}", variable);
+    if (options != nullptr && *options != 0 && !defined.contains(variable))
+      description += fmt::format(", ignoring {}", variable);
   }
   return description;
 }
@@ -217,7 +215,7 @@ Trial RunOnHotSpot(const HotSpot& hotspot, const TrialSpec& spec, std::chrono::m
   for (const auto& [name, value] : test.job.parameters) words.push_back(fmt::format("-D{}={}", name, value));
   words.insert(words.end(), {"-cp", ReferenceJar(), "Reference", test.job.workload, std::to_string(test.job.threads),
                              std::to_string(test.job.ops)});
-  Command command = JdkCommand("java", std::move(words));
+  Command command = JdkCommand("java", std::move(words), spec.contender.environment);
   command.timeout = timeout;
   return JudgeJvm(spec, RunProcess(command));
 }

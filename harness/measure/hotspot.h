@@ -7,6 +7,7 @@
 #include <string_view>
 #include <vector>
 
+#include "harness/measure/baselines.h"
 #include "harness/measure/trial.h"
 #include "harness/support/process.h"
 
@@ -28,7 +29,7 @@ const HotSpot* FindHotSpot(std::string_view name);
 bool HotSpotHasWorkload(std::string_view workload);
 
 // The JVM's own first words on its release, and its options. Throws std::invalid_argument if there is no JDK.
-std::string DescribeHotSpot(const HotSpot& hotspot);
+std::string DescribeHotSpot(const HotSpot& hotspot, const Environment& defined = {});
 
 Trial RunOnHotSpot(const HotSpot& hotspot, const TrialSpec& spec, std::chrono::milliseconds timeout);
 

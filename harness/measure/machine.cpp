@@ -1,6 +1,7 @@
 #include "harness/measure/machine.h"
 
 #include <fmt/core.h>
+#include <unistd.h>
 
 #include <ctime>
 #include <fstream>
@@ -33,6 +34,16 @@ std::map<std::string, std::string> DescribeMachine() {
 std::uint64_t PeakResidentBytes() { return std::stoull(TextBetween("/proc/self/status", "VmHWM:", 'k')) * kKiB; }
 
 std::uint64_t ResidentBytes() { return std::stoull(TextBetween("/proc/self/status", "VmRSS:", 'k')) * kKiB; }
+
+std::uint64_t HugePageBytes() {
+  return std::stoull(TextBetween("/proc/self/smaps_rollup", "AnonHugePages:", 'k')) * kKiB;
+}
+
+std::FILE* TakeStandardOutput() {
+  std::FILE* const taken = fdopen(dup(STDOUT_FILENO), "w");
+  dup2(STDERR_FILENO, STDOUT_FILENO);
+  return taken;
+}
 
 std::uint64_t ProcessCpuNs() {
   timespec used{};

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <cstdio>
 #include <filesystem>
 #include <map>
 #include <string>
@@ -18,8 +19,15 @@ std::uint64_t PeakResidentBytes();
 // What it has resident now.
 std::uint64_t ResidentBytes();
 
+// How much of that is in transparent huge pages.
+std::uint64_t HugePageBytes();
+
 // The processor time of all this process's threads.
 std::uint64_t ProcessCpuNs();
+
+// Returns this process's standard output, and sends whatever else prints there, such as a user's code, to standard
+// error.
+std::FILE* TakeStandardOutput();
 
 // Empty when it cannot be read.
 std::string ReadWholeFile(const std::filesystem::path& path);

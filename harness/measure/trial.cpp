@@ -9,6 +9,7 @@
 #include "allocators/platform/units.h"
 #include "harness/measure/contenders.h"
 #include "harness/measure/metric_keys.h"
+#include "harness/support/json_text.h"
 
 namespace heaphammer {
 namespace {
@@ -94,7 +95,10 @@ Enum ReadName(const Json& object, const char* key, const auto& names) {
 // A variant is written only where it applies.
 void WriteContender(const Contender& contender, Json& object) {
   object["backend"] = contender.backend;
-  if (!contender.defined_as.empty()) object["defined_as"] = contender.defined_as;
+  if (!contender.defined_as.empty()) {
+    object["definition"] = {
+        {"backend", contender.defined_as}, {"environment", contender.environment}, {"flags", contender.flags}};
+  }
   object["reclaim"] = NameOf(contender.reclaim);
   if (UsesGenerationalHeap(contender)) {
     object["access"] = NameOf(contender.access);
@@ -110,7 +114,11 @@ Contender ReadContender(const Json& object) {
   if (object.contains("policy")) contender.policy = ReadName<Policy>(object, "policy", kPolicyNames);
   if (object.contains("calls")) contender.calls = ReadName<Calls>(object, "calls", kCallsNames);
   contender.general_model = object.value("general_model", false);
-  contender.defined_as = object.value("defined_as", "");
+  if (const auto definition = object.find("definition"); definition != object.end()) {
+    definition->at("backend").get_to(contender.defined_as);
+    definition->at("environment").get_to(contender.environment);
+    definition->at("flags").get_to(contender.flags);
+  }
   return contender;
 }
 
@@ -174,12 +182,12 @@ std::string FormatTrial(const Trial& trial) {
   std::optional<Origin> origin = trial.origin;
   write("origin", origin);
   if (!trial.log.empty()) object["log"] = trial.log;
-  return object.dump(-1, ' ', false, Json::error_handler_t::replace);
+  return DumpJson(std::move(object));
 }
 
 Trial ParseTrial(std::string_view line) {
   try {
-    return ReadTrial(Json::parse(line));
+    return ReadTrial(ParseJson<Json>(line));
   } catch (const Json::exception& error) {
     throw std::invalid_argument(fmt::format("not a trial: {}", error.what()));
   }

@@ -3,6 +3,7 @@
 
 #include <array>
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -63,7 +64,10 @@ struct Contender {
   bool general_model = false;  // Forced, so that direct access differs from handles in nothing else.
   Policy policy = Policy::kHotSpot;
   Calls calls = Calls::kInline;
-  std::string defined_as{};  // If `backend` is a name that the user defined, the backend in its definition.
+  // If `backend` is a name that the user defined, the parts of its definition.
+  std::string defined_as{};
+  std::map<std::string, std::string> environment{};
+  std::vector<std::string> flags{};  // Of the heap, the JVM or the compiler.
 
   auto operator<=>(const Contender&) const = default;
 };

@@ -1,44 +1,20 @@
 #include "harness/measure/trial_runner.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <csignal>
-#include <cstring>
-#include <filesystem>
-#include <set>
-#include <stdexcept>
+#include <system_error>
 
-#include "allocators/platform/units.h"
-#include "harness/measure/baselines.h"
 #include "harness/measure/contenders.h"
 #include "harness/measure/hotspot.h"
+#include "harness/measure/huge_pages.h"
 #include "harness/measure/machine.h"
 #include "harness/measure/user_allocator.h"
-#include "workloads/catalog.h"
-#include "workloads/scenario/workload.h"
+#include "harness/measure/work.h"
+#include "harness/support/text.h"
 
 namespace heaphammer {
 namespace {
-
-constexpr std::size_t kLongestLogBytes = 16 * kKiB;
-
-// Makes `command` run on the baseline, and returns a description of how.
-std::string PutUnder(const Baseline& baseline, const std::string& library, Command& command) {
-  std::string description = library;
-  if (!baseline.collects) command.environment["LD_PRELOAD"] = library;
-  for (const auto& [name, value] : TuningOf(baseline)) {
-    command.environment[name] = value;
-    description += fmt::format(" {}={}", name, value);
-  }
-  return description;
-}
-
-std::string DescribeDeath(const ProcessResult& child) {
-  if (child.signal == SIGKILL) return "killed by SIGKILL, as when the machine runs out of memory";
-  std::string how = child.signal != 0 ? strsignal(child.signal) : fmt::format("exit status {}", child.exit_code);
-  if (!child.errors.empty()) how += ": " + child.errors.substr(0, child.errors.find('\n'));
-  return how;
-}
 
 // A child is given one measure. All that contention needs of a pass is the count of allocations, which any gives.
 std::vector<std::pair<std::string_view, Measures>> PassesFor(const Measures& measures) {
@@ -72,125 +48,168 @@ ProcessResult RunUndisturbed(const Command& command) {
   return signal == SIGHUP || signal == SIGINT || signal == SIGTERM || signal == SIGKILL ? RunProcess(command) : child;
 }
 
+// A definition's variables win over the user's own, and those over ours.
+Environment EnvironmentOf(const TrialSpec& spec, const std::filesystem::path& library) {
+  const Contender& contender = spec.contender;
+  const Allocator& allocator = AllocatorOf(contender);
+  Environment environment = contender.environment;
+  if (!allocator.file.empty()) environment.merge(InheritedByName(library));
+  if (allocator.kind == Allocator::Kind::kMalloc || allocator.kind == Allocator::Kind::kCollector)
+    environment.merge(InheritedTuning());
+  environment.erase("LD_PRELOAD");
+  if (spec.test.command) {
+    if (contender.environment.contains(kHugePagesVariable)) {
+      throw std::invalid_argument(fmt::format("{}: {} does nothing to a command; use the malloc's own option",
+                                              contender.backend, kHugePagesVariable));
+    }
+    environment.erase(kHugePagesVariable);
+  } else if (allocator.kind == Allocator::Kind::kMalloc) {
+    AskForHugePages(environment, library, !WorkOf(spec.test).is_program());
+  }
+  return environment;
+}
+
+std::string OptionsOf(const Contender& contender, const Environment& environment) {
+  const Allocator& allocator = AllocatorOf(contender);
+  std::vector<std::string> words = {Describe(environment), contender.defined_as};
+  if (allocator.hotspot != nullptr)
+    words.insert(words.end(), allocator.hotspot->flags.begin(), allocator.hotspot->flags.end());
+  words.insert(words.end(), contender.flags.begin(), contender.flags.end());
+  if (!allocator.commit.empty()) words.push_back(fmt::format("(commit {:.12})", allocator.commit));
+  std::erase(words, "");
+  return fmt::to_string(fmt::join(words, " "));
+}
+
 }  // namespace
 
 TrialRunner::TrialRunner(std::span<const TrialSpec> plan, std::chrono::milliseconds timeout)
     : timeout_(timeout), conditions_(DescribeMachine()) {
-  std::map<std::pair<std::string, Flavour>, Command> programs;
-  std::set<Job> jobs;
+  if (const Environment tuning = InheritedTuning(); !tuning.empty()) conditions_["environment"] = Describe(tuning);
   for (const TrialSpec& spec : plan) {
-    if (const trace::Script* script = ScriptOf(spec.test.job.workload)) {
-      const std::string digest = fmt::format("{:016x}", script->summary().digest);
-      // Otherwise the kernel would write the script out in the middle of some trial.
-      if (conditions_.emplace(spec.test.job.workload, digest).second) script->file().Sync();
-    }
-    if (const std::string& file = spec.test.job.workload;
-        scenario::NamesScenario(file) && !conditions_.contains(file)) {
-      conditions_[file] = Fingerprint(ReadWholeFile(file));
-    }
-    if (jobs.insert(spec.test.job).second) CountOperations(spec.test.job);  // The workload may refuse its parameters.
-    const std::string& backend = spec.contender.backend;
-    const Flavour flavour = spec.test.flavour;
-    if (commands_.contains({backend, flavour}) || WhyUnsupported(spec)) continue;
-    if (const HotSpot* hotspot = FindHotSpot(backend)) {
-      conditions_[backend] = DescribeHotSpot(*hotspot);
-      continue;
-    }
-    const Baseline* baseline = FindBaseline(backend);
-    const std::string library = baseline != nullptr ? RequireLibrary(*baseline).string() : "";
-    const std::string name = TrialProgramOf(backend);
-    const auto [program, is_new] = programs.try_emplace({name, flavour});
-    if (is_new) {
-      program->second = ChildCommand(name, flavour);
-      program->second.timeout = timeout;
-      conditions_["build of " + name] = Watch(program->second.arguments.front());
-    }
-    Command& command = commands_[{backend, flavour}] = program->second;
-    if (baseline != nullptr) conditions_[backend] = PutUnder(*baseline, library, command);
-    if (NamesAllocatorFile(backend)) {
-      const UserAllocator& users = UserAllocatorOf(backend, flavour);
-      users.PutUnder(command);
-      conditions_["build of " + backend] = Watch(users.library);
-    }
+    Admit(spec.test);
+    if (!launches_.contains(KeyOf(spec)) && !WhyUnsupported(spec)) launches_[KeyOf(spec)] = Prepare(spec);
   }
 }
 
-std::string TrialRunner::Watch(const std::string& file) {
-  built_at_[file] = std::filesystem::last_write_time(file);
-  return Fingerprint(ReadWholeFile(file));
+void TrialRunner::Admit(const Case& test) {
+  if (!admitted_.insert(test.job).second) return;
+  const std::string& name = test.job.workload;
+  const Work& work = WorkOf(test);
+  work.Admit(test.job);
+  std::string fingerprint = work.Fingerprint(watch_);
+  if (test.command) {
+    const CommandRunner& runner = commands_.try_emplace(name, *test.command).first->second;
+    for (const std::filesystem::path& file : runner.files())
+      fingerprint = Fingerprint(fingerprint + watch_.AddLinked(file));
+  }
+  if (!fingerprint.empty()) conditions_[test.command ? "command " + name : name] = fingerprint;
+}
+
+const Command& TrialRunner::ProgramOf(const std::string& name, Flavour flavour) {
+  const auto [program, is_new] = programs_.try_emplace({name, flavour});
+  if (is_new) {
+    program->second = ChildCommand(name, flavour);
+    program->second.timeout = timeout_;
+    const std::string suffix =
+        flavour == Flavour::kPlain ? "" : fmt::format(" under the {} sanitizer", FlavourName(flavour));
+    conditions_["build of " + name + suffix] = watch_.AddLinked(program->second.arguments.front());
+  }
+  return program->second;
+}
+
+TrialRunner::Launch TrialRunner::Prepare(const TrialSpec& spec) {
+  using enum Allocator::Kind;
+  const Contender& contender = spec.contender;
+  const Allocator& allocator = AllocatorOf(contender);
+  const Flavour flavour = spec.test.flavour;
+  const std::filesystem::path library = allocator.Library(flavour);
+  Launch launch = {.server = {.environment = EnvironmentOf(spec, library),
+                              .malloc_library = allocator.kind == kMalloc ? library : "",
+                              .plugin_library = allocator.kind == kPlugin ? library : "",
+                              .backend = allocator.kind == kBuiltIn ? contender.base() : ""},
+                   .child = {},
+                   .options = {}};
+  launch.options = OptionsOf(contender, launch.server.environment);
+
+  // What holds in every workload, so that the results of sweeps over different ones can be merged.
+  const Environment own = allocator.file.empty() ? Environment() : InheritedByName(library);
+  const std::string what = allocator.kind == kJvm          ? DescribeHotSpot(*allocator.hotspot, contender.environment)
+                           : allocator.baseline != nullptr ? library.string()
+                                                           : "";
+  if (std::string text = Trimmed(what + " " + Describe(own)); !text.empty())
+    conditions_[contender.backend] = std::move(text);
+  if (!contender.defined_as.empty())
+    conditions_["definition of " + contender.backend] = OptionsOf(contender, contender.environment);
+  if (!library.empty())
+    conditions_.try_emplace("build of " + contender.backend, watch_.AddLinked(library, contender.environment));
+  if (allocator.kind == kJvm) return launch;
+
+  // The shim is built from the same code as the trial's program, whose fingerprint thus stands for it.
+  const Work& work = WorkOf(spec.test);
+  launch.child =
+      ProgramOf(allocator.kind == kCollector ? TrialProgramOf(*allocator.baseline) : work.trial_program(), flavour);
+  for (const auto& [name, value] : launch.server.environment) launch.child.environment[name] = value;
+  if (allocator.kind == kMalloc || allocator.kind == kPlugin)
+    UserAllocator{library, allocator.kind == kPlugin}.PutUnder(launch.child);
+  work.PutUnder(launch.child, flavour);
+  return launch;
 }
 
 Trial TrialRunner::Run(const TrialSpec& spec) {
   if (auto why = WhyUnsupported(spec)) return {spec, TrialStatus::kUnsupported, *why};
-  const HotSpot* hotspot = FindHotSpot(spec.contender.backend);
-  Trial trial = hotspot != nullptr ? RunOnHotSpot(*hotspot, spec, timeout_) : RunPasses(spec);
-  if (trial.ok()) JudgeChecksum(trial, ExpectedChecksumOf(spec.test.job));
+  const Launch& launch = launches_.at(KeyOf(spec));
+  Trial trial;
+  try {
+    trial = spec.test.command ? commands_.at(spec.test.job.workload).Run(Expanded(spec), launch.server, timeout_)
+                              : RunWorkload(spec, launch);
+  } catch (const std::system_error& error) {
+    trial = {spec, TrialStatus::kMachineFault, fmt::format("the trial could not start: {}", error.what())};
+  }
+  watch_.RequireUnchanged();
+  trial.spec = spec;
+  trial.options = launch.options;
+  if (trial.status == TrialStatus::kTimeout) trial.timeout_ms = timeout_.count();
+  ExcuseIfLimited(trial, spec.test.command || AllocatorOf(spec.contender).kind == Allocator::Kind::kMalloc, limits_);
   return trial;
 }
 
-Trial TrialRunner::RunPasses(const TrialSpec& spec) {
+Trial TrialRunner::RunWorkload(const TrialSpec& spec, const Launch& launch) {
+  if (!rehearsed_.contains(spec.test.job)) WorkOf(spec.test).Rehearse(spec.test.job, timeout_);
+  rehearsed_.insert(spec.test.job);
+  const HotSpot* hotspot = AllocatorOf(spec.contender).hotspot;
+  if (hotspot == nullptr) return RunPasses(Expanded(spec), launch);
+  Trial trial = RunOnHotSpot(*hotspot, Expanded(spec), timeout_);
+  JudgeResult(trial);
+  return trial;
+}
+
+Trial TrialRunner::RunPasses(const TrialSpec& spec, const Launch& launch) {
   const auto run = [&](const Measures& only) {
     TrialSpec part = spec;
     part.test.measures = only;
-    Trial trial = RunChild(part);
-    trial.spec = spec;
+    Command child = launch.child;
+    child.input = FormatTrial({part});
+    Trial trial = JudgeChild(spec, RunUndisturbed(child), launch.server.malloc_library);
+    JudgeResult(trial);
     return trial;
   };
   Trial trial = run({});
   if (!trial.ok()) return trial;
   if (!spec.test.measures.latency) trial.measured->utilisation.reset();
   for (const auto& [name, only] : PassesFor(spec.test.measures)) {
-    Trial pass = run(only);
-    if (pass.ok()) JudgeChecksum(pass, ExpectedChecksumOf(spec.test.job));
+    const Trial pass = run(only);
     if (!pass.ok()) return {spec, pass.status, fmt::format("in the {} pass: {}", name, pass.detail), pass.log};
     TakeFindings(*pass.measured, *trial.measured);
   }
   return trial;
 }
 
-Trial TrialRunner::RunChild(const TrialSpec& spec) {
-  Command command = commands_.at({spec.contender.backend, spec.test.flavour});
-  command.input = FormatTrial({spec});
-  if (const trace::Script* script = ScriptOf(spec.test.job.workload)) {
-    command.environment[trace::Script::kVariable] = script->file().SharedPath();
-  }
-  const auto preload = command.environment.find("LD_PRELOAD");
-  Trial trial = JudgeChild(spec, RunUndisturbed(command), preload != command.environment.end() ? preload->second : "");
-  for (const auto& [file, built_at] : built_at_) {
-    if (std::error_code gone; std::filesystem::last_write_time(file, gone) == built_at) continue;
-    throw std::runtime_error(fmt::format("{} was rebuilt during the sweep; stopped so as not to mix two builds", file));
-  }
-  return trial;
-}
-
-std::uint64_t TrialRunner::ExpectedChecksumOf(const Job& job) {
-  const auto [entry, is_new] = checksums_.try_emplace(job);
-  if (is_new) entry->second = ExpectedChecksum(job);
-  return entry->second;
-}
-
-Trial JudgeChild(const TrialSpec& spec, const ProcessResult& child, const std::string& malloc_library) {
-  const std::string log = child.errors.substr(0, kLongestLogBytes);
-  if (child.timed_out) return {spec, TrialStatus::kTimeout, "stopped at the time limit; --timeout raises it", log};
-  if (auto finding = SanitizerFinding(child)) return {spec, TrialStatus::kSanitizer, *finding, log};
-  if (!child.ok()) return {spec, TrialStatus::kCrash, DescribeDeath(child), log};
-  Trial trial;
-  try {
-    trial = ParseTrial(child.output);
-  } catch (const std::invalid_argument&) {
-    return {spec, TrialStatus::kCrash, "the child ended without a result", log};
-  }
-  if (trial.measured && !malloc_library.empty() && trial.measured->malloc_library != malloc_library) {
-    return {spec, TrialStatus::kUnsupported,
-            fmt::format("malloc came from {}, not {}", trial.measured->malloc_library, malloc_library), log};
-  }
-  return trial;
-}
-
-void JudgeChecksum(Trial& trial, std::uint64_t expected) {
-  if (trial.measured->checksum == expected) return;
-  trial.status = TrialStatus::kWrongResult;
-  trial.detail = fmt::format("the checksum is {}, and should be {}", trial.measured->checksum, expected);
+void TrialRunner::JudgeResult(Trial& trial) {
+  if (!trial.ok()) return;
+  const Case& test = trial.spec.test;
+  auto entry = checksums_.find(test.job);
+  if (entry == checksums_.end()) entry = checksums_.emplace(test.job, WorkOf(test).ExpectedChecksum(test.job)).first;
+  JudgeChecksum(trial, entry->second);
 }
 
 }  // namespace heaphammer

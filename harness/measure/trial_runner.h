@@ -3,18 +3,19 @@
 
 #include <chrono>
 #include <cstdint>
-#include <filesystem>
 #include <map>
+#include <set>
 #include <span>
 #include <string>
+#include <tuple>
 
+#include "harness/measure/command/command_runner.h"
+#include "harness/measure/conditions.h"
+#include "harness/measure/outcome.h"
 #include "harness/measure/trial.h"
 #include "harness/support/process.h"
 
 namespace heaphammer {
-
-// Everything but the plan that timings depend on, by name: the machine, the build, each baseline's library and options.
-using Conditions = std::map<std::string, std::string>;
 
 class TrialRunner {
  public:
@@ -27,24 +28,36 @@ class TrialRunner {
   const Conditions& conditions() const { return conditions_; }
 
  private:
+  // How one backend serves one workload in one flavour.
+  struct Launch {
+    Server server;
+    Command child;  // Unless it is a JVM, or the workload is a command.
+    std::string options;
+  };
+  using LaunchKey = std::tuple<std::string, std::string, Flavour>;
+  static LaunchKey KeyOf(const TrialSpec& spec) {
+    return {spec.contender.backend, spec.test.job.workload, spec.test.flavour};
+  }
+
+  void Admit(const Case& test);
+  Launch Prepare(const TrialSpec& spec);
+  const Command& ProgramOf(const std::string& name, Flavour flavour);
+
+  Trial RunWorkload(const TrialSpec& spec, const Launch& launch);
   // The timed pass, then each that the case asks for, in a process apiece.
-  Trial RunPasses(const TrialSpec& spec);
-  Trial RunChild(const TrialSpec& spec);
-  // Returns the fingerprint of a program or library, which from now on must not change.
-  std::string Watch(const std::string& file);
-  std::uint64_t ExpectedChecksumOf(const Job& job);
+  Trial RunPasses(const TrialSpec& spec, const Launch& launch);
+  void JudgeResult(Trial& trial);
 
   std::chrono::milliseconds timeout_;
-  std::map<std::pair<std::string, Flavour>, Command> commands_;      // By backend.
-  std::map<std::string, std::filesystem::file_time_type> built_at_;  // By file.
-  std::map<Job, std::uint64_t> checksums_;
+  Limits limits_ = Limits::OfThisProcess();
   Conditions conditions_;
+  FileWatch watch_;
+  std::map<std::pair<std::string, Flavour>, Command> programs_;
+  std::map<std::string, CommandRunner> commands_;  // By workload.
+  std::map<LaunchKey, Launch> launches_;
+  std::set<Job> admitted_;
+  std::set<Job> rehearsed_;
+  std::map<Job, std::uint64_t> checksums_;
 };
-
-// Reads a trial from how its child ended. `malloc_library`, unless empty, must have served the child.
-Trial JudgeChild(const TrialSpec& spec, const ProcessResult& child, const std::string& malloc_library);
-
-// Fails a measured trial whose checksum is another.
-void JudgeChecksum(Trial& trial, std::uint64_t expected);
 
 }  // namespace heaphammer

@@ -8,7 +8,7 @@
 #include <set>
 #include <sstream>
 #include <stdexcept>
-#include <vector>
+#include <tuple>
 
 #include "harness/support/compile_cache.h"
 
@@ -17,23 +17,15 @@ namespace {
 
 constexpr const char* kPluginVariable = "HEAPHAMMER_CHILD_PLUGIN";
 
-std::vector<std::string> PluginFlags(Flavour flavour) {
-  std::vector<std::string> flags;
-  if (flavour == Flavour::kPlain) {
-    flags = ShippingFlags();
-    flags.insert(flags.end(), {"-lm", "-Wl,--no-undefined"});
-  } else {
-    // The sanitizer's own functions stay undefined, and the child supplies them.
-    flags = {"-O1",
-             "-g",
-             "-fPIC",
-             "-pthread",
-             "-fno-omit-frame-pointer",
-             "-fno-sanitize-recover=all",
-             flavour == Flavour::kThread ? "-fsanitize=thread" : "-fsanitize=address,undefined"};
-  }
-  flags.insert(flags.begin(), {"-shared", "-Wl,--as-needed", "-latomic"});
-  return flags;
+// The user's flags come last, so that they win.
+std::filesystem::path CompileAllocator(const std::string& file, Flavour flavour,
+                                       const std::vector<std::string>& users) {
+  std::vector<std::string> flags = CompilerFlagsFor(flavour);
+  flags.insert(flags.begin(), {"-shared", "-Wl,--as-needed", "-Wl,-Bsymbolic", "-latomic"});
+  // A sanitizer's own functions stay undefined, and the child supplies them.
+  if (flavour == Flavour::kPlain) flags.insert(flags.end(), {"-lm", "-Wl,--no-undefined"});
+  flags.insert(flags.end(), users.begin(), users.end());
+  return CompileCached(file, flags, ".so");
 }
 
 std::set<std::string> ExportsOf(const std::filesystem::path& library, const std::string& file) {
@@ -44,13 +36,17 @@ std::set<std::string> ExportsOf(const std::filesystem::path& library, const std:
   return names;
 }
 
-UserAllocator ReadUserAllocator(const std::string& file, Flavour flavour) {
+UserAllocator ReadUserAllocator(const std::string& file, Flavour flavour, std::vector<std::string> flags) {
   if (!std::filesystem::is_regular_file(file)) throw std::invalid_argument(fmt::format("{}: no such file", file));
   const bool is_source = IsSourceFile(file);
-  const std::filesystem::path library =
-      is_source ? CompileCached(file, PluginFlags(flavour), ".so") : std::filesystem::canonical(file);
+  std::filesystem::path library = is_source ? CompileAllocator(file, flavour, flags) : std::filesystem::canonical(file);
   const std::set<std::string> exports = ExportsOf(library, file);
-  const bool is_plugin = is_source || exports.contains("hh_create");
+  const bool is_plugin = exports.contains("hh_create") || (is_source && !exports.contains("malloc"));
+  if (is_source && !is_plugin) {
+    // Or calloc's malloc and memset would become a call of calloc, and a thread's first access would call malloc.
+    flags.insert(flags.begin(), {"-fno-builtin-malloc", "-fno-builtin-calloc", "-ftls-model=initial-exec"});
+    library = CompileAllocator(file, flavour, flags);
+  }
   for (const char* name : is_plugin ? std::array{"hh_create", "hh_allocate"} : std::array{"malloc", "free"}) {
     if (exports.contains(name)) continue;
     throw std::invalid_argument(
@@ -80,11 +76,11 @@ bool NamesAllocatorFile(std::string_view backend) {
   return IsSourceFile(file) || file.extension() == ".so" || file.filename().string().find(".so.") != std::string::npos;
 }
 
-const UserAllocator& UserAllocatorOf(const std::string& file, Flavour flavour) {
-  static std::map<std::pair<std::string, Flavour>, UserAllocator> known;
-  const auto found = known.find({file, flavour});
-  if (found != known.end()) return found->second;
-  return known.emplace(std::pair(file, flavour), ReadUserAllocator(file, flavour)).first->second;
+const UserAllocator& UserAllocatorOf(const std::string& file, Flavour flavour, const std::vector<std::string>& flags) {
+  static std::map<std::tuple<std::string, Flavour, std::vector<std::string>>, UserAllocator> known;
+  const std::tuple key(file, flavour, flags);
+  if (const auto found = known.find(key); found != known.end()) return found->second;
+  return known.emplace(key, ReadUserAllocator(file, flavour, flags)).first->second;
 }
 
 std::optional<std::string> WhyNotSanitized(const std::string& file, Flavour flavour) {

@@ -3,5 +3,7 @@ heaphammer_library(heaphammer_support
     compile_cache.cpp
     duration.cpp
     installation.cpp
+    json_text.cpp
     process.cpp
-  PUBLIC heaphammer_platform fmt::fmt)
+  PUBLIC heaphammer_platform fmt::fmt
+  PRIVATE Boost::headers)

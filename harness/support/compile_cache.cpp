@@ -4,7 +4,9 @@
 #include <unistd.h>
 
 #include <cstdlib>
+#include <fstream>
 #include <set>
+#include <sstream>
 #include <stdexcept>
 
 #include "harness/support/process.h"
@@ -25,6 +27,28 @@ std::string OutputOf(const Command& command, std::string_view failure) {
   if (result.ok()) return std::move(result.output);
   result.errors.erase(result.errors.find_last_not_of('\n') + 1);
   throw std::invalid_argument(fmt::format("{}:\n{}", failure, result.errors));
+}
+
+// The bytes of the objects and static archives that the flags name, which the preprocessor does not see.
+std::string LinkedContents(const std::vector<std::string>& flags) {
+  std::vector<std::filesystem::path> files(flags.begin(), flags.end());
+  const auto operands = [&](std::string_view option) {
+    std::vector<std::string> found;
+    for (std::size_t at = 0; at < flags.size(); ++at) {
+      if (flags[at].starts_with(option))
+        found.push_back(flags[at] == option && at + 1 < flags.size() ? flags[at + 1] : flags[at].substr(option.size()));
+    }
+    return found;
+  };
+  for (const std::string& folder : operands("-L")) {
+    for (const std::string& name : operands("-l")) files.emplace_back(fmt::format("{}/lib{}.a", folder, name));
+  }
+  std::ostringstream bytes;
+  for (const std::filesystem::path& file : files) {
+    if (std::error_code absent; std::filesystem::is_regular_file(file, absent) && std::filesystem::file_size(file) > 0)
+      bytes << std::ifstream(file).rdbuf();
+  }
+  return bytes.str();
 }
 
 }  // namespace
@@ -65,10 +89,13 @@ std::filesystem::path CachedFile(std::string_view key, std::string_view suffix,
   try {
     make(draft);
   } catch (...) {
-    std::filesystem::remove(draft);
+    std::filesystem::remove_all(draft);
     throw;
   }
-  std::filesystem::rename(draft, entry);
+  // A folder cannot replace the one that another process has made meanwhile.
+  std::filesystem::rename(draft, entry, error);
+  std::filesystem::remove_all(draft);
+  if (!std::filesystem::exists(entry)) throw std::system_error(error, "cannot write " + entry.string());
   return entry;
 }
 
@@ -87,6 +114,7 @@ std::filesystem::path CompileCached(const std::filesystem::path& source, const s
   // With -dD the text includes the predefined macros, which name the compiler's version and the target's features.
   std::string key = compile({"-E", "-dD", "-Qunused-arguments"});
   for (const std::string& flag : flags) key += '\0' + flag;
+  key += LinkedContents(flags);
   return CachedFile(key, suffix, [&](const std::filesystem::path& output) { compile({"-o", output.string()}); });
 }
 

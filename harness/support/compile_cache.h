@@ -21,11 +21,13 @@ std::vector<std::string> ShippingFlags();
 
 // Compiles `source` as C17 or C++20, by its name, and returns the cached output, whose name ends in `suffix`.
 // `flags` choose what that is: {"-O2", "-shared", "-fPIC"} with ".so", say. A change to the source, a header that it
-// includes, the flags or the compiler makes a new entry. Throws std::invalid_argument with the compiler's errors.
+// includes, an archive that it links, the flags or the compiler makes a new entry. Throws std::invalid_argument with
+// the compiler's errors.
 std::filesystem::path CompileCached(const std::filesystem::path& source, const std::vector<std::string>& flags,
                                     std::string_view suffix);
 
-// Returns the entry for `key`. If there is none yet, `make` first writes it to the path that it is given.
+// Returns the entry for `key`. If there is none yet, `make` first writes a file or a folder at the path that it is
+// given.
 std::filesystem::path CachedFile(std::string_view key, std::string_view suffix,
                                  const std::function<void(const std::filesystem::path&)>& make);
 

@@ -11,4 +11,6 @@ std::filesystem::path LibexecPath(std::string_view name) { return Prefix() / "li
 
 std::filesystem::path SharePath(std::string_view name) { return Prefix() / "share/heaphammer" / name; }
 
+std::filesystem::path IncludePath() { return Prefix() / "include/heaphammer"; }
+
 }  // namespace heaphammer

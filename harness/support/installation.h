@@ -12,4 +12,7 @@ std::filesystem::path LibexecPath(std::string_view name);
 // PREFIX/share/heaphammer/`name`: presets and other data.
 std::filesystem::path SharePath(std::string_view name);
 
+// The headers that a user's workload is compiled against.
+std::filesystem::path IncludePath();
+
 }  // namespace heaphammer

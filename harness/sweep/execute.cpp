@@ -19,6 +19,17 @@
 namespace heaphammer {
 namespace {
 
+std::optional<std::filesystem::path> FolderOf(const Destination& destination, const Manifest& manifest) {
+  if (destination.folder || destination.name.empty()) return destination.folder;
+  return fmt::format("heaphammer-results/{}-{:.8}", destination.name, Fingerprint(manifest.Text()));
+}
+
+ExitStatus StatusOf(const std::vector<Trial>& trials) {
+  if (std::ranges::any_of(trials, &Trial::failed)) return ExitStatus::kFinding;
+  const bool whole = std::ranges::count(trials, TrialStatus::kMachineFault, &Trial::status) == 0;
+  return whole && std::ranges::any_of(trials, &Trial::ok) ? ExitStatus::kFine : ExitStatus::kInconclusive;
+}
+
 // One command's work on its shard of a plan.
 class Sitting {
  public:
@@ -31,9 +42,7 @@ class Sitting {
         results_{.conditions = runner_.conditions()} {
     if (!destination.folder && destination.name.empty()) return;
     const Manifest manifest = Manifest::Of(whole, destination.shard, runner_.conditions());
-    const std::string usual =
-        fmt::format("heaphammer-results/{}-{:.8}", destination.name, Fingerprint(manifest.Text()));
-    folder_.emplace(destination.folder.value_or(usual), manifest);
+    folder_.emplace(*FolderOf(destination, manifest), manifest);
   }
 
   ExitStatus Run() {
@@ -45,8 +54,7 @@ class Sitting {
     const std::span all(&results_, 1);
     const std::vector<Report> reports = folder_ ? Publish(all, folder_->path()) : MakeReports(all);
     if (!destination_.json) fmt::print("{}", RenderText(reports.front()));
-    if (std::ranges::any_of(results_.trials, &Trial::failed)) return ExitStatus::kFinding;
-    return std::ranges::any_of(results_.trials, &Trial::ok) ? ExitStatus::kFine : ExitStatus::kInconclusive;
+    return StatusOf(results_.trials);
   }
 
   bool keeps_results() const { return folder_.has_value(); }
@@ -67,7 +75,8 @@ class Sitting {
   double FindHeaps() {
     if (std::ranges::none_of(plan_.cases, [](const Case& test) { return test.heap_percent.has_value(); })) return 0;
     ProgressLine progress("looking for the smallest heaps: trial");
-    Journal probes(FileOf(kProbesFile), [&](const TrialSpec& spec) { return RunShowing(progress, spec); });
+    Journal probes(
+        FileOf(kProbesFile), [&](const TrialSpec& spec) { return RunShowing(progress, spec); }, sweep_.timeout);
     SizeHeaps(plan_, [&](const TrialSpec& spec) { return probes.Obtain(spec).status; });
     results_.probes.assign(probes.trials().begin(), probes.trials().end());
     return probes.spent_seconds();
@@ -75,11 +84,14 @@ class Sitting {
 
   void RunTrials(double spent_seconds) {
     ProgressLine progress("trial");
-    Journal journal(FileOf(kTrialsFile), [&](const TrialSpec& spec) {
-      Trial trial = RunShowing(progress, spec);
-      std::fputs(trial.log.c_str(), stderr);
-      return trial;
-    });
+    Journal journal(
+        FileOf(kTrialsFile),
+        [&](const TrialSpec& spec) {
+          Trial trial = RunShowing(progress, spec);
+          std::fputs(trial.log.c_str(), stderr);
+          return trial;
+        },
+        sweep_.timeout);
     const std::size_t stored = journal.trials().size();
     if (stored > 0) {
       fmt::print(stderr, "heaphammer: resuming with the {} trials in {}; give another --out to measure afresh\n",
@@ -116,8 +128,12 @@ ExitStatus ExecuteSweep(const Sweep& sweep, const Destination& destination) {
   }
 }
 
-void DescribeSweep(const Sweep& sweep, Shard shard) {
-  const Plan plan = ShardOf(MakePlan(sweep), shard);
+void DescribeSweep(const Sweep& sweep, const Destination& destination) {
+  const Plan whole = MakePlan(sweep);
+  const TrialRunner runner(whole.Round(0), sweep.timeout);
+  const Manifest manifest = Manifest::Of(whole, destination.shard, runner.conditions());
+  if (const auto folder = FolderOf(destination, manifest)) ResultsFolder::RequireUsable(*folder, manifest);
+  const Plan plan = ShardOf(whole, destination.shard);
   fmt::print("{} x {} x {} = {}\n", Counted(plan.cases.size(), "case"), Counted(plan.contenders.size(), "backend"),
              Counted(plan.repeats, "repeat"), Counted(plan.trials(), "trial"));
 }

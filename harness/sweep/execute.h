@@ -19,10 +19,10 @@ struct Destination {
   bool json = false;  // Print each trial's line instead of the table and the answer.
 };
 
-// kFinding if a trial failed; else kInconclusive if none could run.
+// kFinding if a trial failed; else kInconclusive if none could run, or the machine kept any from running.
 ExitStatus ExecuteSweep(const Sweep& sweep, const Destination& destination);
 
-// Prints how many trials the shard has, and runs none.
-void DescribeSweep(const Sweep& sweep, Shard shard);
+// Prints how many trials the shard has, and runs none. It refuses what ExecuteSweep would before its first trial.
+void DescribeSweep(const Sweep& sweep, const Destination& destination);
 
 }  // namespace heaphammer

@@ -1,12 +1,21 @@
 #include "harness/sweep/journal.h"
 
+#include <utility>
+
 #include "harness/sweep/trial_file.h"
 
 namespace heaphammer {
 
-Journal::Journal(std::optional<std::filesystem::path> file, Run run) : file_(std::move(file)), run_(std::move(run)) {
+Journal::Journal(std::optional<std::filesystem::path> file, Run run, std::chrono::milliseconds timeout)
+    : file_(std::move(file)), run_(std::move(run)) {
   if (!file_) return;
-  for (Trial& trial : ReadTrials(*file_)) {
+  std::vector<Trial> stored = ReadTrials(*file_);
+  const std::size_t undecided = std::erase_if(stored, [&](const Trial& trial) {
+    return trial.status == TrialStatus::kMachineFault ||
+           (trial.timeout_ms && std::cmp_less(*trial.timeout_ms, timeout.count()));
+  });
+  if (undecided > 0) ReplaceTrials(*file_, stored);
+  for (Trial& trial : stored) {
     if (!Has(trial.spec)) Keep(std::move(trial));
   }
   PrepareToAppend(*file_);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <chrono>
 #include <deque>
 #include <filesystem>
 #include <functional>
@@ -16,7 +17,8 @@ class Journal {
   using Run = std::function<Trial(const TrialSpec&)>;
 
   // Without a file, nothing outlasts the journal. The caller keeps other processes off the file.
-  Journal(std::optional<std::filesystem::path> file, Run run);
+  // Stored trials that met a fault of the machine, or a time limit shorter than `timeout`, are taken out to run again.
+  Journal(std::optional<std::filesystem::path> file, Run run, std::chrono::milliseconds timeout = {});
 
   bool Has(const TrialSpec& spec) const { return by_spec_.contains(spec); }
 

@@ -13,12 +13,15 @@
 #include "allocators/platform/units.h"
 #include "harness/measure/contenders.h"
 #include "harness/measure/heap_setup.h"
-#include "harness/sweep/text.h"
+#include "harness/measure/work.h"
+#include "harness/support/text.h"
 #include "workloads/catalog.h"
-#include "workloads/scenario/workload.h"
 
 namespace heaphammer {
 namespace {
+
+constexpr int kRepeats = 3;
+constexpr int kCommandRepeats = 10;  // A run of a program is one sample, where a trial of a workload is millions.
 
 // Sanitized programs run tens of times slower.
 constexpr std::uint64_t kSanitizedOpsDivisor = 20;
@@ -80,7 +83,7 @@ void ChooseParameters(const WorkloadInfo& workload, const Sweep& sweep, std::set
                       Product& product) {
   for (const Parameter& parameter : workload.parameters) {
     const std::string name(parameter.name);
-    const std::string own_name = fmt::format("{}.{}", workload.name, name);
+    const std::string own_name = Lowered(fmt::format("{}.{}", workload.name, name));
     settable.insert({name, own_name});
     const std::string key = sweep.parameters.contains(own_name) ? own_name : name;
     if (!sweep.parameters.contains(key)) continue;
@@ -104,40 +107,39 @@ bool IsSomeWorkloadsOwn(const std::string& key) {
   return false;
 }
 
-Product JobsOf(const std::string& name, const Sweep& sweep, double trials_each, std::set<std::string>& settable) {
-  const WorkloadInfo& workload = FindWorkload(name);
-  Case first = {DefaultJob(workload)};
-  first.job.workload = name;
-  const trace::Script* script = ScriptOf(name);
-  if (script != nullptr) {
-    const int lanes = script->summary().lanes;
-    first.job = {name, {}, lanes, (script->summary().operations + lanes - 1) / lanes};
-  }
+Case FirstCaseOf(const std::string& name, const Sweep& sweep) {
+  const NamedCommand* command = sweep.CommandNamed(name);
+  Case first = {WorkOf(name, command != nullptr).FirstJob()};
+  if (command != nullptr) first.command = command->invocation;
   first.measures = sweep.measures;
   first.measures.latency |= sweep.measures.rate != 0;
+  return first;
+}
+
+// A count may be given for a workload by its own name or by its file's, in any letter case.
+const std::vector<std::uint64_t>* OpsOf(const std::string& name, const WorkloadInfo& workload, const Sweep& sweep) {
+  for (const std::string& key : {Lowered(name), std::string(workload.name), std::string()}) {
+    if (const auto ops = sweep.ops.find(key); ops != sweep.ops.end()) return &ops->second;
+  }
+  return nullptr;
+}
+
+Product JobsOf(const Case& first, const Sweep& sweep, double trials_each, std::set<std::string>& settable) {
+  const Work& work = WorkOf(first);
   Product product(first, trials_each);
   product.Times(OrElse(sweep.flavours, {Flavour::kPlain}), [&](Case& test, Flavour flavour) {
     test.flavour = flavour;
-    if (flavour != Flavour::kPlain && script == nullptr) test.job.ops /= kSanitizedOpsDivisor;
+    if (flavour != Flavour::kPlain && !work.fixed())
+      test.job.ops = std::max<std::uint64_t>(test.job.ops / kSanitizedOpsDivisor, 1);
   });
-  if (script != nullptr) return product;
-  ChooseParameters(workload, sweep, settable, product);
-  if (const auto ops = sweep.ops.find(sweep.ops.contains(name) ? name : ""); ops != sweep.ops.end()) {
-    product.Times(ops->second, [](Case& test, std::uint64_t count) { test.job.ops = count; });
+  if (work.fixed()) return product;
+  ChooseParameters(work.info(), sweep, settable, product);
+  if (const auto* counts = OpsOf(first.job.workload, work.info(), sweep)) {
+    product.Times(*counts, [](Case& test, std::uint64_t count) { test.job.ops = count; });
   }
   product.Times(OrElse(sweep.seeds, {0}), [](Case& test, std::uint64_t seed) { test.job.seed = seed; });
   product.Times(OrElse(sweep.threads, {1}), [](Case& test, int threads) { test.job.threads = threads; });
   return product;
-}
-
-std::uint64_t DefaultHeapBytes(const Job& job) {
-  std::uint64_t bytes = 256 * kMiB * job.threads;
-  if (const trace::Script* script = ScriptOf(job.workload)) {
-    // Four times the live set, with a header and a reference for each block.
-    const std::uint64_t live_bytes = script->summary().peak_live_bytes + std::uint64_t{24} * script->summary().slots;
-    bytes = std::max(bytes, AlignUp(4 * live_bytes, 256 * kMiB));
-  }
-  return std::clamp(bytes, 512 * kMiB, HeapOptions::kMaxHeapBytes);
 }
 
 void ChooseHeaps(const Sweep& sweep, Product& product) {
@@ -151,16 +153,33 @@ void ChooseHeaps(const Sweep& sweep, Product& product) {
     if (flagged && !sweep.heaps.empty() && size.bytes != flagged) {
       throw std::invalid_argument("--heap and -Xmx disagree; give one of them");
     }
-    test.heap_bytes = sized ? size.bytes : flagged.value_or(DefaultHeapBytes(test.job));
+    test.heap_bytes = sized ? size.bytes : flagged.value_or(WorkOf(test).DefaultHeapBytes(test.job));
     test.heap_percent = size.percent;
   });
 }
 
-void TakeScenarioFlags(const std::string& name, std::vector<Case>& cases) {
-  bool all_taken = true;
-  for (Case& test : cases) all_taken = scenario::Workload::TakeFlags(test.job, test.flags) && all_taken;
-  if (all_taken) return;
-  fmt::print(stderr, "heaphammer: {}: as a workload it gets the heap of --heap and -X, not of its flags\n", name);
+std::vector<std::string> WorkloadsOf(const Sweep& sweep) {
+  if (!sweep.workloads.empty()) return sweep.workloads;
+  std::vector<std::string> commands(sweep.commands.size());
+  std::ranges::transform(sweep.commands, commands.begin(), &NamedCommand::name);
+  return OrElse(commands, {"churn", "mixed", "trees", "cache"});
+}
+
+bool RunsOnlyCommands(const Sweep& sweep) {
+  return std::ranges::all_of(WorkloadsOf(sweep),
+                             [&](const std::string& name) { return sweep.CommandNamed(name) != nullptr; });
+}
+
+std::vector<std::string> BackendsOf(const Sweep& sweep) {
+  if (!sweep.backends.empty()) return sweep.backends;
+  std::vector<std::string> names(sweep.definitions.size());
+  std::ranges::transform(sweep.definitions, names.begin(), &Contender::backend);
+  if (names.empty()) {
+    if (RunsOnlyCommands(sweep)) return InstalledBackends(/*only_mallocs=*/true);
+    names = {"cas-bump", "tlab", "lab-freelist"};
+  }
+  names.emplace_back(kReferenceBaseline);
+  return names;
 }
 
 std::vector<std::size_t> ShuffledOrder(std::size_t count, std::size_t place, int repeat) {
@@ -190,24 +209,44 @@ std::vector<TrialSpec> Plan::Round(int repeat) const {
 }
 
 std::vector<Contender> VariantsOf(const std::string& backend, const Sweep& sweep) {
+  const Contender* defined = sweep.Defined(backend);
+  Contender contender = defined != nullptr ? *defined : Contender{backend};
+  const std::vector<Reclaim>& regimes = AllocatorOf(contender).regimes;
+  const bool frees = RunsOnlyCommands(sweep) && std::ranges::count(regimes, Reclaim::kFree) > 0;
   std::vector<Contender> variants;
-  for (const Reclaim reclaim : OrElse(sweep.regimes, {RegimesOf(backend).front()})) {
-    AddVariants({backend, reclaim}, sweep, variants);
+  for (const Reclaim reclaim : OrElse(sweep.regimes, {frees ? Reclaim::kFree : regimes.front()})) {
+    contender.reclaim = reclaim;
+    AddVariants(contender, sweep, variants);
   }
   return variants;
 }
 
+// A JVM has flags of its own, and judges those of its definition itself.
+void RequireHeap(const Case& test, const Contender& contender) {
+  const TrialSpec spec =
+      AllocatorOf(contender).hotspot != nullptr ? TrialSpec{test, contender} : Expanded({test, contender});
+  try {
+    HeapOptionsFor(spec.test, spec.contender);
+  } catch (const std::invalid_argument& error) {
+    if (contender.flags.empty()) throw;
+    throw std::invalid_argument(fmt::format("{}: {}", contender.backend, error.what()));
+  }
+}
+
 Plan MakePlan(const Sweep& sweep) {
-  Plan plan = {.cases = {}, .contenders = {}, .repeats = sweep.repeats};
-  for (const std::string& backend : OrElse(sweep.backends, {"cas-bump", "tlab", "lab-freelist", "jemalloc"})) {
+  Plan plan = {.cases = {},
+               .contenders = {},
+               .repeats = sweep.repeats.value_or(RunsOnlyCommands(sweep) ? kCommandRepeats : kRepeats)};
+  for (const std::string& backend : BackendsOf(sweep)) {
     std::ranges::move(VariantsOf(backend, sweep), std::back_inserter(plan.contenders));
   }
-  const double trials_each = static_cast<double>(plan.contenders.size()) * sweep.repeats;
+  const double trials_each = static_cast<double>(plan.contenders.size()) * plan.repeats;
   std::set<std::string> settable;
-  for (const std::string& name : OrElse(sweep.workloads, {"churn", "mixed", "trees", "cache"})) {
-    Product product = JobsOf(name, sweep, trials_each, settable);
+  for (const std::string& name : WorkloadsOf(sweep)) {
+    const Case first = FirstCaseOf(name, sweep);
+    Product product = JobsOf(first, sweep, trials_each, settable);
     ChooseHeaps(sweep, product);
-    if (scenario::NamesScenario(name)) TakeScenarioFlags(name, product.cases());
+    WorkOf(first).Complete(product.cases());
     std::ranges::move(product.cases(), std::back_inserter(plan.cases));
     RequireFewEnough(static_cast<double>(plan.cases.size()) * trials_each);
   }
@@ -217,7 +256,7 @@ Plan MakePlan(const Sweep& sweep) {
                                             DidYouMean(name, settable), fmt::join(settable, ", ")));
   }
   for (const Case& test : plan.cases) {
-    for (const Contender& contender : plan.contenders) HeapOptionsFor(test, contender);
+    for (const Contender& contender : plan.contenders) RequireHeap(test, contender);
   }
   return plan;
 }

@@ -34,6 +34,9 @@ struct Plan {
 // Throws std::invalid_argument when the settings do not fit together.
 Plan MakePlan(const Sweep& sweep);
 
+// Throws std::invalid_argument unless the case's size and flags, with the contender's own, make a heap.
+void RequireHeap(const Case& test, const Contender& contender);
+
 // The ways in which the sweep would run that backend.
 std::vector<Contender> VariantsOf(const std::string& backend, const Sweep& sweep);
 

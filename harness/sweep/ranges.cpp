@@ -9,7 +9,7 @@
 
 #include "allocators/platform/threads.h"
 #include "allocators/platform/units.h"
-#include "harness/sweep/text.h"
+#include "harness/support/text.h"
 
 namespace heaphammer {
 namespace {

@@ -8,6 +8,7 @@
 #include <stdexcept>
 
 #include "harness/measure/machine.h"
+#include "harness/support/json_text.h"
 #include "harness/sweep/trial_file.h"
 
 namespace heaphammer {
@@ -27,10 +28,16 @@ std::string DescribeOther(const Manifest& theirs, const Manifest& ours) {
   if (theirs.shard != ours.shard) {
     return fmt::format("shard {}/{} of this sweep", theirs.shard.index, theirs.shard.count);
   }
-  for (const auto& [name, value] : ours.conditions) {
-    if (const auto was = theirs.conditions.find(name); was != theirs.conditions.end() && was->second != value) {
-      return fmt::format(R"(this sweep under other conditions ({} was "{}", and is "{}"))", name, was->second, value);
-    }
+  Conditions all = ours.conditions;
+  all.insert(theirs.conditions.begin(), theirs.conditions.end());
+  for (const auto& condition : all) {
+    const auto in = [&](const Manifest& manifest) {
+      const auto found = manifest.conditions.find(condition.first);
+      return found == manifest.conditions.end() ? "absent" : fmt::format(R"("{}")", found->second);
+    };
+    if (in(theirs) != in(ours))
+      return fmt::format("this sweep under other conditions ({} was {}, and is {})", condition.first, in(theirs),
+                         in(ours));
   }
   return "this sweep from another release";
 }
@@ -49,19 +56,30 @@ void RequireFreeOrOurs(const std::filesystem::path& path, const Manifest& ours) 
   }
 }
 
-FileDescriptor Claim(const std::filesystem::path& path, const Manifest& manifest) {
+auto AsRefusal(const std::filesystem::path& path, auto work) {
   try {
-    std::filesystem::create_directories(path);
-    RequireFreeOrOurs(path, manifest);
-    FileDescriptor lock(open((path / kLockFile).c_str(), O_WRONLY | O_CREAT | O_CLOEXEC, 0666), "open");
-    CheckCall(flock(lock.get(), LOCK_EX | LOCK_NB), "flock");
-    RequireFreeOrOurs(path, manifest);  // Another sweep may have come and gone before the lock was ours.
-    if (!std::filesystem::exists(path / kManifestFile)) ReplaceFile(path / kManifestFile, manifest.Text());
-    return lock;
+    return work();
   } catch (const std::system_error& error) {
     const bool in_use = error.code() == std::errc::operation_would_block;
     throw Refusal(path, in_use ? "another sweep is writing there" : error.code().message());
   }
+}
+
+FileDescriptor Lock(const std::filesystem::path& path) {
+  FileDescriptor lock(open((path / kLockFile).c_str(), O_WRONLY | O_CREAT | O_CLOEXEC, 0666), "open");
+  CheckCall(flock(lock.get(), LOCK_EX | LOCK_NB), "flock");
+  return lock;
+}
+
+FileDescriptor Claim(const std::filesystem::path& path, const Manifest& manifest) {
+  return AsRefusal(path, [&] {
+    std::filesystem::create_directories(path);
+    RequireFreeOrOurs(path, manifest);
+    FileDescriptor lock = Lock(path);
+    RequireFreeOrOurs(path, manifest);  // Another sweep may have come and gone before the lock was ours.
+    if (!std::filesystem::exists(path / kManifestFile)) ReplaceFile(path / kManifestFile, manifest.Text());
+    return lock;
+  });
 }
 
 }  // namespace
@@ -76,7 +94,7 @@ Manifest Manifest::Of(const Plan& whole, Shard shard, const Conditions& conditio
 
 Manifest Manifest::Read(const std::filesystem::path& file) {
   try {
-    const auto object = nlohmann::json::parse(ReadWholeFile(file));
+    const auto object = ParseJson<nlohmann::json>(ReadWholeFile(file));
     if (object.at("format") != kManifestFormat) {
       throw std::invalid_argument(fmt::format("{} has format {}; this release reads {}", file.string(),
                                               object.at("format").dump(), kManifestFormat));
@@ -93,7 +111,19 @@ std::string Manifest::Text() const {
                                  {"trials", trials},
                                  {"shard", fmt::format("{}/{}", shard.index, shard.count)},
                                  {"conditions", conditions}};
-  return object.dump(2, ' ', false, nlohmann::json::error_handler_t::replace) + "\n";
+  return DumpJson(object, 2) + "\n";
+}
+
+void ResultsFolder::RequireUsable(const std::filesystem::path& path, const Manifest& manifest) {
+  AsRefusal(path, [&] {
+    std::filesystem::path nearest = std::filesystem::absolute(path);
+    while (!std::filesystem::exists(nearest)) nearest = nearest.parent_path();
+    CheckCall(access((nearest / ".").c_str(), W_OK), "access");
+    RequireFreeOrOurs(path, manifest);
+    if (std::filesystem::exists(path / kLockFile)) Lock(path);
+    ReadTrials(path / kTrialsFile);
+    ReadTrials(path / kProbesFile);
+  });
 }
 
 ResultsFolder::ResultsFolder(const std::filesystem::path& path, const Manifest& manifest)

@@ -39,6 +39,9 @@ class ResultsFolder {
   // when it is in use or holds other results.
   ResultsFolder(const std::filesystem::path& path, const Manifest& manifest);
 
+  // Throws what the constructor would, and changes nothing.
+  static void RequireUsable(const std::filesystem::path& path, const Manifest& manifest);
+
   const std::filesystem::path& path() const { return path_; }
 
  private:

@@ -6,9 +6,7 @@
 #include <stdexcept>
 
 #include "allocators/platform/range.h"
-#include "harness/measure/baselines.h"
-#include "harness/measure/heap_setup.h"
-#include "harness/measure/user_allocator.h"
+#include "harness/measure/contenders.h"
 
 namespace heaphammer {
 namespace {
@@ -16,22 +14,22 @@ namespace {
 constexpr std::uint64_t kHeapStepBytes = HeapOptions::kMinHeapBytes;
 constexpr std::uint64_t kHeapResolution = 32;
 
-bool HeapBounds(const std::string& backend) {
-  if (const Baseline* baseline = FindBaseline(backend)) return baseline->collects;
-  return !NamesAllocatorFile(backend) || UserAllocatorOf(backend).is_plugin;
-}
-
 }  // namespace
 
 std::uint64_t SmallestHeapBytes(TrialSpec spec, const Probe& probe) {
   const auto status_in = [&](std::uint64_t steps) {
     spec.test.heap_bytes = steps * kHeapStepBytes;
     try {
-      HeapOptionsFor(spec.test, spec.contender);
+      RequireHeap(spec.test, spec.contender);
     } catch (const std::invalid_argument&) {
       return TrialStatus::kOutOfMemory;  // The flags ask for more, as -Xmn may.
     }
-    return probe(spec);
+    const TrialStatus status = probe(spec);
+    if (status == TrialStatus::kMachineFault) {
+      throw std::invalid_argument(
+          "a limit of the machine stopped the search for the smallest heap; lift it, or give --heap in bytes");
+    }
+    return status;
   };
   constexpr std::uint64_t kMostSteps = HeapOptions::kMaxHeapBytes / kHeapStepBytes;
   std::uint64_t fails = 0;
@@ -57,7 +55,7 @@ void SizeHeaps(Plan& plan, const Probe& probe) {
     roomy.measures = {};
     const auto [entry, is_new] = smallest.try_emplace(roomy);
     for (const Contender& contender : plan.contenders) {
-      if (!is_new || !HeapBounds(contender.backend)) continue;
+      if (!is_new || !AllocatorOf(contender).bounded_by_heap()) continue;
       entry->second = std::max(entry->second, SmallestHeapBytes({roomy, contender}, probe));
     }
     // Where nothing works the heap stays roomy, and the trials show why.

@@ -11,15 +11,14 @@
 #include "allocators/platform/suggestion.h"
 #include "allocators/platform/threads.h"
 #include "allocators/platform/units.h"
-#include "harness/measure/baselines.h"
 #include "harness/measure/contenders.h"
-#include "harness/measure/user_allocator.h"
+#include "harness/measure/definition.h"
 #include "harness/report/axes.h"
 #include "harness/support/duration.h"
+#include "harness/support/installation.h"
+#include "harness/support/text.h"
 #include "harness/sweep/ranges.h"
-#include "harness/sweep/text.h"
 #include "workloads/catalog.h"
-#include "workloads/scenario/workload.h"
 
 namespace heaphammer {
 namespace {
@@ -78,32 +77,45 @@ auto ParseEach(const Values& values, Parse parse) {
   return list;
 }
 
+// Its name as trials will carry it.
+std::string WorkloadNamed(const Sweep& sweep, const std::string& value) {
+  if (const NamedCommand* command = sweep.CommandNamed(value)) return command->name;
+  if (Lowered(value).starts_with(kTracePrefix)) {
+    const std::string file = Trimmed(value.substr(kTracePrefix.size()));
+    if (file.empty()) throw std::invalid_argument("trace: needs a file's name after it");
+    return std::string(kTracePrefix) + file;
+  }
+  return KindOfWorkload(value) == WorkloadKind::kBuiltIn ? std::string(FindWorkload(Lowered(value)).name) : value;
+}
+
 void SetWorkloads(Sweep& sweep, const Values& values) {
   sweep.workloads.clear();
-  for (const std::string& value : values) {
-    if (scenario::NamesScenario(value)) {
-      AddOnce(sweep.workloads, value);
-    } else if (const std::string name = Lowered(value); !name.starts_with(kTracePrefix)) {
-      AddOnce(sweep.workloads, std::string(FindWorkload(name).name));
-    } else if (const std::string file = Trimmed(value.substr(kTracePrefix.size())); !file.empty()) {
-      AddOnce(sweep.workloads, std::string(kTracePrefix) + file);
-    } else {
-      throw std::invalid_argument("trace: needs a file's name after it");
-    }
-  }
+  for (const std::string& value : values) AddOnce(sweep.workloads, WorkloadNamed(sweep, value));
 }
 
 void SetBackends(Sweep& sweep, const Values& values) {
   sweep.backends.clear();
   for (const std::string& value : values) {
-    if (const std::string name = NamesAllocatorFile(value) ? value : Lowered(value); name != "all") {
-      RegimesOf(name);
+    const std::string name = NamesUsersBackend(value) ? value : Lowered(value);
+    if (const Contender* defined = sweep.Defined(value)) {
+      AddOnce(sweep.backends, defined->backend);
+    } else if (name == "all" || name == "mallocs") {
+      for (const std::string& member : InstalledBackends(name == "mallocs")) AddOnce(sweep.backends, member);
+    } else {
+      AllocatorOf({name});
       AddOnce(sweep.backends, name);
-      continue;
     }
-    for (const std::string& name : BackendNames()) {
-      const Baseline* baseline = FindBaseline(name);
-      if (baseline == nullptr || name == kReferenceBaseline || IsInstalled(*baseline)) AddOnce(sweep.backends, name);
+  }
+}
+
+void AddDefinitions(Sweep& sweep, const Values& values) {
+  for (std::size_t at = 0; at + 1 < values.size(); at += 2) {
+    Contender defined = ParseDefinition(Trimmed(values[at]), values[at + 1]);
+    const Contender* earlier = sweep.Defined(defined.backend);
+    if (earlier == nullptr) {
+      sweep.definitions.push_back(std::move(defined));
+    } else {
+      sweep.definitions[earlier - sweep.definitions.data()] = std::move(defined);
     }
   }
 }
@@ -139,7 +151,7 @@ void SetOps(Sweep& sweep, const Values& values) {
   sweep.ops.clear();
   for (const std::string& value : ExpandRanges(values)) {
     const auto [workload, count] = SplitAssignment(value);
-    if (!workload.empty()) FindWorkload(workload);
+    if (!workload.empty()) WorkloadNamed(sweep, workload);
     sweep.ops[workload].push_back(ParseCount(count, kMostOps));
   }
   for (auto& [workload, counts] : sweep.ops) DropRepeated(counts);
@@ -204,9 +216,14 @@ void SetMeasures(Sweep& sweep, const Values& values) {
 using enum Setting::Kind;
 
 constexpr auto kSettings = std::to_array<Setting>({
-    {"workloads", "--workload", "W,..", "Default: churn, mixed, trees, cache", kList, SetWorkloads},
+    {"define", "--define", "NAME 'VAR=VALUE.. B FLAG..'",
+     "Make NAME a backend: B with that environment, and heap or compiler flags", kPairs, AddDefinitions},
+    {"workloads", "--workload", "W,..", "Names, your .cpp, a .heap or trace:FILE. Default: churn, mixed, trees, cache",
+     kNames, SetWorkloads},
     {"backends", "--backend", "B,..",
-     "Names, all, or your .c, .cpp or .so. Default: cas-bump, tlab, lab-freelist, jemalloc", kList, SetBackends},
+     "Names, all, mallocs, or your .c, .cpp or .so, also as FILE@REVISION. Default: cas-bump, tlab, lab-freelist, "
+     "jemalloc",
+     kNames, SetBackends},
     {"threads", "--threads", "N,..", "Thread counts, such as 1,2 or 1..cores. Default: 1", kList, SetThreads},
     {"heap", "--heap", "SIZE,..",
      "Bounds all but the mallocs; 2x is twice the least that works. Default: 256m a thread, at least 512m", kList,
@@ -228,7 +245,7 @@ constexpr auto kSettings = std::to_array<Setting>({
      SetMeasures},
     {"rate", "--rate", "N", "Measure latency in an open loop of N allocations a second in each thread", kSingle,
      [](Sweep& sweep, const Values& one) { sweep.measures.rate = ParseCount(one[0], kMostRate); }},
-    {"repeats", "--repeats", "N", "Interleaved trials of everything. Default: 3", kSingle,
+    {"repeats", "--repeats", "N", "Interleaved trials of everything. Default: 3, or 10 of commands", kSingle,
      [](Sweep& sweep, const Values& one) { sweep.repeats = static_cast<int>(ParseCount(one[0], kMostRepeats)); }},
     {"budget", "--budget", "TIME", "Run for this long, repeating most where the interval is widest", kSingle,
      [](Sweep& sweep, const Values& one) { sweep.budget = ParseDuration(one[0], "the value"); }},
@@ -242,28 +259,87 @@ constexpr auto kSettings = std::to_array<Setting>({
      [](Sweep& sweep, const Values& one) { sweep.timeout = ParseDuration(one[0], "the value"); }},
 });
 
+// As "a,b.c", "trace:a,b.hht" and "a,b.c@HEAD" may.
+bool NamesExistingFile(std::string name) {
+  if (Lowered(name).starts_with(kTracePrefix)) name = Trimmed(name.substr(kTracePrefix.size()));
+  std::error_code absent;
+  return std::filesystem::is_regular_file(name, absent) ||
+         std::filesystem::is_regular_file(name.substr(0, name.rfind('@')), absent);
+}
+
+Values SplitAtCommas(const std::string& text, bool may_name_files) {
+  constexpr std::size_t kMostCommasInAPath = 8;
+  Values values;
+  for (std::size_t begin = 0; begin < text.size();) {
+    const auto comma_after = [&](std::size_t at) { return std::min(text.find(',', at), text.size()); };
+    std::size_t end = comma_after(begin);
+    for (std::size_t further = end, commas = 0; may_name_files && further < text.size() && commas < kMostCommasInAPath;
+         ++commas) {
+      further = comma_after(further + 1);
+      if (NamesExistingFile(Trimmed(text.substr(begin, further - begin)))) end = further;
+    }
+    if (std::string value = Trimmed(text.substr(begin, end - begin)); !value.empty())
+      values.push_back(std::move(value));
+    begin = end + 1;
+  }
+  return values;
+}
+
+void RefuseSeparatedNumbers(const Setting& setting, const Values& texts, const Values& values) {
+  if (values.size() > 1 && std::ranges::any_of(values, LooksLikeThousands)) {
+    throw std::invalid_argument("a comma parts the values of a list; write each number without separators");
+  }
+  // Thread counts are too small to have separators.
+  if (setting.key != "threads" && setting.key != "flags" && std::ranges::any_of(texts, EndsInThousands)) {
+    throw std::invalid_argument("write a number without separators, and a list of such numbers with spaces: 64, 128");
+  }
+}
+
+std::string WithShareFolder(std::string text) {
+  constexpr std::string_view kMark = "{share}";
+  const std::string folder = SharePath("").parent_path();
+  for (std::size_t at = text.find(kMark); at != std::string::npos; at = text.find(kMark, at + folder.size()))
+    text.replace(at, kMark.size(), folder);
+  return text;
+}
+
+template <class T>
+const T* Named(const std::vector<T>& all, const std::string& name, std::string T::* member) {
+  const auto found = std::ranges::find(all, Lowered(name), [&](const T& one) { return Lowered(one.*member); });
+  return found == all.end() ? nullptr : &*found;
+}
+
 }  // namespace
+
+const Contender* Sweep::Defined(const std::string& name) const { return Named(definitions, name, &Contender::backend); }
+
+const NamedCommand* Sweep::CommandNamed(const std::string& name) const {
+  return Named(commands, name, &NamedCommand::name);
+}
+
+void AddCommand(Sweep& sweep, NamedCommand command) {
+  Invocation& invocation = command.invocation;
+  if (invocation.arguments.empty() || invocation.arguments.front().empty())
+    throw std::invalid_argument("the command names no program");
+  for (std::string& word : invocation.arguments) word = WithShareFolder(word);
+  invocation.input = WithShareFolder(invocation.input);
+  invocation.directory = WithShareFolder(invocation.directory);
+  std::erase_if(sweep.commands,
+                [&](const NamedCommand& earlier) { return Lowered(earlier.name) == Lowered(command.name); });
+  sweep.commands.push_back(std::move(command));
+}
 
 std::span<const Setting> Settings() { return kSettings; }
 
 void ApplySetting(Sweep& sweep, const Setting& setting, const std::vector<std::string>& texts, std::string_view where) {
-  Values values;
-  for (const std::string& text : texts) {
-    std::istringstream pieces(text);
-    for (std::string piece; std::getline(pieces, piece, ',');) {
-      if (std::string value = Trimmed(piece); !value.empty()) values.push_back(std::move(value));
-    }
-  }
   try {
+    if (setting.kind == kPairs) return setting.apply(sweep, texts);
+    Values values;
+    for (const std::string& text : texts)
+      std::ranges::move(SplitAtCommas(text, setting.kind == kNames), std::back_inserter(values));
     if (values.empty() && setting.kind != kAdding) throw std::invalid_argument("needs a value");
     if (values.size() > 1 && setting.kind == kSingle) throw std::invalid_argument("takes one value, not a list");
-    if (values.size() > 1 && std::ranges::any_of(values, LooksLikeThousands)) {
-      throw std::invalid_argument("a comma parts the values of a list; write each number without separators");
-    }
-    // Thread counts are too small to have separators.
-    if (setting.key != "threads" && setting.key != "flags" && std::ranges::any_of(texts, EndsInThousands)) {
-      throw std::invalid_argument("write a number without separators, and a list of such numbers with spaces: 64, 128");
-    }
+    if (setting.kind != kNames) RefuseSeparatedNumbers(setting, texts, values);
     setting.apply(sweep, values);
   } catch (const std::invalid_argument& error) {
     throw std::invalid_argument(fmt::format("{}: {}", where, error.what()));

@@ -24,8 +24,19 @@ struct HeapSize {
 
 using NamedLists = std::map<std::string, std::vector<std::uint64_t>>;
 
+struct NamedCommand {
+  std::string name;
+  Invocation invocation;
+};
+
 // Lists multiply. An empty one stands for the default, which may depend on the rest.
 struct Sweep {
+  // The definition or the command of that name, in any letter case, or null.
+  const Contender* Defined(const std::string& name) const;
+  const NamedCommand* CommandNamed(const std::string& name) const;
+
+  std::vector<Contender> definitions;
+  std::vector<NamedCommand> commands;
   std::vector<std::string> workloads;
   std::vector<std::string> backends;
   std::vector<int> threads;
@@ -40,7 +51,7 @@ struct Sweep {
   std::vector<std::uint64_t> seeds;
   std::vector<Flavour> flavours;
   Measures measures;
-  int repeats = 3;
+  std::optional<int> repeats;
   std::optional<std::chrono::milliseconds> budget;
   std::chrono::milliseconds timeout = std::chrono::minutes(10);
 };
@@ -51,6 +62,8 @@ struct Setting {
   enum class Kind {
     kSingle,  // One value, which replaces.
     kList,    // Values, which replace the whole list.
+    kNames,   // The same, where a value may be the name of a file with commas in it.
+    kPairs,   // A name and a text, as typed, which join the earlier ones.
     kAdding,  // Values, which join the earlier ones.
   };
 
@@ -67,5 +80,9 @@ std::span<const Setting> Settings();
 // `texts` are as typed: each may hold several values between commas, in any case, with spaces around them.
 // Throws std::invalid_argument, whose message starts with `where`.
 void ApplySetting(Sweep& sweep, const Setting& setting, const std::vector<std::string>& texts, std::string_view where);
+
+// Replaces a command of the same name. "{share}" in its words and paths stands for the installation's shared files.
+// Throws std::invalid_argument.
+void AddCommand(Sweep& sweep, NamedCommand command);
 
 }  // namespace heaphammer

@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <fstream>
 #include <future>
+#include <random>
 #include <stdexcept>
 
 #include "allocators/platform/threads.h"
@@ -30,6 +31,16 @@ void SyncFolderOf(const std::filesystem::path& file) {
   CheckCall(fsync(folder.get()), what);
 }
 
+// No part of a trial's line short of the whole is JSON.
+bool IsTrial(std::string_view line) {
+  try {
+    ParseTrial(line);
+    return true;
+  } catch (const std::invalid_argument&) {
+    return false;
+  }
+}
+
 struct NumberedLine {
   std::size_t number;
   std::string text;
@@ -40,7 +51,7 @@ std::vector<NumberedLine> WholeLines(const std::filesystem::path& file) {
   if (!stream && std::filesystem::exists(file)) throw std::invalid_argument("cannot read " + file.string());
   std::vector<NumberedLine> lines;
   std::string text;
-  for (std::size_t number = 1; std::getline(stream, text) && !stream.eof(); ++number) {
+  for (std::size_t number = 1; std::getline(stream, text) && (!stream.eof() || IsTrial(text)); ++number) {
     if (text.find_first_not_of(" \t\r") != std::string::npos) lines.push_back({number, text});
   }
   return lines;
@@ -77,15 +88,23 @@ void PrepareToAppend(const std::filesystem::path& file) {
   SyncFolderOf(file);
   const std::string text = ReadWholeFile(file);
   const std::size_t whole_bytes = text.rfind('\n') + 1;
-  if (whole_bytes < text.size()) std::filesystem::resize_file(file, whole_bytes);
+  if (whole_bytes == text.size()) return;
+  if (IsTrial(std::string_view(text).substr(whole_bytes))) return WriteDurably(file, O_APPEND, "\n");
+  std::filesystem::resize_file(file, whole_bytes);
 }
 
 void AppendTrial(const std::filesystem::path& file, const Trial& trial) {
   WriteDurably(file, O_APPEND, FormatTrial(trial) + "\n");
 }
 
+void ReplaceTrials(const std::filesystem::path& file, const std::vector<Trial>& trials) {
+  std::string text;
+  for (const Trial& trial : trials) text += FormatTrial(trial) + "\n";
+  ReplaceFile(file, text);
+}
+
 void ReplaceFile(const std::filesystem::path& file, std::string_view text) {
-  const std::filesystem::path draft = file.parent_path() / fmt::format(".{}.draft", file.filename().string());
+  const std::filesystem::path draft = file.parent_path() / fmt::format(".{:08x}.draft", std::random_device()());
   try {
     WriteDurably(draft, O_TRUNC, text);
   } catch (const std::system_error& error) {

@@ -8,17 +8,19 @@
 
 namespace heaphammer {
 
-// Reads the whole lines: what follows the last newline was cut short, or is still being written. A file that is not
-// there has no trials. Throws std::invalid_argument, naming the line.
+// What follows the last newline counts if it is a whole trial; else it was cut short, or is still being written. A file
+// that is not there has no trials. Throws std::invalid_argument, naming the line.
 std::vector<Trial> ReadTrials(const std::filesystem::path& file);
 
-// Creates the file, or cuts off an unfinished last line. It needs no free space.
+// Creates the file, or ends its last line, which is cut off if it is unfinished.
 void PrepareToAppend(const std::filesystem::path& file);
 
 // The trial is on the disk when this returns.
 void AppendTrial(const std::filesystem::path& file, const Trial& trial);
 
-// Readers see the old text or all of the new, even after a crash.
+void ReplaceTrials(const std::filesystem::path& file, const std::vector<Trial>& trials);
+
+// Readers see the old text or all of the new, even after a crash. Any number of processes may call it at once.
 void ReplaceFile(const std::filesystem::path& file, std::string_view text);
 
 }  // namespace heaphammer

@@ -13,39 +13,28 @@
 
 #include "allocators/platform/clock.h"
 #include "allocators/platform/range.h"
+#include "harness/measure/child/collected_allocator.h"
 #include "harness/measure/child/passes.h"
 #include "harness/measure/child/pauses.h"
 #include "harness/measure/child/probe.h"
 #include "harness/measure/child/subjects.h"
-#include "workloads/native_memory.h"
 
 namespace heaphammer {
 namespace {
 
 // Shows the collector this thread's stack for as long as it lives. The main thread is always registered.
-class BoehmAllocator {
+class Registration {
  public:
-  static constexpr bool kFrees = false;
-
-  BoehmAllocator() {
+  Registration() {
     GC_stack_base stack{};
     registered_ = GC_thread_is_registered() == 0 && GC_get_stack_base(&stack) == GC_SUCCESS &&
                   GC_register_my_thread(&stack) == GC_SUCCESS;
   }
-  BoehmAllocator(const BoehmAllocator&) = delete;
-  BoehmAllocator& operator=(const BoehmAllocator&) = delete;
-  ~BoehmAllocator() {
+  Registration(const Registration&) = delete;
+  Registration& operator=(const Registration&) = delete;
+  ~Registration() {
     if (registered_) GC_unregister_my_thread();
   }
-
-  static void* Allocate(std::size_t bytes, Contents contents) {
-    return contents == Contents::kPlain ? allocate_plain(bytes) : allocate(bytes);
-  }
-  static void Release(void* /*block*/, std::size_t /*bytes*/) {}
-
-  // Variables, as malloc's are, so that a probed pass can step in without another copy of the workloads.
-  static inline void* (*allocate)(std::size_t) = GC_malloc;
-  static inline void* (*allocate_plain)(std::size_t) = GC_malloc_atomic;
 
  private:
   bool registered_;
@@ -91,6 +80,8 @@ class BoehmSubject : Gauge {
   explicit BoehmSubject(const Case& test) : test_(test) {
     GC_set_warn_proc(Refusals::OnWarning);
     GC_INIT();
+    CollectedAllocator::allocate = GC_malloc;
+    CollectedAllocator::allocate_plain = GC_malloc_atomic;
     if (GC_get_heap_size() > test.heap_bytes) throw UnsupportedError("GC_INITIAL_HEAP_SIZE is more than --heap");
     GC_set_max_heap_size(test.heap_bytes);
     // When no collection is due by its own rule, the collector tries to grow, and by default returns null if it cannot.
@@ -103,7 +94,8 @@ class BoehmSubject : Gauge {
   }
 
   std::uint64_t WithMemory(auto use) {
-    NativeMemory<BoehmAllocator> memory;
+    const Registration registration;
+    NativeMemory<CollectedAllocator> memory;
     if (instrument_) probe_ = &instrument_->Attach({.pauses = [] { return stops_.load(); }});
     return use(memory);
   }
@@ -114,8 +106,8 @@ class BoehmSubject : Gauge {
     most_held_bytes_ = 0;
     if (!test_.measures.any()) return;
     instrument_ = MakeInstrument(test_, *this);
-    BoehmAllocator::allocate = Probed<GC_malloc>;
-    BoehmAllocator::allocate_plain = Probed<GC_malloc_atomic>;
+    CollectedAllocator::allocate = Probed<GC_malloc>;
+    CollectedAllocator::allocate_plain = Probed<GC_malloc_atomic>;
   }
 
   void Report(Measurement& measured) {

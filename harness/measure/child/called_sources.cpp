@@ -2,8 +2,6 @@
 
 #include <limits>
 
-#include "allocators/backends/free_list.h"
-#include "allocators/backends/lab_freelist_releasing.h"
 #include "harness/measure/child/called_allocator.h"
 #include "harness/measure/child/holes.h"
 #include "harness/measure/child/malloc_statistics.h"
@@ -16,22 +14,19 @@ namespace {
 
 class BackendSource final : public CalledSource {
  public:
-  explicit BackendSource(const TrialSpec& spec)
-      : backend_(spec), lock_free_(dynamic_cast<const ReleasingLabFreeList*>(&backend_.backend())) {}
+  explicit BackendSource(const TrialSpec& spec) : backend_(spec) {}
 
   std::uint64_t WithAllocator(const Use& use) override {
     return backend_.WithClient([&](Backend::Client& client) {
-      // The others take a lock, beside which a second, virtual call is nothing.
-      auto* const lock_free = dynamic_cast<ReleasingLabFreeList::Client*>(&client);
-      return use(lock_free != nullptr ? CallsOn(*lock_free) : CallsOn(client));
+      const auto [allocate, release] = client.calls();
+      return use({allocate, release, &client, backend_.region(), &client.stats});
     });
   }
   void Settle() override { backend_.Settle(); }
   void Report(Measurement& measured) override { backend_.Report(measured); }
 
   std::optional<std::size_t> UsableBytes(void* /*block*/, std::size_t bytes) const override {
-    if (lock_free_ == nullptr) return bytes;
-    return bytes > kLargestClassBytes ? AlignUp(bytes, kPageBytes) : kSizeClasses[SizeClassOf(bytes)].block_bytes;
+    return backend_.backend().BlockBytes(bytes);
   }
 
   // What has left the wilderness is held, holes and all, for no page goes back to the kernel.
@@ -39,21 +34,11 @@ class BackendSource final : public CalledSource {
     const Range region = backend_.region();
     reading.held_bytes = backend_.backend().used_bytes();
     reading.breakdown->unused_bytes = region.size() - *reading.held_bytes;
-    reading.holes = lock_free_ != nullptr
-                        ? SurveyHoles(lock_free_->pool(), region.begin)
-                        : SurveyHoles(dynamic_cast<const FreeList&>(backend_.backend()).pool(), region.begin);
+    if (const RangePool* pool = backend_.backend().free_memory()) reading.holes = SurveyHoles(*pool, region.begin);
   }
 
  private:
-  template <class Client>
-  CalledAllocator CallsOn(Client& client) const {
-    return {[](void* thread, std::size_t bytes) { return static_cast<Client*>(thread)->Allocate(bytes); },
-            [](void* thread, void* block, std::size_t bytes) { static_cast<Client*>(thread)->Release(block, bytes); },
-            &client, backend_.region(), &client.stats};
-  }
-
   ReleasingBackend backend_;
-  const ReleasingLabFreeList* const lock_free_;  // Null for free-list.
 };
 
 class PluginSource final : public CalledSource {

@@ -1,4 +1,4 @@
-#include "allocators/backends/lab_freelist_releasing.h"
+#include "harness/measure/child/inlined_allocator.h"
 #include "harness/measure/child/releasing_backend.h"
 #include "harness/measure/child/subjects.h"
 #include "workloads/native_memory.h"
@@ -6,21 +6,13 @@
 namespace heaphammer {
 namespace {
 
-struct InlinedAllocator {
-  static constexpr bool kFrees = true;
-
-  void* Allocate(std::size_t bytes, Contents /*contents*/) { return client.Allocate(AlignUp(bytes, kWordBytes)); }
-  void Release(void* block, std::size_t bytes) { client.Release(block, AlignUp(bytes, kWordBytes)); }
-
-  ReleasingLabFreeList::Client& client;
-};
-
+// Only for a contender that CanBeInlined.
 struct InlinedSubject : ReleasingBackend {
   using ReleasingBackend::ReleasingBackend;
 
   std::uint64_t WithMemory(auto use) {
     return WithClient([&](Backend::Client& client) {
-      NativeMemory<InlinedAllocator> memory(InlinedAllocator{dynamic_cast<ReleasingLabFreeList::Client&>(client)});
+      NativeMemory<InlinedAllocator> memory(InlinedAllocator{static_cast<ReleasingLabFreeList::Client&>(client)});
       return use(memory);
     });
   }

@@ -55,6 +55,7 @@ Measurement TimeThreads(const Job& job, const std::function<std::uint64_t(int th
           .operations = CountOperations(job),
           .checksum = std::reduce(checksums.begin(), checksums.end()),
           .scheduling = scheduling,
+          .huge_page_bytes = HugePageBytes(),
           .recorded = script != nullptr ? std::optional(RecordedIn(script->summary())) : std::nullopt,
           .start_ns = start_ns};
 }

@@ -1,11 +1,12 @@
 #include <fmt/core.h>
-#include <unistd.h>
 
 #include <cstdio>
 #include <cstdlib>
 #include <fstream>
 #include <new>
+#include <system_error>
 
+#include "allocators/backends/catalog.h"
 #include "allocators/heap/events.h"
 #include "allocators/platform/threads.h"
 #include "allocators/platform/units.h"
@@ -17,9 +18,11 @@
 namespace heaphammer {
 namespace {
 
+// A definition has been expanded, so what is left is a baseline or a file.
 bool IsMalloc(const std::string& backend) {
   const Baseline* baseline = FindBaseline(backend);
-  return baseline != nullptr ? !baseline->collects : NamesAllocatorFile(backend) && !UserAllocator::PluginOfThisChild();
+  return baseline != nullptr ? !baseline->collects
+                             : FindBackend(backend) == nullptr && !UserAllocator::PluginOfThisChild();
 }
 
 std::string TooSmall(const TrialSpec& spec) {
@@ -27,8 +30,12 @@ std::string TooSmall(const TrialSpec& spec) {
 }
 
 Trial Attempt(const TrialSpec& spec, Measurement (*measure)(const TrialSpec&)) {
-  ReserveThreads(spec.test.job.threads);
+  // Unless the allocator under test also serves operator new, its failure is no sign of a heap too small.
+  if (!IsMalloc(spec.contender.backend)) {
+    std::set_new_handler([] { throw std::system_error(ENOMEM, std::generic_category(), "the harness's own memory"); });
+  }
   try {
+    ReserveThreads(spec.test.job.threads);
     Measurement measured = measure(spec);
     measured.peak_rss_bytes = PeakResidentBytes();
     measured.cores = UsableCores();
@@ -45,6 +52,8 @@ Trial Attempt(const TrialSpec& spec, Measurement (*measure)(const TrialSpec&)) {
     return {spec, TrialStatus::kUnsupported, error.what()};
   } catch (const BadBlockError& error) {
     return {spec, TrialStatus::kWrongResult, error.what()};
+  } catch (const std::system_error& error) {
+    return {spec, TrialStatus::kMachineFault, error.what()};
   }
 }
 
@@ -64,9 +73,7 @@ std::ostringstream& TrialLog() {
 int ServeTrial(Measurement (*measure)(const TrialSpec&)) {
   // If the machine runs out of memory, the kernel should end this process and not one of the user's.
   std::ofstream("/proc/self/oom_score_adj") << 1000;
-  // What a user's allocator prints must not mix with the result.
-  std::FILE* const result = fdopen(dup(STDOUT_FILENO), "w");
-  dup2(STDERR_FILENO, STDOUT_FILENO);
+  std::FILE* const result = TakeStandardOutput();
   try {
     Trial trial = Attempt(ParseTrial(ReadWholeFile("/dev/stdin")).spec, measure);
     trial.log = Headed(TrialLog().str(), trial.spec);

@@ -2,6 +2,7 @@
 #include "allocators/backends/catalog.h"
 #include "harness/measure/child/subjects.h"
 #include "harness/measure/contenders.h"
+#include "harness/measure/source_work.h"
 #include "harness/measure/user_allocator.h"
 
 namespace heaphammer {
@@ -22,4 +23,6 @@ Measurement MeasureAny(const TrialSpec& spec) {
 }  // namespace
 }  // namespace heaphammer
 
-int main() { return heaphammer::ServeTrial(heaphammer::MeasureAny); }
+int main(int argc, char** argv) {
+  return argc > 1 ? heaphammer::AnswerAboutWorkload(argv[1]) : heaphammer::ServeTrial(heaphammer::MeasureAny);
+}

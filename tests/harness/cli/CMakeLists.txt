@@ -3,6 +3,7 @@ find_package(nlohmann_json REQUIRED)
 heaphammer_test(cli_test
   SOURCES
     layout_command_test.cpp
+    own_files_test.cpp
     plugin_commands_test.cpp
     scenario_command_test.cpp
     sweep_commands_test.cpp

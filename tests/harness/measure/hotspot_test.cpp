@@ -5,6 +5,7 @@
 #include <cstdlib>
 
 #include "harness/measure/contenders.h"
+#include "harness/measure/work.h"
 #include "workloads/catalog.h"
 
 namespace heaphammer {

@@ -5,6 +5,7 @@
 #include "harness/measure/baselines.h"
 #include "harness/measure/contenders.h"
 #include "harness/measure/trial_runner.h"
+#include "harness/measure/work.h"
 #include "tests/workloads/small_jobs.h"
 
 namespace heaphammer {

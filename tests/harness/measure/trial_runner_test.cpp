@@ -103,6 +103,27 @@ TEST(JudgeChild, NamesHowAChildDied) {
   EXPECT_EQ(raced.detail, "ThreadSanitizer: data race");
 }
 
+TEST(JudgeChild, WhatTheMachineEndsIsNoCrash) {
+  for (const char* signal : {"KILL", "XCPU", "XFSZ"}) {
+    EXPECT_EQ(JudgeShell(std::string("ulimit -c 0; kill -") + signal + " $$").status, TrialStatus::kMachineFault)
+        << signal;
+  }
+  EXPECT_EQ(JudgeChild({}, RunProcess({{"/absent/program"}}), "").status, TrialStatus::kMachineFault);
+}
+
+TEST(ExcuseIfLimited, ExcusesOnlyWhatALimitOnMemoryMayHaveCaused) {
+  const auto judged = [](TrialStatus status, const char* log, bool is_malloc, const char* limit) {
+    Trial trial = {{}, status, "", log};
+    ExcuseIfLimited(trial, is_malloc, {limit});
+    return NameOf(trial.status);
+  };
+  EXPECT_EQ(judged(TrialStatus::kOutOfMemory, "", true, "ulimit -v 9"), "machine-fault");
+  EXPECT_EQ(judged(TrialStatus::kCrash, "what(): std::bad_alloc", false, "ulimit -v 9"), "machine-fault");
+  EXPECT_EQ(judged(TrialStatus::kOutOfMemory, "", true, ""), "out-of-memory");
+  EXPECT_EQ(judged(TrialStatus::kCrash, "", false, "ulimit -v 9"), "crash");
+  EXPECT_EQ(judged(TrialStatus::kWrongResult, "", true, "ulimit -v 9"), "wrong-result");
+}
+
 TEST(JudgeChild, ATrialServedByAnotherMallocDoesNotCount) {
   ProcessResult child;
   child.exit_code = 0;

@@ -38,13 +38,17 @@ TEST(TrialFormat, RefusesALaterFormatAndOtherText) {
   for (const char* text : {"", "[]", "{}", R"({"format":1})"}) EXPECT_THROW(ParseTrial(text), std::invalid_argument);
 }
 
-RC_GTEST_PROP(TrialFormat, AnyLogStaysOnOneLineAndTheSpecSurvives, (const std::string& log, std::uint64_t seed)) {
+RC_GTEST_PROP(TrialFormat, AnyBytesStayOnOneLineAndSurvive, (const std::string& log, std::uint64_t seed)) {
   Trial trial = ParseTrial(kFormatOneLine);
   trial.spec.test.job.seed = seed;
-  trial.log = log;
+  // With the bytes of a character that stands for a stray byte.
+  trial.log = trial.spec.test.job.workload = log + "\xEF\x9F\xA9" + log;
+  trial.spec.contender = {.backend = log, .defined_as = "caf\xE9.c", .environment = {{log, log}}, .flags = {log}};
+  trial.spec.test.command = {{log, "b"}, log};
   const std::string line = FormatTrial(trial);
   RC_ASSERT(line.find('\n') == std::string::npos);
   RC_ASSERT(ParseTrial(line).spec == trial.spec);
+  RC_ASSERT(ParseTrial(line).log == trial.log);
 }
 
 TEST(Percentiles, AreByNearestRank) {

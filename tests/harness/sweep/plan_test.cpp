@@ -54,6 +54,60 @@ TEST(SweepFile, EachKeyReachesTheTrial) {
   EXPECT_EQ(plan, (std::vector<TrialSpec>{{test, {"free-list", Reclaim::kFree}}}));
 }
 
+TEST(SweepFile, DefinitionsAreTheBackendsUnlessOthersAreNamed) {
+  const std::string definitions = R"(
+    [Define]
+    Young = "tlab  -Xmn8m"
+    few = """MALLOC_CONF=narenas:1,tcache:false NOTE='a  b' JEMALLOC"""
+  )";
+  const Contender young = {.backend = "Young", .defined_as = "tlab", .flags = {"-Xmn8m"}};
+  const Contender few = {.backend = "few",
+                         .reclaim = Reclaim::kFree,
+                         .defined_as = "jemalloc",
+                         .environment = {{"MALLOC_CONF", "narenas:1,tcache:false"}, {"NOTE", "a  b"}}};
+  EXPECT_THAT(MakePlan(ParseSweep(definitions, "my.toml")).contenders,
+              ElementsAre(young, few, Contender{"jemalloc", Reclaim::kFree}));
+  EXPECT_THAT(MakePlan(ParseSweep("backends = 'young'" + definitions, "my.toml")).contenders, ElementsAre(young));
+}
+
+TEST(SweepFile, NamedCommandsAreTheWorkloadsAndRunOnWhatFrees) {
+  const Plan plan = MakePlan(ParseSweep(R"(
+    backends = "lab-freelist"
+    threads = [1, 2]
+    [commands]
+    Sort = { run = ["sort", "-t,", ""], STDIN = "in.txt", directory = "data" }
+    list = ["ls"])",
+                                        "my.toml"));
+  ASSERT_EQ(plan.cases.size(), 2U);
+  EXPECT_EQ(plan.cases[0].job, (Job{"Sort", {}, 1, 1}));
+  EXPECT_EQ(plan.cases[0].command, (Invocation{{"sort", "-t,", ""}, "in.txt", "data"}));
+  EXPECT_THAT(plan.contenders, ElementsAre(Contender{"lab-freelist", Reclaim::kFree}));
+  EXPECT_EQ(plan.repeats, 10);
+}
+
+TEST(SweepFile, ABadDefinitionOrCommandIsRefusedWithItsCause) {
+  for (const auto& [toml, cause] : std::vector<std::pair<std::string, std::string>>{
+           {"define.jemalloc = 'glibc'", "cannot name a definition"},
+           {"define.'a.so' = 'glibc'", "cannot name a definition"},
+           {"define.a = 'A=1'", "names no backend"},
+           {"define.a = 'jemaloc'", "unknown backend"},
+           {"define.a = 'A=\"1 glibc'", "not closed"},
+           {"define.a = 'jemalloc MALLOC_CONF=x'", "variables go before"},
+           {"define.a = 'jemalloc -Xmn8m'", "would do nothing"},
+           {"define.a = 'tlab -Xmn8q'", "a: "},
+           {"define.a = 'LD_PRELOAD=x.so glibc'", "proved to serve"},
+           {"define.a = 'tlab'\ndefine.A = 'tlab'", "my.toml:2: A: given twice"},
+           {"define = 'a'", "must be a table"},
+           {"commands.a = 'ls -l'", "as a list"},
+           {"commands.churn = ['ls']", "no workload's"},
+           {"commands.a.stdin = 'x'", "needs run"},
+           {"commands.a = { run = ['ls'], input = 'x' }", "input: unknown key"}}) {
+    EXPECT_THAT([text = toml] { PlanOf(text); },
+                testing::ThrowsMessage<std::invalid_argument>(testing::HasSubstr(cause)))
+        << toml;
+  }
+}
+
 TEST(SweepFile, MeasuresReachTheTrialAndARateImpliesLatency) {
   EXPECT_EQ(PlanOf("measure = 'All'").front().test.measures, (Measures{true, true, true}));
   EXPECT_EQ(PlanOf("rate = 500\nmeasure = ['memory']").front().test.measures, (Measures{true, false, true, 500}));

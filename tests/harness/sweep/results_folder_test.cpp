@@ -10,6 +10,7 @@
 #include "harness/sweep/journal.h"
 #include "harness/sweep/merge.h"
 #include "harness/sweep/origin.h"
+#include "harness/sweep/trial_file.h"
 #include "tests/harness/scratch_folder.h"
 
 namespace heaphammer {
@@ -58,11 +59,43 @@ class ResultsFolderTest : public testing::Test {
 TEST_F(ResultsFolderTest, AFileCutAnywhereKeepsItsWholeLinesAndTakesMore) {
   SweepInto();
   const std::size_t size = std::filesystem::file_size(TrialsFile());
-  for (const std::size_t lost : {std::size_t{1}, size / 8, size / 4 - 1, size / 4}) {
+  for (const std::size_t lost : {std::size_t{2}, size / 8, size / 4 - 1, size / 4}) {
     std::filesystem::resize_file(TrialsFile(), size - lost);
     EXPECT_EQ(SweepInto(), 1);
     EXPECT_EQ(SweepInto(), 0);
   }
+}
+
+TEST_F(ResultsFolderTest, AWholeLastTrialWithNoNewlineIsKept) {
+  SweepInto("a", 0);
+  std::filesystem::resize_file(TrialsFile(), std::filesystem::file_size(TrialsFile()) - 1);
+  EXPECT_THAT(Merged().front().trials, SizeIs(2));
+  EXPECT_EQ(SweepInto(), 2);
+  EXPECT_THAT(Merged().front().trials, SizeIs(4));
+}
+
+TEST_F(ResultsFolderTest, AResumeRepeatsFaultsOfTheMachineAndTimeoutsThatWereTooShort) {
+  using enum TrialStatus;
+  const ResultsFolder folder = Open();
+  const std::vector<TrialStatus> first = {kMachineFault, kTimeout, kCrash, kOutOfMemory};
+  const auto sweep = [&](std::chrono::milliseconds timeout, bool fails) {
+    Journal journal(
+        TrialsFile(),
+        [&](const TrialSpec& spec) {
+          Trial trial = {spec, fails ? first[spec.repeat] : kOk};
+          if (trial.status == kTimeout) trial.timeout_ms = timeout.count();
+          return trial;
+        },
+        timeout);
+    std::vector<TrialStatus> statuses(first.size());
+    for (int repeat = 0; repeat < std::ssize(first); ++repeat)
+      statuses[repeat] = journal.Obtain(plan_.Block(0, repeat).front()).status;
+    EXPECT_THAT(ReadTrials(TrialsFile()), SizeIs(first.size()));
+    return statuses;
+  };
+  EXPECT_EQ(sweep(std::chrono::seconds(1), true), first);
+  EXPECT_THAT(sweep(std::chrono::seconds(1), false), testing::ElementsAre(kOk, kTimeout, kCrash, kOutOfMemory));
+  EXPECT_THAT(sweep(std::chrono::seconds(2), false), testing::ElementsAre(kOk, kOk, kCrash, kOutOfMemory));
 }
 
 TEST_F(ResultsFolderTest, AWriteThatFailsHalfWayLosesOnlyItsOwnTrial) {
