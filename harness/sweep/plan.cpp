@@ -31,16 +31,29 @@ std::vector<T> OrElse(const std::vector<T>& given, const std::vector<T>& fallbac
   return given.empty() ? fallback : given;
 }
 
+std::vector<std::string> WorkloadsOf(const Sweep& sweep) {
+  if (!sweep.workloads.empty()) return sweep.workloads;
+  std::vector<std::string> commands(sweep.commands.size());
+  std::ranges::transform(sweep.commands, commands.begin(), &NamedCommand::name);
+  return OrElse(commands, {"churn", "mixed", "trees", "cache"});
+}
+
+bool RunsOnlyCommands(const Sweep& sweep) {
+  return std::ranges::all_of(WorkloadsOf(sweep),
+                             [&](const std::string& name) { return sweep.CommandNamed(name) != nullptr; });
+}
+
 // Each list multiplies only the contenders that it applies to.
 void AddVariants(Contender contender, const Sweep& sweep, std::vector<Contender>& contenders) {
   const auto chosen = []<class T>(bool applies, const std::vector<T>& given) {
     return applies && !given.empty() ? given : std::vector{T{}};
   };
   const bool on_heap = UsesGenerationalHeap(contender);
+  const std::vector<Calls> ways = RunsOnlyCommands(sweep) ? std::vector{Calls::kPointer} : sweep.calls;
   contender.general_model = on_heap && std::ranges::count(sweep.accesses, Access::kHandle) > 0;
   for (const Access access : chosen(on_heap, sweep.accesses)) {
     for (const Policy policy : chosen(on_heap, sweep.policies)) {
-      for (const Calls calls : chosen(CanBeInlined(contender), sweep.calls)) {
+      for (const Calls calls : chosen(CanBeInlined(contender), ways)) {
         contender.access = access;
         contender.policy = policy;
         contender.calls = calls;
@@ -156,18 +169,6 @@ void ChooseHeaps(const Sweep& sweep, Product& product) {
     test.heap_bytes = sized ? size.bytes : flagged.value_or(WorkOf(test).DefaultHeapBytes(test.job));
     test.heap_percent = size.percent;
   });
-}
-
-std::vector<std::string> WorkloadsOf(const Sweep& sweep) {
-  if (!sweep.workloads.empty()) return sweep.workloads;
-  std::vector<std::string> commands(sweep.commands.size());
-  std::ranges::transform(sweep.commands, commands.begin(), &NamedCommand::name);
-  return OrElse(commands, {"churn", "mixed", "trees", "cache"});
-}
-
-bool RunsOnlyCommands(const Sweep& sweep) {
-  return std::ranges::all_of(WorkloadsOf(sweep),
-                             [&](const std::string& name) { return sweep.CommandNamed(name) != nullptr; });
 }
 
 std::vector<std::string> BackendsOf(const Sweep& sweep) {

@@ -81,7 +81,8 @@ TEST(SweepFile, NamedCommandsAreTheWorkloadsAndRunOnWhatFrees) {
   ASSERT_EQ(plan.cases.size(), 2U);
   EXPECT_EQ(plan.cases[0].job, (Job{"Sort", {}, 1, 1}));
   EXPECT_EQ(plan.cases[0].command, (Invocation{{"sort", "-t,", ""}, "in.txt", "data"}));
-  EXPECT_THAT(plan.contenders, ElementsAre(Contender{"lab-freelist", Reclaim::kFree}));
+  EXPECT_THAT(plan.contenders,
+              ElementsAre(Contender{.backend = "lab-freelist", .reclaim = Reclaim::kFree, .calls = Calls::kPointer}));
   EXPECT_EQ(plan.repeats, 10);
 }
 

@@ -5,8 +5,10 @@
 
 #include <csignal>
 #include <fstream>
+#include <sstream>
 
 #include "harness/measure/machine.h"
+#include "harness/report/csv.h"
 #include "harness/sweep/journal.h"
 #include "harness/sweep/merge.h"
 #include "harness/sweep/origin.h"
@@ -181,10 +183,36 @@ TEST_F(ResultsFolderTest, ACopyCountsOnceAndARerunAddsRounds) {
   EXPECT_EQ(Merged().front().trials.back().spec.repeat, 3);
 }
 
-TEST(StoredResults, OfTheFirstReleaseStillOpen) {
-  const auto merged =
-      MergeFolders(std::vector<std::filesystem::path>{HEAPHAMMER_SOURCE_DIR "/tests/harness/sweep/format1"});
-  EXPECT_THAT(RenderAnswers(MakeReports(merged)), HasSubstr("Fastest here: tlab (gc). It has 1.78x"));
+// Commit 53f941d wrote these folders. The plugins, the trace and the scenario that they name are not here.
+class StoredByTheFirstRelease : public testing::TestWithParam<const char*> {
+ protected:
+  const std::filesystem::path folder_ =
+      std::filesystem::path(HEAPHAMMER_SOURCE_DIR "/tests/harness/sweep/format1") / GetParam();
+};
+INSTANTIATE_TEST_SUITE_P(Folders, StoredByTheFirstRelease, testing::Values("measures", "multiples", "files"));
+
+TEST_P(StoredByTheFirstRelease, OpensWithEveryKey) {
+  EXPECT_EQ(Manifest::Read(folder_ / kManifestFile).Text(), ReadWholeFile(folder_ / kManifestFile));
+  const std::vector<Results> merged = MergeFolders({&folder_, 1});
+  ASSERT_THAT(merged, SizeIs(1));
+  for (const auto& [file, trials] : {std::pair(kTrialsFile, &merged[0].trials), {kProbesFile, &merged[0].probes}}) {
+    std::string rewritten;
+    for (const Trial& trial : *trials) rewritten += FormatTrial(trial) + "\n";
+    EXPECT_EQ(rewritten, ReadWholeFile(folder_ / file));
+  }
+}
+
+TEST_P(StoredByTheFirstRelease, GivesAReportAndTheSameColumns) {
+  const std::vector<Results> merged = MergeFolders({&folder_, 1});
+  const std::string page = RenderHtml(MakeReports(merged));
+  for (const Trial& trial : merged[0].trials) EXPECT_THAT(page, HasSubstr(trial.spec.contender.backend));
+  std::ifstream then(folder_ / kCsvFile);
+  std::istringstream now(RenderCsv(merged));
+  for (std::string old_row, row; std::getline(then, old_row);) {
+    std::getline(now, row);
+    old_row.pop_back();  // The CR, before which new columns come.
+    EXPECT_THAT(row, testing::StartsWith(old_row));
+  }
 }
 
 }  // namespace
