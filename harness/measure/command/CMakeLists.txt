@@ -15,9 +15,14 @@ if(HEAPHAMMER_SANITIZE)
   return()
 endif()
 
-heaphammer_child(supervisor SOURCES supervisor/process_tree.cpp supervisor/supervisor_main.cpp)
+heaphammer_child(supervisor SOURCES supervisor/process_tree.cpp supervisor/roll_call.cpp supervisor/supervisor_main.cpp)
 # It starts once for every run, and loading the C++ library would double what that costs.
 target_link_options(supervisor PRIVATE -static-libstdc++ -static-libgcc LINKER:--as-needed,--gc-sections)
 add_dependencies(heaphammer_command supervisor)
 
 add_subdirectory(preload)
+
+# The `programs` preset and its inputs.
+foreach(file sweeps/programs.toml programs/history.sh programs/orders.sql programs/word_count.cpp)
+  configure_file(${PROJECT_SOURCE_DIR}/scripts/${file} ${HEAPHAMMER_SHARE_DIR}/${file} COPYONLY)
+endforeach()

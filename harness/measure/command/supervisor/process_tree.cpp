@@ -1,6 +1,7 @@
 #include "harness/measure/command/supervisor/process_tree.h"
 
 #include <fcntl.h>
+#include <link.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -10,6 +11,7 @@
 #include <cinttypes>
 #include <csignal>
 #include <cstdio>
+#include <cstring>
 #include <filesystem>
 #include <map>
 #include <utility>
@@ -98,6 +100,18 @@ std::string ProgramPathOf(pid_t pid) {
   std::error_code hidden;
   const std::string path = std::filesystem::read_symlink(PathOf(pid, "exe"), hidden);
   return hidden ? "process " + std::to_string(pid) : path;
+}
+
+bool WillPreload(pid_t pid) {
+  const std::string environment = '\0' + Read(PathOf(pid, "environ"));
+  if (environment.find('\0' + std::string("LD_PRELOAD=/")) == std::string::npos) return false;
+  const std::string vector = Read(PathOf(pid, "auxv"));
+  ElfW(auxv_t) entry{};
+  for (std::size_t offset = 0; offset + sizeof entry <= vector.size(); offset += sizeof entry) {
+    std::memcpy(&entry, &vector[offset], sizeof entry);
+    if (entry.a_type == AT_BASE) return entry.a_un.a_val != 0;
+  }
+  return false;
 }
 
 std::optional<std::uint64_t> ResidentBytesOf(std::span<const Process> processes) {

@@ -25,6 +25,9 @@ std::vector<Process> Descendants();
 ino_t ProgramInodeOf(pid_t pid);
 std::string ProgramPathOf(pid_t pid);
 
+// Whether a process that has just called exec has a dynamic loader, and LD_PRELOAD for it.
+bool WillPreload(pid_t pid);
+
 // What the processes have resident together, or nothing if one left at a moment that would have spoiled the sum. No two
 // may share an address space. Anonymous pages count once, however many forks share them. Of file-backed and shared
 // pages, each program counts for the most that one of its processes has.

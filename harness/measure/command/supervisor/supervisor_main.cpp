@@ -162,7 +162,10 @@ class Supervisor {
     while ((pid = waitpid(-1, &status, WNOHANG | __WALL)) > 0) {
       if (WIFSTOPPED(status)) {
         Resume(pid, status);
-      } else if (pid == first_ && !first_ended_ns_) {
+        continue;
+      }
+      if (WIFSIGNALED(status)) roll_call_.SawKilled(pid);
+      if (pid == first_ && !first_ended_ns_) {
         outcome_.wait_status = status;
         first_ended_ns_ = NowNs() - start_ns_;
       }

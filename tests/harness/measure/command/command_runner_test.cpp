@@ -139,6 +139,13 @@ TEST_F(CommandRunnerTest, AcceptsProgramsThatDoHaveTheMalloc) {
   EXPECT_THAT(Try(Shell("for i in $(seq 100); do env true; done | cat")), IsOk());
 }
 
+TEST_F(CommandRunnerTest, ExcusesOnlyAProgramThatWasKilledBeforeItCouldAnswer) {
+  // The library's constructor runs before the witness's.
+  EXPECT_THAT(Try(Shell("DIE=1 " + Fixture("linked_subject") + "; true")), IsOk());
+  EXPECT_THAT(Try(Shell("env -i DIE=1 " + Fixture("linked_subject") + "; true")), EndsAs(kUnsupported, "did not show"));
+  EXPECT_THAT(Try(Shell(Fixture("static_subject") + " die; true")), EndsAs(kUnsupported, "statically linked"));
+}
+
 TEST_F(CommandRunnerTest, DropsTheUsersOwnPreload) {
   setenv("LD_PRELOAD", Other().malloc_library.c_str(), 1);
   EXPECT_THAT(Try({{subject}}, Glibc()), IsOk());

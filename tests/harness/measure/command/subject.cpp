@@ -7,6 +7,7 @@
 
 #include <atomic>
 #include <cerrno>
+#include <csignal>
 #include <cstdint>
 #include <cstdio>
 #include <cstdlib>
@@ -160,6 +161,7 @@ int main(int count, char** arguments) {
   REQUIRE(allocate(mode == "large" ? kHeldBytes : 8) != nullptr);
   delete new int;
   if (mode == "interface") Mix(), Edges();
+  if (mode == "die") raise(SIGKILL);
   if (mode == "threads") Threads();
   if (mode == "forks") ForkBesideAThread();
   if (mode == "touch") Touch();
