@@ -140,7 +140,7 @@ class CommandRunner::Trials {
     }
     if (failure) return failure;
     // A malloc that dies while it sets itself up silences the witness, and is still to blame.
-    const std::optional<Failure> unproved = WhyUnproved(run, launch_, preload);
+    std::optional<Failure> unproved = WhyUnproved(run, launch_, preload);
     if (!run.attendance.stray_program.empty()) return unproved;
     failure = reference_.Judge(run, preload, timeout);
     return failure ? failure : unproved;

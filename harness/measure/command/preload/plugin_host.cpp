@@ -189,8 +189,10 @@ void Load(const char* file) {
   if (base == MAP_FAILED) BlameMachine("cannot reserve the heap");
   host.region = {static_cast<std::byte*>(base), static_cast<std::byte*>(base) + bytes};
   if (syscall(SYS_membarrier, MEMBARRIER_CMD_REGISTER_PRIVATE_EXPEDITED, 0, 0) != 0) BlameMachine("membarrier");
-  if ((errno = pthread_key_create(&exit_key, Detach)) != 0) BlameMachine("pthread_key_create");
-  if ((errno = pthread_atfork(BeforeFork, AfterFork, AfterForkInChild)) != 0) BlameMachine("pthread_atfork");
+  errno = pthread_key_create(&exit_key, Detach);
+  if (errno != 0) BlameMachine("pthread_key_create");
+  errno = pthread_atfork(BeforeFork, AfterFork, AfterForkInChild);
+  if (errno != 0) BlameMachine("pthread_atfork");
   Tell({.kind = Notice::Kind::kShimSetUp, .number = MonotonicNs() - start_ns});
 
   allocator = host.plugin.create(base, bytes);

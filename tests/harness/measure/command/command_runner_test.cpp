@@ -98,7 +98,7 @@ TEST_F(CommandRunnerTest, CountsTheTimeAndFaultsOfOrphans) {
 
 TEST_F(CommandRunnerTest, LeavesTheHarnessesMemoryOutOfThePeak) {
   const std::string ballast(64 * kMiB, 'x');
-  EXPECT_LT(Try({{"true"}}).measured->peak_rss_bytes, 8 * kMiB);
+  EXPECT_LT(Try({{"true"}}).measured->peak_rss_bytes, ballast.size() / 8);
 }
 
 TEST_F(CommandRunnerTest, AddsUpProcessesThatRunTogether) {

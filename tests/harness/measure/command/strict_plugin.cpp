@@ -58,7 +58,7 @@ void hh_detach(void* thread) {
 void* hh_allocate(void* thread, std::size_t bytes) {
   RequireAttached(thread);
   Require(bytes > 0 && bytes % 8 == 0);
-  if (HasFault("stray")) return &top;
+  if (HasFault("stray")) return &mutex;
   if (HasFault("small") && bytes > 100'000) return nullptr;
   const std::lock_guard lock(mutex);
   void* block = top;
