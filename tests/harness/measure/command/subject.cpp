@@ -124,7 +124,12 @@ void Threads() {
     REQUIRE(pthread_create(&thread, nullptr, work, malloc(1000)) == 0);
     pthread_join(thread, nullptr);
   }
-  std::atexit([] { free(malloc(100)); });
+  // Streams are flushed after every library's destructors have run.
+  const auto flush = [](void*, const char*, std::size_t bytes) {
+    free(malloc(100));
+    return static_cast<ssize_t>(bytes);
+  };
+  std::fputs("last", fopencookie(nullptr, "w", {nullptr, flush, nullptr, nullptr}));
 }
 
 void ForkBesideAThread() {
