@@ -17,12 +17,10 @@ struct ReplayCost {
   double cpu_seconds;
 };
 
-std::vector<ReplayCost> ReplayCostsIn(std::span<const CaseSummary> cases) {
+std::vector<ReplayCost> ReplayCostsIn(const CaseSummary& summary) {
   std::vector<ReplayCost> costs;
-  for (const CaseSummary& summary : cases) {
-    for (const Series& series : summary.series) {
-      if (!series.good.empty()) costs.push_back({&series, series.typical().cpu_seconds});
-    }
+  for (const Series& series : summary.series) {
+    if (!series.good.empty()) costs.push_back({&series, series.typical().cpu_seconds});
   }
   return costs;
 }
@@ -34,7 +32,8 @@ std::string DescribeShareOfProgram(std::span<const ReplayCost> costs, double pro
   const auto share = [&](const ReplayCost& cost) {
     return fmt::format("{} on {}", Percent(cost.cpu_seconds / program_seconds), LabelOf(cost.series->contender));
   };
-  const std::string opening = fmt::format("the program took {} s of processor time", Figure(program_seconds));
+  const std::string opening =
+      fmt::format("the program took {} s of processor time while recorded", Figure(program_seconds));
   if (dearest.cpu_seconds >= program_seconds) {
     return fmt::format("{}, and the replay on {} took {} s, so it cannot tell what the program would gain.", opening,
                        LabelOf(dearest.series->contender), Figure(dearest.cpu_seconds));
@@ -66,13 +65,19 @@ std::string DescribeReplayed(std::span<const ReplayCost> costs) {
 
 std::optional<Paragraph> ExplainReplays(std::span<const CaseSummary> cases) {
   Paragraph paragraph = {
-      "A replay times the allocator's calls alone, and misses what placement does to the program's own accesses. "
-      "`heaphammer run -- COMMAND` times the program itself."};
+      "A replay times the allocator's calls alone, and misses what placement does to the program's own accesses. It "
+      "writes every page and runs faster than the program, so its peak can be higher. `heaphammer run -- COMMAND` "
+      "measures the program itself."};
   for (const std::span<const CaseSummary> of_workload : SplitByWorkload(Unsanitized(cases))) {
-    const std::string& workload = of_workload.front().test.job.workload;
-    if (!workload.starts_with(kTracePrefix)) continue;
-    const std::vector<ReplayCost> costs = ReplayCostsIn(of_workload);
-    if (!costs.empty()) paragraph.points.push_back(fmt::format("{}: {}", workload, DescribeReplayed(costs)));
+    if (!of_workload.front().test.job.workload.starts_with(kTracePrefix)) continue;
+    // Times are compared only within a case: the last of those in which the most contenders ran.
+    const CaseSummary& summary = *std::ranges::max_element(
+        of_workload.rbegin(), of_workload.rend(), {}, [](const CaseSummary& one) { return ReplayCostsIn(one).size(); });
+    const std::vector<ReplayCost> costs = ReplayCostsIn(summary);
+    if (costs.empty()) continue;
+    std::string name = summary.test.job.workload;
+    for (const Coordinate& setting : summary.varied) name += fmt::format(", {} {}", setting.name, setting.text);
+    paragraph.points.push_back(fmt::format("{}: {}", name, DescribeReplayed(costs)));
   }
   return paragraph.points.empty() ? std::nullopt : std::optional(paragraph);
 }

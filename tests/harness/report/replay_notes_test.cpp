@@ -26,10 +26,12 @@ TEST(ReplayNotes, TurnTheReplaysRatioIntoTheMostThatTheProgramCouldGain) {
   const std::vector trials = {Replayed("jemalloc", 0.5, recorded), Replayed("glibc", 0.3, recorded),
                               Replayed("tcmalloc", 0.1, recorded)};
   EXPECT_THAT(ExplainReplays(Summarize(trials))->text, HasSubstr("run -- COMMAND"));
-  EXPECT_THAT(PointsOnReplays(trials),
-              ElementsAre("trace:app.hht: the program took 2.00 s of processor time, and the replay is from 5.0% on "
-                          "tcmalloc (free) to 25% on jemalloc (free). That 5.00x in the calls is at best 1.25x for the "
-                          "program."));
+  EXPECT_THAT(
+      PointsOnReplays(trials),
+      ElementsAre(
+          "trace:app.hht: the program took 2.00 s of processor time while recorded, and the replay is from 5.0% on "
+          "tcmalloc (free) to 25% on jemalloc (free). That 5.00x in the calls is at best 1.25x for the "
+          "program."));
 }
 
 TEST(ReplayNotes, GiveNoGainForOneContenderNorForAReplayLongerThanTheProgram) {
@@ -37,6 +39,14 @@ TEST(ReplayNotes, GiveNoGainForOneContenderNorForAReplayLongerThanTheProgram) {
               ElementsAre(AllOf(HasSubstr("25% on glibc"), Not(HasSubstr("at best")))));
   EXPECT_THAT(PointsOnReplays({Replayed("glibc", 3, Recorded{2}), Replayed("tcmalloc", 1, Recorded{2})}),
               ElementsAre(AllOf(HasSubstr("cannot tell"), Not(HasSubstr("at best")))));
+}
+
+TEST(ReplayNotes, CompareWithinOneCaseAndNameIt) {
+  std::vector trials = {Replayed("glibc", 1.5, Recorded{2}), Replayed("glibc", 0.5, Recorded{2}),
+                        Replayed("tcmalloc", 0.1, Recorded{2})};
+  trials[0].spec.test.heap_bytes = 128 * kMiB;
+  trials[1].spec.test.heap_bytes = trials[2].spec.test.heap_bytes = 64 * kMiB;
+  EXPECT_THAT(PointsOnReplays(trials), ElementsAre(AllOf(HasSubstr("heap 64m"), HasSubstr("at best 1.25x"))));
 }
 
 TEST(ReplayNotes, SayWhatIsLackingAndWhatIsLeftOut) {
