@@ -1,6 +1,6 @@
 #include "harness/report/replay_notes.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <vector>
@@ -45,6 +45,19 @@ std::string DescribeShareOfProgram(std::span<const ReplayCost> costs, double pro
       share(cheapest), share(dearest), dearest.cpu_seconds / cheapest.cpu_seconds, gain);
 }
 
+// A replay starts cold, so its time includes the kernel's for each first touch of a page.
+std::string DescribeUnlikePages(std::span<const ReplayCost> costs) {
+  std::vector<std::string> on_huge_pages;
+  bool any_without = false;
+  for (const ReplayCost& cost : costs) {
+    const std::optional<std::uint64_t> bytes = cost.series->typical().huge_page_bytes;
+    if (bytes > 0U) on_huge_pages.push_back(LabelOf(cost.series->contender));
+    if (bytes == 0U) any_without = true;
+  }
+  if (on_huge_pages.empty() || !any_without) return "";
+  return fmt::format(" Only {} had huge pages, which changes the cost of page faults.", fmt::join(on_huge_pages, ", "));
+}
+
 std::string DescribeReplayed(std::span<const ReplayCost> costs) {
   const std::optional<Recorded>& recorded = costs.front().series->typical().recorded;
   if (!recorded) {
@@ -58,7 +71,7 @@ std::string DescribeReplayed(std::span<const ReplayCost> costs) {
   if (const std::uint64_t others = recorded->other_processes.value_or(0); others > 0) {
     text += fmt::format(" This is only one of the {} processes that were recorded.", others + 1);
   }
-  return text;
+  return text + DescribeUnlikePages(costs);
 }
 
 }  // namespace

@@ -49,6 +49,14 @@ TEST(ReplayNotes, CompareWithinOneCaseAndNameIt) {
   EXPECT_THAT(PointsOnReplays(trials), ElementsAre(AllOf(HasSubstr("heap 64m"), HasSubstr("at best 1.25x"))));
 }
 
+TEST(ReplayNotes, SayWhenOnlySomeContendersHadHugePages) {
+  std::vector trials = {Replayed("glibc", 0.5, Recorded{2}), Replayed("lab-freelist", 0.1, Recorded{2})};
+  trials[1].measured->huge_page_bytes = 2 * kMiB;
+  EXPECT_THAT(PointsOnReplays(trials), ElementsAre(Not(HasSubstr("huge pages"))));
+  trials[0].measured->huge_page_bytes = 0;
+  EXPECT_THAT(PointsOnReplays(trials), ElementsAre(HasSubstr("Only lab-freelist (free) had huge pages")));
+}
+
 TEST(ReplayNotes, SayWhatIsLackingAndWhatIsLeftOut) {
   EXPECT_THAT(PointsOnReplays({Replayed("glibc", 1, Recorded{.other_processes = 2}, "trace:old.hht"),
                                Replayed("glibc", 1, std::nullopt, "trace:stored.hht")}),
