@@ -33,16 +33,22 @@ set_source_files_properties(heap_subject.cpp probed_heap_subject.cpp trial_main.
 set_source_files_properties(called_sources.cpp called_subject.cpp counted_subject.cpp inlined_subject.cpp
   malloc_subject.cpp PROPERTIES UNITY_GROUP native)
 
+# A user's workload may call any of the heap's functions.
+function(heaphammer_export_heap program)
+  set(libraries heaphammer_backends heaphammer_heap heaphammer_objects heaphammer_platform heaphammer_plugin)
+  set_target_properties(${program} PROPERTIES ENABLE_EXPORTS ON LINK_LIBRARY_OVERRIDE "WHOLE_ARCHIVE;${libraries}")
+endfunction()
+
+# This one exports nothing, since a plugin that the user built may hold its own version of our code.
 heaphammer_child(trial LIBRARIES trial_objects)
-# A user's workload calls into the heap. Other trials export nothing, since a plugin may hold its own copy of our code.
 heaphammer_child(trial-exporting LIBRARIES trial_objects)
-set_target_properties(trial-exporting PROPERTIES ENABLE_EXPORTS ON)
+heaphammer_export_heap(trial-exporting)
 add_dependencies(trial trial-exporting)
 
 find_path(BOEHM_INCLUDE_DIR gc.h)
 find_library(BOEHM_LIBRARY gc)
 if(BOEHM_INCLUDE_DIR AND BOEHM_LIBRARY AND NOT HEAPHAMMER_SANITIZE)
   heaphammer_child(trial-boehm SOURCES boehm_main.cpp LIBRARIES heaphammer_passes ${BOEHM_LIBRARY})
-  set_target_properties(trial-boehm PROPERTIES ENABLE_EXPORTS ON)
+  heaphammer_export_heap(trial-boehm)
   target_include_directories(trial-boehm SYSTEM PRIVATE ${BOEHM_INCLUDE_DIR})
 endif()

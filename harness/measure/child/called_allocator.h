@@ -34,7 +34,10 @@ struct CalledAllocator {
   }
   void Release(void* block, std::size_t bytes) const { release(thread, block, AlignUp(bytes, kWordBytes)); }
 
-  [[noreturn]] static void Reject(void* block, std::size_t bytes);
+  [[noreturn, gnu::cold, gnu::noinline]] static void Reject(void* block, std::size_t bytes) {
+    if (block == nullptr) throw RefusedError(bytes);
+    throw BadBlockError(block, bytes);
+  }
 
   void* (*allocate)(void* thread, std::size_t bytes);
   void (*release)(void* thread, void* block, std::size_t bytes);

@@ -112,11 +112,6 @@ bool RefusesWhenEmpty(const Plugin& plugin, std::size_t heap_bytes, std::size_t 
 
 }  // namespace
 
-void CalledAllocator::Reject(void* block, std::size_t bytes) {
-  if (block == nullptr) throw RefusedError(bytes);
-  throw BadBlockError(block, bytes);
-}
-
 Measurement MeasureCalledBackend(const TrialSpec& spec) { return MeasureOn(spec, BackendSource(spec)); }
 
 Measurement MeasureCalledMalloc(const TrialSpec& spec) { return MeasureOn(spec, MallocSource()); }

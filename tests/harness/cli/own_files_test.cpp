@@ -25,7 +25,7 @@ class OwnFilesTest : public CommandTest {
   ProcessResult Shell(const std::string& script) const {
     return RunProcess(
         {.arguments = {"env", "-C", scratch_.path(), "bash", "-ec",
-                       R"(hh() { "$0" run --json --repeats 1 --workload mixed --ops 1000 "$@"; }; )" + script,
+                       R"(hh() { "$0" run --json --repeats 1 --workload mixed --ops 9000 "$@"; }; )" + script,
                        Program()},
          .environment = {{"XDG_CACHE_HOME", scratch_.path() / "cache"}}});
   }
@@ -69,7 +69,7 @@ class OwnFilesTest : public CommandTest {
 TEST_F(OwnFilesTest, ADefinitionsVariablesAndFlagsReachItAlone) {
   Write("p.c", Plugin(R"(FLAG || getenv("REFUSE"))", "#ifndef FLAG\n#define FLAG 0\n#endif"));
   const ProcessResult result = Shell(
-      "hh --define a 'REFUSE=1 p.c' --define b 'p.c -DFLAG=1' --define c 'tlab -Xmn64k' --backend a,b,p.c,c,tlab");
+      "hh --define a 'REFUSE=1 p.c' --define b 'p.c -DFLAG=1' --define c 'tlab -Xmn256k' --backend a,b,p.c,c,tlab");
   EXPECT_EQ(Statuses(result), "a:unsupported b:unsupported p.c:ok c:ok tlab:ok");
   const std::vector<Trial> trials = TrialsOf(result);
   EXPECT_EQ(trials.at(0).options, "REFUSE=1 p.c");
@@ -88,8 +88,18 @@ TEST_F(OwnFilesTest, ACopyOfABaselineRunsWithItsOptions) {
 }
 
 TEST_F(OwnFilesTest, AMallocMayBeGivenAsSource) {
-  const ProcessResult result = Shell("cp " HEAPHAMMER_SOURCE_DIR
-                                     "/examples/mallocs/* .; hh --define m 'interface.c cache.c spans.c' --backend m");
+  Write("m.c", R"(
+    #include <string.h>
+    void* Take(size_t bytes);
+    void* malloc(size_t bytes) { return Take(bytes); }
+    void* calloc(size_t count, size_t bytes) { return memset(malloc(count * bytes), 0, count * bytes); }
+    void* realloc(void* old, size_t bytes) { return old ? memmove(malloc(bytes), old, bytes) : malloc(bytes); }
+    void free(void* block) {})");
+  Write("take.c", R"(
+    static _Alignas(16) char space[1 << 28];
+    static _Atomic unsigned long used;
+    void* Take(unsigned long bytes) { bytes = (bytes | 15) + 1; return space + (used += bytes) - bytes; })");
+  const ProcessResult result = Shell("hh --define m 'm.c take.c' --backend m");
   EXPECT_EQ(Statuses(result), "m:ok");
   EXPECT_THAT(TrialsOf(result).at(0).measured->malloc_library, HasSubstr("cache/heaphammer"));
 }
@@ -117,14 +127,14 @@ TEST_F(OwnFilesTest, ARevisionHasItsOwnSubmodules) {
   Write("r/lib/inner.h", "#define INNER 0");
   const std::string commit = kCommit;
   EXPECT_EQ(
-      Statuses(Shell("cd r; git init -q; (cd lib; git init -q; " + commit + "); git submodule -q add ./lib lib; " +
+      Statuses(Shell("cd r; git init -q; (cd lib; git init -q; " + commit + "); git submodule -q add ./lib lib >&2; " +
                      commit + "(cd lib; echo '#define INNER 1' >inner.h; " + commit + "); hh --backend p.c@HEAD,p.c")),
       "p.c@HEAD:ok p.c:unsupported");
 }
 
 TEST_F(OwnFilesTest, AnyFileNameRunsResumesAndReports) {
   Write("a,001/caf\xE9.c", Plugin("0"));
-  Write("x,\xE9.heap", "class A { int v; }\nA a = new A()\n");
+  Write("x,\xE9.heap", "class A { int v; }\na = new A\n");
   const std::string run =
       "\"$0\" run --json --repeats 1 --ops 9 --reclaim count --workload 'x,\xE9.heap' --backend "
       "'glibc,a,001/caf\xE9.c' --out o";

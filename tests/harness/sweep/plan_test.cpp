@@ -147,7 +147,7 @@ TEST(SweepFile, ReadsTheSameHoweverItWasTyped) {
 
 TEST(SweepFile, AMistakeIsNamedWithItsLine) {
   const std::vector<std::pair<std::string, std::string>> mistakes = {
-      {"\nthreds = 1", "my.toml:2: threds: unknown key (did you mean 'threads'?); use workloads, backends"},
+      {"\nthreds = 1", "my.toml:2: threds: unknown key (did you mean 'threads'?); use commands, define, workloads"},
       {"backends = 'tlub'", "my.toml:1: backends: unknown backend 'tlub'"},
       {"threads = [1, 0]", "threads: 0 is not from 1 to 1024"},
       {"threads = []", "threads: needs a value"},
