@@ -264,7 +264,7 @@ bool NamesExistingFile(std::string name) {
   if (Lowered(name).starts_with(kTracePrefix)) name = Trimmed(name.substr(kTracePrefix.size()));
   std::error_code absent;
   return std::filesystem::is_regular_file(name, absent) ||
-         std::filesystem::is_regular_file(name.substr(0, name.rfind('@')), absent);
+         std::filesystem::is_regular_file(name.substr(0, name.find('@', name.rfind(','))), absent);
 }
 
 Values SplitAtCommas(const std::string& text, bool may_name_files) {

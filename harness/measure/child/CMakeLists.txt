@@ -36,7 +36,10 @@ set_source_files_properties(called_sources.cpp called_subject.cpp counted_subjec
 # A user's workload may call any of the heap's functions.
 function(heaphammer_export_heap program)
   set(libraries heaphammer_backends heaphammer_heap heaphammer_objects heaphammer_platform heaphammer_plugin)
-  set_target_properties(${program} PROPERTIES ENABLE_EXPORTS ON LINK_LIBRARY_OVERRIDE "WHOLE_ARCHIVE;${libraries}")
+  foreach(library IN LISTS libraries)
+    target_link_libraries(${program} PRIVATE $<TARGET_OBJECTS:${library}>)
+  endforeach()
+  set_target_properties(${program} PROPERTIES ENABLE_EXPORTS ON)
 endfunction()
 
 # This one exports nothing, since a plugin that the user built may hold its own version of our code.
