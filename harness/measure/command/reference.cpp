@@ -25,7 +25,10 @@ bool HasFailed(const Supervised& run) {
 std::optional<Failure> Reference::Establish(std::chrono::milliseconds timeout) {
   const bool may_pass_now = obstacle_ && (obstacle_->status == TrialStatus::kMachineFault ||
                                           (obstacle_->status == TrialStatus::kTimeout && timeout > tried_for_));
-  if (first_ && !may_pass_now) return obstacle_;
+  if (first_ && !may_pass_now) {
+    if (obstacle_) obstacle_->log.clear();  // An earlier trial has shown it.
+    return obstacle_;
+  }
   first_ = Supervise(launch_, {}, Watch::kTraced, timeout);
   tried_for_ = timeout;
   runs_ = 1;

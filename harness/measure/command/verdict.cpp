@@ -4,6 +4,7 @@
 #include <sys/wait.h>
 
 #include <cstring>
+#include <sstream>
 
 #include "harness/measure/command/program_file.h"
 
@@ -78,8 +79,13 @@ std::string DescribeEnd(const Supervised& run) {
   if (WIFSIGNALED(status) && WTERMSIG(status) == SIGKILL) return "SIGKILL, as when the machine runs out of memory";
   std::string how =
       WIFSIGNALED(status) ? strsignal(WTERMSIG(status)) : fmt::format("exit status {}", WEXITSTATUS(status));
-  const std::string errors = run.errors.substr(0, run.errors.find_last_not_of('\n') + 1);
-  if (!errors.empty()) how += fmt::format(" ({})", errors.substr(errors.rfind('\n') + 1, kLongestQuoteBytes));
+  // Indented lines are the context of a message: a traceback, or a quotation with a caret.
+  std::istringstream lines(run.errors);
+  std::string message;
+  for (std::string line; std::getline(lines, line);) {
+    if (!line.empty() && line[0] != ' ' && line[0] != '\t') message = line;
+  }
+  if (!message.empty()) how += fmt::format(" ({})", message.substr(0, kLongestQuoteBytes));
   return how;
 }
 

@@ -22,7 +22,7 @@ std::optional<Failure> WhyUnfinished(const Supervised& run);
 // Whether some program of the run had another malloc than it was meant to, or cannot be shown to have had that one.
 std::optional<Failure> WhyUnproved(const Supervised& run, const Launch& launch, const Preload& preload);
 
-// "exit status 1" or the signal's name, and the last line of standard error.
+// "exit status 1" or the signal's name, and the last message on standard error.
 std::string DescribeEnd(const Supervised& run);
 
 }  // namespace heaphammer::command

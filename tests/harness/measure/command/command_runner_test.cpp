@@ -171,7 +171,8 @@ TEST_F(CommandRunnerTest, DoesNotBlameAnAllocatorForOutputThatVaries) {
 }
 
 TEST_F(CommandRunnerTest, DoesNotTimeAFailureAsASuccess) {
-  EXPECT_THAT(Try(Shell("echo no table >&2; exit 1")), EndsAs(kUnsupported, "exit status 1 (no table)"));
+  EXPECT_THAT(Try(Shell("echo no table >&2; echo '  ^' >&2; exit 1")),
+              EndsAs(kUnsupported, "exit status 1 (no table)"));
   EXPECT_THAT(Try(Shell("kill -ABRT $$")), EndsAs(kUnsupported, "fails on the system's malloc, with Aborted"));
   EXPECT_THAT(Try(Shell("mkdir once")), EndsAs(kUnsupported, "first with exit status 0, and later with exit status 1"));
   const Trial answer = Try({{"grep", "absent"}});
