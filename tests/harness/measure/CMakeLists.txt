@@ -18,5 +18,3 @@ if(TARGET trial-boehm)
   target_sources(measure_test PRIVATE boehm_test.cpp)
   add_dependencies(measure_test trial-boehm)
 endif()
-# It includes every workload, which the other files need not wait for.
-set_source_files_properties(passes_test.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
