@@ -1,9 +1,24 @@
-// The JSON keys of each record of metrics.h, listed once for reading and writing.
+// Each metric of metrics.h, declared once. Its key names it in JSON, and its path of keys in CSV. The end of the key
+// gives its unit: _bytes, _ns or _seconds.
 #pragma once
 
 #include "harness/measure/metrics.h"
 
 namespace heaphammer {
+
+struct MetricColumn {
+  const char* title;
+  const char* meaning;
+};
+
+// As key(name, value), for a metric that is also a column of the table of results.
+void KeyWithColumn(auto&& key, const char* name, auto& value, MetricColumn column) {
+  if constexpr (requires { key(name, value, column); }) {
+    key(name, value, column);
+  } else {
+    key(name, value);
+  }
+}
 
 void Keys(Measures& measures, auto&& key) {
   key("latency", measures.latency);
@@ -47,11 +62,13 @@ void Keys(ContendedSite& site, auto&& key) {
 
 void Keys(Contention& contention, auto&& key) {
   key("cas_attempts", contention.cas_attempts);
-  key("cas_failures", contention.cas_failures);
+  KeyWithColumn(key, "cas_failures", contention.cas_failures,
+                {"CAS retry", "Compare-and-swaps that failed because another thread came first"});
   key("other_atomics", contention.other_atomics);
   key("locks", contention.locks);
-  key("lock_waits", contention.lock_waits);
-  key("refills", contention.refills);
+  KeyWithColumn(key, "lock_waits", contention.lock_waits,
+                {"lock wait", "Times that a thread found the backend's lock taken"});
+  KeyWithColumn(key, "refills", contention.refills, {"refills", "Thread buffers taken from the backend"});
   key("cas_sites", contention.cas_sites);
   key("mutexes", contention.mutexes);
 }
@@ -133,7 +150,8 @@ void Keys(Measurement& measured, auto&& key) {
   key("safepoint_ns", measured.safepoint_ns);
   key("scheduling", measured.scheduling);
   key("frequent_full_cause", measured.frequent_full_cause);
-  key("huge_page_bytes", measured.huge_page_bytes);
+  KeyWithColumn(key, "huge_page_bytes", measured.huge_page_bytes,
+                {"huge MiB", "Memory in transparent huge pages as the pass ended"});
   key("process", measured.process);
   key("recorded", measured.recorded);
   key("utilisation", measured.utilisation);

@@ -12,16 +12,22 @@ heaphammer_library(heaphammer_report
     answer.cpp
     axes.cpp
     cautions.cpp
+    caveats.cpp
     contention_tables.cpp
     csv.cpp
     detail_figures.cpp
     details.cpp
+    drawing.cpp
     figures.cpp
-    gnuplot.cpp
     html.cpp
-    plot_script.cpp
     latency_tables.cpp
     memory_tables.cpp
+    metric_values.cpp
+    overview.cpp
+    pens.cpp
+    plot_script.cpp
+    ranking.cpp
+    ranking_svg.cpp
     reasons.cpp
     replay_notes.cpp
     report.cpp
@@ -29,7 +35,9 @@ heaphammer_library(heaphammer_report
     summary.cpp
     table.cpp
     text.cpp
+    user_text.cpp
     wording.cpp
-  PUBLIC heaphammer_measure heaphammer_statistics)
+  PUBLIC heaphammer_measure heaphammer_statistics
+  PRIVATE Boost::headers)
 # Nothing here is timed, and more optimisation only lengthens the build.
 target_compile_options(heaphammer_report PRIVATE -O1)

@@ -6,10 +6,9 @@
 #include <map>
 #include <utility>
 
+#include "allocators/backends/catalog.h"
 #include "allocators/platform/units.h"
 #include "harness/measure/baselines.h"
-#include "harness/measure/contenders.h"
-#include "harness/report/standings.h"
 #include "harness/report/wording.h"
 
 namespace heaphammer {
@@ -22,44 +21,44 @@ void Shorten(Paragraph& paragraph) {
   if (paragraph.points.size() <= kMostPoints) return;
   const std::size_t left_out = paragraph.points.size() - kMostPoints;
   paragraph.points.resize(kMostPoints);
-  paragraph.points.push_back(fmt::format("{} more are left out here; the table has every case.", left_out));
+  paragraph.points.push_back(
+      fmt::format("{} more are left out here; trials.csv and --json have every trial.", left_out));
 }
 
-std::string Winner(std::span<const CaseSummary> cases, std::span<const Standing> standings) {
-  const Standing& leader = standings.front();
-  const Standing& rival = RivalIn(standings);
-  std::string text = fmt::format("{}: {}", cases.front().test.job.workload, LabelOf(leader.contender));
-  if (const std::string level = LevelWithLeader(standings); !level.empty()) text += ", indistinguishable from " + level;
-  text += fmt::format(". It has {} the throughput of {}", Times(Lead(leader, rival)), LabelOf(rival.contender));
-  if (&rival != &standings[1] && ClearlyFaster(leader, standings[1])) {
-    text += fmt::format(" and {} that of {}", Times(Lead(leader, standings[1])), LabelOf(standings[1].contender));
+std::string Winner(const League& league) {
+  const Standing& leader = league.leader();
+  const Standing& rival = league.rival();
+  const Standing& second = league.ranked[1];
+  std::string text = fmt::format("{}: {}. It has {} the speed of {}", league.cases.front()->test.job.workload,
+                                 LabelOf(leader.contender), Times(Lead(leader, rival)), LabelOf(rival.contender));
+  if (&rival != &second && ClearlyFaster(leader, second)) {
+    text += fmt::format(" and {} that of {}", Times(Lead(leader, second)), LabelOf(second.contender));
   }
   const auto peak = [](const Standing& standing) {
     return Mebibytes(std::ranges::max(standing.series, {}, &Series::peak_rss_bytes)->peak_rss_bytes());
   };
   text += fmt::format(", in up to {} MiB against {} MiB for {}.", peak(leader), peak(rival), rival.contender.backend);
-  std::vector<std::size_t> lost;
-  for (std::size_t index = 0; index < cases.size(); ++index) {
-    const auto wins_here = [&](const Standing& other) {
-      const Estimate ratio = PairedRatio(*other.series[index], *leader.series[index]);
-      return ratio.value() > 1 && Distinguishes(ratio);
-    };
-    if (std::ranges::any_of(standings.subspan(1), wins_here)) lost.push_back(index);
+  std::vector<std::string> level;
+  for (const Standing& other : std::span(league.ranked).subspan(1)) {
+    if (league.AmongTheFastest(other)) level.push_back(LabelOf(other.contender));
   }
+  if (!level.empty()) text += fmt::format(" It is indistinguishable from {}.", Listed(level));
+  const std::vector<const CaseSummary*> lost = league.CasesTheLeaderLost();
   if (lost.empty()) return text;
-  return text + fmt::format(" Another is faster in {} of {} cases, such as {}.", lost.size(), cases.size(),
-                            NameOf(cases[lost.front()]));
+  return text + fmt::format(" Another is faster in {} of {} cases, such as {}.", lost.size(), league.cases.size(),
+                            NameOf(*lost.front()));
 }
 
+// By the name and the regime alone, since a user's file may be gone.
 bool Affects(const Coordinate& axis, const Contender& contender) {
-  if (axis.kind != Coordinate::Kind::kHeap) return UsesGenerationalHeap(contender);
-  const Baseline* baseline = FindBaseline(contender.backend);
-  return baseline == nullptr || baseline->collects;
+  const bool collected = contender.reclaim == Reclaim::kGc;
+  if (axis.kind == Coordinate::Kind::kHeap) return collected || FindBackend(contender.base()) != nullptr;
+  return collected && FindBaseline(contender.base()) == nullptr;
 }
 
 std::string HeadingFor(const Coordinate& axis) {
   if (axis.kind == Coordinate::Kind::kSwitch) return fmt::format("What {} does:", axis.name);
-  return fmt::format("The smallest {} within 5% of the best:",
+  return fmt::format("Of those tried, the smallest {} within 5% of the best:",
                      axis.name == "TLABSize" ? "buffer (TLABSize)" : axis.name);
 }
 
@@ -72,13 +71,14 @@ std::optional<std::string> BestSetting(const Curve& curve, const Contender& cont
   for (const auto& [at, summary] : curve.steps) {
     // A buffer size of 0 is the automatic one, not the smallest.
     if (at->name == "TLABSize" && at->number == 0) continue;
-    if (const Series* series = summary->Find(contender); series && series->complete()) options.push_back({at, series});
+    if (const Series* series = summary->Completed(contender)) options.push_back({at, series});
   }
   if (options.size() < 2) return std::nullopt;
   if (curve.axis().kind == Coordinate::Kind::kSwitch) {
     const Estimate ratio = PairedRatio(*options[1].series, *options[0].series);
+    const char* const verdict = Distinguishes(ratio) ? "" : ", which is indistinguishable";
     return fmt::format("on has {} the throughput of off{}.", Times(ratio),
-                       Distinguishes(ratio) ? "" : ", which is indistinguishable");
+                       ratio.bounded() ? verdict : ", with no interval");
   }
   const Option best = std::ranges::max(options, {}, [](const Option& option) { return option.series->throughput(); });
   const auto share_of = [&](const Option& option) { return PairedRatio(*option.series, *best.series); };
@@ -88,6 +88,7 @@ std::optional<std::string> BestSetting(const Curve& curve, const Contender& cont
                          ? best.at->text + ", which is also the best."
                          : fmt::format("{}, with {} the throughput of the best, {}.", smallest->at->text,
                                        Times(share_of(*smallest)), best.at->text);
+  if (!share_of(*smallest).bounded()) return text + " One round gives no interval.";
   const auto unrefuted =
       std::ranges::find_if(options, [&](const Option& option) { return share_of(option).high() >= kGoodEnoughShare; });
   if (unrefuted != smallest) text += fmt::format(" The noise does not rule out {}.", unrefuted->at->text);
@@ -99,10 +100,35 @@ std::optional<std::string> BestSetting(const Curve& curve, const Contender& cont
 Paragraph WinnersByWorkload(std::span<const CaseSummary> cases) {
   Paragraph paragraph = {"By workload:"};
   for (const std::span<const CaseSummary> part : SplitByWorkload(cases)) {
-    if (const std::vector<Standing> standings = Rank(part); standings.size() > 1) {
-      paragraph.points.push_back(Winner(part, standings));
-    }
+    if (const std::optional<League> league = Rank(part)) paragraph.points.push_back(Winner(*league));
   }
+  Shorten(paragraph);
+  return paragraph;
+}
+
+Paragraph CostsOfTheLeader(const League& league) {
+  const Standing& leader = league.leader();
+  const Standing& rival = league.rival();
+  Paragraph paragraph = {
+      fmt::format("What {} costs, against {}:", LabelOf(leader.contender), LabelOf(rival.contender))};
+  const auto peak = [](const Standing& standing, std::size_t at) { return standing.series[at]->peak_rss_bytes(); };
+  const auto compare = [&](std::size_t at) {
+    return fmt::format("{} MiB against {} MiB on {}", Mebibytes(peak(leader, at)), Mebibytes(peak(rival, at)),
+                       NameOf(*league.cases[at]));
+  };
+  std::size_t largest = 0;
+  std::size_t worst = 0;
+  for (std::size_t at = 0; at < league.cases.size(); ++at) {
+    if (peak(leader, at) > peak(leader, largest)) largest = at;
+    if (Share(peak(leader, at), peak(rival, at)) > Share(peak(leader, worst), peak(rival, worst))) worst = at;
+  }
+  paragraph.points.push_back(fmt::format("Memory: at its largest {}{}.", compare(largest),
+                                         worst == largest ? "" : ", and at its worst " + compare(worst)));
+  if (const auto pause = std::ranges::max(leader.series, {}, &Series::longest_pause_ns)->longest_pause_ns()) {
+    paragraph.points.push_back(fmt::format("Its longest pause was {} ms.", Milliseconds(*pause)));
+  }
+  paragraph.points.push_back(fmt::format("It takes {} the processor time, on all cores together.",
+                                         Times(CostRatio(leader, rival, CpuSecondsPerOperation))));
   return paragraph;
 }
 

@@ -6,11 +6,15 @@
 
 #include "harness/report/axes.h"
 #include "harness/report/report.h"
+#include "harness/report/standings.h"
 
 namespace heaphammer {
 
 // For each workload: the fastest contender, its lead, and its memory. No points where nothing can be compared.
 Paragraph WinnersByWorkload(std::span<const CaseSummary> cases);
+
+// Its memory at its worst, its longest pause and its processor time, against its rival's.
+Paragraph CostsOfTheLeader(const League& league);
 
 // For each heap flag or heap size that was swept: the smallest value within 5% of the best.
 std::vector<Paragraph> BestSettings(std::span<const Curve> curves);

@@ -1,15 +1,16 @@
 #pragma once
 
+#include <optional>
 #include <span>
+#include <string>
 #include <vector>
 
-#include "harness/report/axes.h"
-#include "harness/report/report.h"
+#include "harness/report/standings.h"
 
 namespace heaphammer {
 
-// Which contender is fastest, at what cost, with which settings, and why; then what failed and what could mislead.
-std::vector<Paragraph> WriteAnswer(std::span<const CaseSummary> cases, std::span<const Curve> curves,
-                                   std::span<const Trial> probes);
+// Three lines: which contender is fastest, at what cost in memory, and what most qualifies that. Without a league, one
+// line that says why there is none.
+std::vector<std::string> WriteAnswer(std::span<const CaseSummary> cases, const std::optional<League>& league);
 
 }  // namespace heaphammer

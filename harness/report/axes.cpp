@@ -20,6 +20,7 @@ Coordinate Numbered(Coordinate::Kind kind, const std::string& name, std::uint64_
 }
 
 std::vector<Coordinate> CoordinatesOf(const Case& test, bool heap_is_chosen) {
+  if (test.command) return {};
   std::vector<Coordinate> all = {Numbered(kThreads, "threads", test.job.threads), Numbered(kWork, "ops", test.job.ops),
                                  Numbered(kWork, "seed", test.job.seed)};
   for (const auto& [name, value] : test.job.parameters) all.push_back(Numbered(kWork, name, value));
@@ -82,7 +83,7 @@ void FindVaried(std::span<CaseSummary> cases) {
 
 std::string NameOf(const CaseSummary& summary, const std::string& left_out) {
   std::string name = summary.test.job.workload;
-  if (left_out != "threads") name += " with " + Counted(summary.test.job.threads, "thread");
+  if (left_out != "threads" && !summary.test.command) name += " with " + Counted(summary.test.job.threads, "thread");
   for (const Coordinate& at : summary.varied) {
     if (at.kind != kThreads && at.name != left_out) name += fmt::format(", {} {}", at.name, at.text);
   }

@@ -1,5 +1,7 @@
 #include "harness/report/cautions.h"
 
+#include <fmt/core.h>
+
 #include <array>
 
 #include "harness/report/wording.h"
@@ -7,50 +9,102 @@
 namespace heaphammer {
 namespace {
 
-constexpr double kShortestSoundSeconds = 0.01;
-constexpr double kWidestSoundSpread = 0.15;
+constexpr double kShortestSoundSeconds = 0.002;
+constexpr double kWidestSoundMargin = 0.15;
 constexpr double kFewestSoundCpus = 0.7;
 constexpr double kPromotedShareThatMatters = 0.25;
+constexpr double kStarvedShareThatMatters = 0.1;
+constexpr double kShimShareThatMatters = 0.02;
 
-bool NeverCollected(const Series& series) {
+bool NeverCollected(const Series& series, const CaseSummary& /*summary*/) {
   const Collections& collections = series.typical().collections;
   return series.contender.reclaim == Reclaim::kGc && collections.minor + collections.full == 0;
 }
 
-bool NeverCollectedOld(const Series& series) {
+bool NeverCollectedOld(const Series& series, const CaseSummary& /*summary*/) {
   const Measurement& measured = series.typical();
   const Fragmentation bytes = measured.fragmentation.value_or(Fragmentation{});
   return measured.collections.full == 0 &&
          Share(bytes.promoted_bytes.value_or(0), bytes.allocated_bytes.value_or(0)) > kPromotedShareThatMatters;
 }
 
-constexpr std::array<Caution, 7> kCautions = {{
-    {"never collected", "the time leaves out reclaiming; give it more work or a smaller --heap", NeverCollected},
+bool Leaked(const Series& series, const CaseSummary& /*summary*/) {
+  return series.typical().leaked_bytes.value_or(0) > 0;
+}
+
+Scheduling SchedulingIn(const Series& series) { return series.typical().scheduling.value_or(Scheduling{}); }
+
+bool DidNotOverlap(const Series& series, const CaseSummary& /*summary*/) { return !SchedulingIn(series).overlapped; }
+
+// Threads that outnumber the cores wait for each other, which has a caveat of its own.
+bool Starved(const Series& series, const CaseSummary& summary) {
+  return SchedulingIn(series).starved.value_or(0) > kStarvedShareThatMatters && !CoresIfOversubscribed(summary);
+}
+
+bool Waited(const Series& series, const CaseSummary& summary) {
+  return series.typical().cpu_seconds < kFewestSoundCpus * series.typical().seconds && !Starved(series, summary);
+}
+
+double ShimShare(const Series& series) {
+  const Measurement& measured = series.typical();
+  return measured.process ? measured.process->shim_seconds.value_or(0) / measured.seconds : 0;
+}
+
+bool PaidForShim(const Series& series, const CaseSummary& /*summary*/) {
+  return ShimShare(series) > kShimShareThatMatters;
+}
+
+bool TooShort(const Series& series, const CaseSummary& /*summary*/) {
+  return series.typical().seconds < kShortestSoundSeconds;
+}
+
+bool Drifted(const Series& series, const CaseSummary& /*summary*/) { return series.speed.drifted; }
+
+bool HadTwoSpeeds(const Series& series, const CaseSummary& /*summary*/) {
+  return FindUpperGroup(series.Costs(SecondsPerOperation)).has_value();
+}
+
+std::string SlowRepeats(const Series& series) {
+  const UpperGroup slow = *FindUpperGroup(series.Costs(SecondsPerOperation));
+  return fmt::format(": {} of {} took {} as long", slow.count, series.good.size(), Multiple(slow.multiple));
+}
+
+bool Noisy(const Series& series, const CaseSummary& summary) {
+  return series.speed.bounded() && series.speed.margin() > kWidestSoundMargin && !Drifted(series, summary) &&
+         !HadTwoSpeeds(series, summary);
+}
+
+using enum Caution::Harm;
+
+constexpr std::array<Caution, 11> kCautions = {{
+    {"never collected", "the time leaves out reclaiming; give it more work or a smaller --heap", kBias, NeverCollected},
     {"no full GC", "much was promoted, and the time leaves out reclaiming it; give it more work or a smaller --heap",
-     NeverCollectedOld},
-    {"cycles kept", "counting never frees a cycle, and the time leaves out reclaiming what leaked",
-     [](const Series& series) { return series.typical().leaked_bytes.value_or(0) > 0; }},
-    {"no overlap", "its threads mostly ran one after another, so it shows little of contention; give it more work",
-     [](const Series& series) { return !series.typical().scheduling.value_or(Scheduling{}).overlapped; }},
-    {"starved", "it got well under one core, so other work on the machine is in its time",
-     [](const Series& series) { return series.typical().cpu_seconds < kFewestSoundCpus * series.typical().seconds; }},
-    {"noisy", "its repeats lie more than 15% to either side; quieten the machine",
-     [](const Series& series) { return series.spread() > kWidestSoundSpread; }},
-    {"under 10 ms", "too short to time well; give it more work",
-     [](const Series& series) { return series.typical().seconds < kShortestSoundSeconds; }},
+     kBias, NeverCollectedOld},
+    {"cycles kept", "blocks were never released, and the time leaves out reclaiming them", kBias, Leaked},
+    {"no overlap", "its threads seldom ran at once, so it shows little of contention", kBias, DidNotOverlap},
+    {"starved", "its threads waited for a core for over a tenth of their time", kBias, Starved},
+    {"waited", "it was off the cores for over 30% of its time, asleep or preempted", kBias, Waited},
+    {"shim", "over 2% of its time is the shim's, which a malloc does not pay", kBias, PaidForShim,
+     [](const Series& series) { return ": " + Percent(ShimShare(series)) + " of the time"; }},
+    {"under 2 ms", "too short to time well; give it more work", kBias, TooShort},
+    {"two speeds", "slow repeats count in full; if they come in runs, intervals fall short", kNoise, HadTwoSpeeds,
+     SlowRepeats},
+    {"drifted", "its speed changed in long runs, so no interval is sure (marked ?)", kNoise, Drifted},
+    {"noisy", "its interval is wider than 15%; more --repeats narrow it", kNoise, Noisy},
 }};
 
 }  // namespace
 
-std::vector<const Caution*> CautionsAbout(const Series& series) {
+std::vector<const Caution*> CautionsAbout(const Series& series, const CaseSummary& summary) {
   std::vector<const Caution*> found;
   for (const Caution& caution : kCautions) {
-    if (!series.good.empty() && caution.applies(series)) found.push_back(&caution);
+    if (!series.good.empty() && caution.applies(series, summary)) found.push_back(&caution);
   }
   return found;
 }
 
 std::optional<int> CoresIfOversubscribed(const CaseSummary& summary) {
+  if (summary.test.command) return std::nullopt;
   for (const Series& series : summary.series) {
     if (!series.good.empty() && series.good.front().cores < summary.test.job.threads) return series.good.front().cores;
   }

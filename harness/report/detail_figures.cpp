@@ -20,6 +20,8 @@ constexpr Topic kUtilisation = {"utilisation", "Mutator utilisation",
 constexpr Topic kMemory = {
     "memory", "Memory over time",
     "What the allocator held as the workload went on, where it can tell, and what the process had resident."};
+constexpr Topic kCommandMemory = {"command-memory", "Memory during a run",
+                                  "What the command and all its processes had resident, in one run of each."};
 constexpr Topic kFragmentation = {"fragmentation", "Fragmentation over time",
                                   "Bytes held for each live byte; 1 is perfect. Under a collector this includes the "
                                   "garbage that awaits collection."};
@@ -84,6 +86,11 @@ std::vector<Point> ResidentOverTime(const Measurement& measured) {
   return Zipped(measured.memory->timeline.allocations, 1'000'000, measured.memory->timeline.resident_bytes, kMiB);
 }
 
+std::vector<Point> ResidentDuringRun(const Measurement& measured) {
+  if (!measured.process) return {};
+  return Zipped(measured.process->time_us, 1000, measured.process->resident_bytes, kMiB);
+}
+
 std::vector<Point> HeldPerLive(const Measurement& measured) {
   const std::vector<Point> held = HeldOverTime(measured);
   std::vector<Point> points;
@@ -105,14 +112,17 @@ std::vector<Point> HoleMap(const Measurement& measured) {
   return points;
 }
 
-// A line for each contender's typical repeat, in a plot for each case.
+// A line for each contender, in a plot for each case: of its typical repeat, or else the first that has points.
 void AddLines(std::vector<Plot>& plots, std::span<const CaseSummary* const> cases, const Plot& empty,
               std::vector<Point> (*points_of)(const Measurement&)) {
   for (const CaseSummary* summary : cases) {
     Plot& plot = plots.emplace_back(empty);
     plot.title = NameOf(*summary);
     for (const Series& series : summary->series) {
-      if (series.complete()) plot.lines.push_back({series.contender, points_of(series.typical())});
+      if (!series.complete()) continue;
+      std::vector<Point> points = points_of(series.typical());
+      for (std::size_t at = 0; points.empty() && at < series.good.size(); ++at) points = points_of(series.good[at]);
+      plot.lines.push_back({series.contender, std::move(points)});
     }
   }
 }
@@ -144,6 +154,7 @@ std::vector<Plot> DetailPlots(std::span<const CaseSummary> cases, std::span<cons
   }
   AddLines(plots, shown, {&kMemory, "", kLines, progress, {"held by the allocator, MiB"}}, HeldOverTime);
   AddLines(plots, shown, {&kMemory, "", kLines, progress, {"resident in the process, MiB"}}, ResidentOverTime);
+  AddLines(plots, shown, {&kCommandMemory, "", kLines, {"ms since its start"}, {"resident, MiB"}}, ResidentDuringRun);
   AddLines(plots, shown, {&kFragmentation, "", kLines, progress, {"held over live", true}}, HeldPerLive);
   AddLines(plots, shown, {&kHoles, "", kStrips, {"MiB from the start of the space"}, {}}, HoleMap);
   return plots;

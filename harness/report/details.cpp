@@ -19,7 +19,7 @@ Table FillDetailTable(const DetailTable& detail, std::span<const CaseSummary> ca
                  {}};
   table.headings.insert(table.headings.end(), detail.headings.begin(), detail.headings.end());
   for (const CaseSummary& summary : cases) {
-    if (!(summary.test.measures.*detail.asked)) continue;
+    if (!(summary.test.measures.*detail.asked) || summary.test.command) continue;
     Section section = {fmt::format("{}: {}", detail.title, TitleOf(summary))};
     for (const Series& series : summary.series) {
       if (series.good.empty()) continue;

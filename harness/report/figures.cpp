@@ -19,10 +19,12 @@ constexpr Topic kSettings = {"settings", "Settings",
                              "Throughput as one setting varies; higher is better. Whiskers are 95% intervals. A line "
                              "that the setting cannot move, such as a malloc's, shows the noise."};
 constexpr Topic kThroughput = {"throughput", "Throughput", "Longer is better. Whiskers are 95% intervals."};
+constexpr Topic kRunTime = {"run-time", "Time of a run", "Shorter is better. Whiskers are 95% intervals."};
 constexpr Topic kTradeOff = {"time-memory", "Time against memory",
                              "Lower and further left is better. A line joins one backend's heap sizes."};
 
 const Plot::Axis kThroughputAxis = {"million ops a second"};
+const Plot::Axis kRunTimeAxis = {"wall time of a run, ms"};
 
 Plot::Point PointWithInterval(const Estimate& estimate, double scale) {
   if (!estimate.bounded()) return {.y = scale * estimate.value()};
@@ -30,6 +32,8 @@ Plot::Point PointWithInterval(const Estimate& estimate, double scale) {
 }
 
 std::optional<Plot::Point> ThroughputPoint(const Series& series) { return PointWithInterval(series.speed, 1e-6); }
+
+std::optional<Plot::Point> RunTimePoint(const Series& series) { return PointWithInterval(series.speed.inverse(), 1e3); }
 
 Plot::Line& LineFor(Plot& plot, const Contender& contender) {
   const auto found = std::ranges::find(plot.lines, contender, &Plot::Line::contender);
@@ -53,8 +57,8 @@ Plot::Axis AxisOf(const Curve& curve) {
 void AddTradeOffs(Plot& plot, const CaseSummary& summary) {
   for (const Series& series : summary.series) {
     if (!series.complete()) continue;
-    const Estimate time = {-series.speed.log_value, series.speed.log_error, series.speed.freedom};
-    Plot::Point& point = LineFor(plot, series.contender).points.emplace_back(PointWithInterval(time, 1e9));
+    const Plot::Point time = PointWithInterval(series.speed.inverse(), summary.test.command ? 1e3 : 1e9);
+    Plot::Point& point = LineFor(plot, series.contender).points.emplace_back(time);
     point.x = Share(series.peak_rss_bytes(), kMiB);
   }
 }
@@ -99,8 +103,11 @@ std::vector<Plot> SpeedPlots(std::span<const CaseSummary> cases, std::span<const
     }
   }
   for (const CaseSummary& summary : cases) {
-    if (!on_a_curve.contains(&summary))
-      plots.push_back(PlotBars(summary, kThroughput, kThroughputAxis, ThroughputPoint));
+    if (on_a_curve.contains(&summary) || summary.test.command) continue;
+    plots.push_back(PlotBars(summary, kThroughput, kThroughputAxis, ThroughputPoint));
+  }
+  for (const CaseSummary& summary : cases) {
+    if (summary.test.command) plots.push_back(PlotBars(summary, kRunTime, kRunTimeAxis, RunTimePoint));
   }
   for (const Curve& curve : curves) {
     if (curve.axis().kind != Coordinate::Kind::kHeap) continue;
@@ -111,6 +118,7 @@ std::vector<Plot> SpeedPlots(std::span<const CaseSummary> cases, std::span<const
     const CaseSummary& summary = Busiest(part);
     if (on_a_heap_curve.contains(&summary)) continue;
     AddTradeOffs(plots.emplace_back(EmptyTradeOff(NameOf(summary), Plot::Shape::kDots)), summary);
+    if (summary.test.command) plots.back().y = kRunTimeAxis;
   }
   return plots;
 }

@@ -50,6 +50,9 @@ struct Plot {
     std::vector<Point> points{};
   };
 
+  // Rows are labelled, and need no legend.
+  bool has_rows() const { return shape == Shape::kBars || shape == Shape::kStrips; }
+
   const Topic* topic;
   std::string title;
   Shape shape;
@@ -57,9 +60,7 @@ struct Plot {
   Axis y;
   std::vector<Line> lines{};
 
-  // Set by DrawPlots.
-  std::string file{};
-  std::string svg{};
+  std::string svg{};  // For the page, which has one legend for all. Set by DrawFigures.
 };
 
 }  // namespace heaphammer

@@ -3,11 +3,10 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <array>
 #include <cmath>
-#include <map>
 #include <utility>
 
+#include "harness/report/user_text.h"
 #include "harness/report/wording.h"
 
 namespace heaphammer {
@@ -15,67 +14,21 @@ namespace {
 
 using enum Plot::Shape;
 
-// The first six are Okabe and Ito's, which colour-blind readers can tell apart.
-constexpr std::array<std::string_view, 16> kColours = {"#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9",
-                                                       "#333333", "#8c564b", "#7a3ea1", "#999933", "#aa0044", "#44aa99",
-                                                       "#999999", "#332288", "#66cc00", "#ff66aa"};
-constexpr std::array<int, 8> kMarkers = {7, 5, 9, 13, 11, 6, 4, 8};
-constexpr int kDashTypes = 5;
 constexpr double kRowHeight = 0.7;
-constexpr int kWidthPx = 480;
 constexpr std::size_t kLongestLabel = 30;
 constexpr std::size_t kLongestTitle = 56;
-
-// A backend's colour, and a dash for each mode in which it runs.
-class Pens {
- public:
-  void Meet(const Contender& contender) {
-    auto& [colour, modes] = backends_.try_emplace(contender.backend, Backend{backends_.size()}).first->second;
-    modes.try_emplace(ModeOf(contender), modes.size());
-  }
-
-  std::string_view ColourOf(const Contender& contender) const {
-    return kColours[backends_.at(contender.backend).index % kColours.size()];
-  }
-
-  std::string StyleOf(const Contender& contender) const {
-    const auto& [index, modes] = backends_.at(contender.backend);
-    const std::size_t mode = modes.at(ModeOf(contender));
-    return fmt::format("lc rgb '{}' lw 2 dt {} pt {} ps 0.75", ColourOf(contender), 1 + mode % kDashTypes,
-                       kMarkers[(index + 3 * mode) % kMarkers.size()]);
-  }
-
- private:
-  struct Backend {
-    std::size_t index;
-    std::map<std::string, std::size_t> modes{};
-  };
-
-  std::map<std::string, Backend> backends_;
-};
 
 class StandIns {
  public:
   std::string Quote(const std::string& text, std::size_t longest) {
     const std::string shown = Shortened(text, longest);
     texts_.push_back(Escaped(shown));
-    return fmt::format("'{:Q<{}}'", fmt::format("Q{}Q", texts_.size() - 1), shown.size());
+    return fmt::format("'{:Q<{}}'", fmt::format("Q{}Q", texts_.size() - 1), Columns(shown));
   }
 
   const std::vector<std::string>& texts() const { return texts_; }
 
  private:
-  // Cuts out the middle, since paths differ at their ends, and only between UTF-8 characters.
-  static std::string Shortened(const std::string& text, std::size_t longest) {
-    if (text.size() <= longest) return text;
-    const auto character_at = [&](std::size_t at) {
-      while (at > 0 && (text[at] & 0xc0) == 0x80) --at;
-      return at;
-    };
-    const std::size_t head = longest / 4;
-    return text.substr(0, character_at(head)) + ".." + text.substr(character_at(text.size() - (longest - head - 2)));
-  }
-
   std::vector<std::string> texts_;
 };
 
@@ -84,21 +37,17 @@ class Script {
   explicit Script(const Pens& pens) : pens_(pens) {}
 
   void Add(const Plot& plot) {
-    const bool rows = plot.shape == kBars || plot.shape == kStrips;
-    const std::size_t lines = plot.lines.size();
-    const std::size_t key_columns = LongestLabel(plot) > 20 ? 1 : 2;
-    const std::size_t key_rows = (lines + key_columns - 1) / key_columns;
+    const bool rows = plot.has_rows();
     Say("reset; set terminal svg size {},{} dynamic noenhanced font 'sans-serif,13' background 'white' name 'f{}'",
-        kWidthPx, rows ? 110 + (plot.shape == kBars ? 30 : 56) * lines : 360 + 20 * key_rows, ++plots_);
+        kPlotWidthPx, HeightPx(plot), ++plots_);
     Say("set output; set tmargin 2.2; set label {} at screen 0.5,1 offset 0,-1 center font 'sans-serif:Bold,13'",
         stand_ins_.Quote(plot.title, kLongestTitle));
     Say("set border 3 lc rgb '#777777'; set tics nomirror out scale 0.6 tc rgb '#333333'; set errorbars 0.8");
     Say("set grid {} lt 1 lc rgb '#e6e6e6'; set style fill solid noborder", rows ? "xtics" : "ytics");
-    Say("set key at screen 0.5,0.01 center bottom Left reverse samplen 2 maxrows {}", key_rows);
+    Say("unset key");
     if (rows) {
       AddRows(plot);
     } else {
-      Say("set bmargin {}", 3.5 + 1.05 * static_cast<double>(key_rows));
       AddLines(plot);
     }
   }
@@ -119,12 +68,6 @@ class Script {
   template <class... Values>
   void Say(fmt::format_string<Values...> format, Values&&... values) {
     text_ += fmt::format(format, std::forward<Values>(values)...) + "\n";
-  }
-
-  static std::size_t LongestLabel(const Plot& plot) {
-    std::size_t longest = 0;
-    for (const Plot::Line& line : plot.lines) longest = std::max(longest, LabelOf(line.contender).size());
-    return longest;
   }
 
   // A very wide interval runs off the plot, instead of flattening it.
@@ -174,12 +117,11 @@ class Script {
       Say("END");
       const std::string data = fmt::format("$d{}", parts.size());
       const char* style = plot.shape == kLines ? "lines" : (plot.shape == kDots ? "points" : "linespoints");
-      parts.push_back(fmt::format("{} with {} {} title {}", data, style, pens_.StyleOf(line.contender),
-                                  stand_ins_.Quote(LabelOf(line.contender), kLongestTitle - 10)));
+      parts.push_back(fmt::format("{} with {} {}", data, style, pens_.GnuplotStyleOf(line.contender)));
       if (std::ranges::none_of(line.points, [](const Plot::Point& point) { return point.high > point.low; })) continue;
       // Beneath everything, because gnuplot paints a disc of background at the centre of each bar.
       parts.insert(parts.begin(),
-                   fmt::format("{} with yerrorbars lc rgb '{}' ps 0 notitle", data, pens_.ColourOf(line.contender)));
+                   fmt::format("{} with yerrorbars lc rgb '{}' ps 0", data, pens_.ColourOf(line.contender)));
     }
     SetAxis('x', plot.x, x, 0.06);
     SetAxis('y', plot.y, SpanOfY(plot), 0.06);
@@ -206,7 +148,7 @@ class Script {
     // A trifle must not fill the plot.
     if (plot.shape == kBars) x.Cover(1);
     SetAxis('x', plot.x, x, plot.shape == kBars ? 0.22 : 0.02);
-    Say("unset key; set yrange [{}.6:-0.6]; set ytics scale 0 ({})", plot.lines.size() - 1, fmt::join(ticks, ", "));
+    Say("set yrange [{}.6:-0.6]; set ytics scale 0 ({})", plot.lines.size() - 1, fmt::join(ticks, ", "));
     Say("plot {}", fmt::join(parts, ", "));
   }
 
@@ -240,6 +182,10 @@ class Script {
 
 }  // namespace
 
+std::size_t HeightPx(const Plot& plot) {
+  return plot.has_rows() ? 110 + (plot.shape == kBars ? 30 : 56) * plot.lines.size() : 340;
+}
+
 std::string PlotScript::WithTextRestored(std::string_view svg) const {
   std::string restored;
   for (std::size_t at = 0; (at = svg.find(">Q")) != std::string_view::npos;) {
@@ -249,11 +195,7 @@ std::string PlotScript::WithTextRestored(std::string_view svg) const {
   return restored.append(svg);
 }
 
-PlotScript ScriptFor(std::span<Plot* const> plots) {
-  Pens pens;
-  for (const Plot* plot : plots) {
-    for (const Plot::Line& line : plot->lines) pens.Meet(line.contender);
-  }
+PlotScript ScriptFor(std::span<Plot* const> plots, const Pens& pens) {
   Script script(pens);
   for (const Plot* plot : plots) script.Add(*plot);
   return script.Finish();

@@ -6,6 +6,7 @@
 #include <string_view>
 #include <vector>
 
+#include "harness/report/pens.h"
 #include "harness/report/plot.h"
 
 namespace heaphammer {
@@ -19,6 +20,10 @@ struct PlotScript {
   std::vector<std::string> texts;  // Escaped. The stand-in for the third starts with "Q2Q".
 };
 
-PlotScript ScriptFor(std::span<Plot* const> plots);
+inline constexpr std::size_t kPlotWidthPx = 480;
+std::size_t HeightPx(const Plot& plot);
+
+// The plots have no legend. `pens` have met their contenders.
+PlotScript ScriptFor(std::span<Plot* const> plots, const Pens& pens);
 
 }  // namespace heaphammer

@@ -8,8 +8,12 @@
 
 #include "harness/report/advice.h"
 #include "harness/report/answer.h"
+#include "harness/report/caveats.h"
 #include "harness/report/details.h"
 #include "harness/report/figures.h"
+#include "harness/report/overview.h"
+#include "harness/report/reasons.h"
+#include "harness/report/replay_notes.h"
 #include "harness/report/summary.h"
 #include "harness/report/table.h"
 #include "harness/report/wording.h"
@@ -53,16 +57,33 @@ std::vector<Failure> FailuresIn(std::span<const CaseSummary> cases) {
   return failures;
 }
 
+void AddIfAny(std::vector<Paragraph>& paragraphs, std::optional<Paragraph> paragraph) {
+  if (paragraph && !paragraph->points.empty()) paragraphs.push_back(std::move(*paragraph));
+}
+
 Report ReportOf(const Results& results) {
   const std::vector<CaseSummary> cases = Summarize(results.trials);
   const std::span<const CaseSummary> timed = Unsanitized(cases);
   const std::vector<Curve> curves = CurvesOf(timed);
-  Report report = {.table = MakeTable(cases),
+  const std::optional<League> league = Rank(timed);
+  Report report = {.answer = WriteAnswer(cases, league),
+                   .replays = ExplainReplays(cases),
+                   .caveats = CaveatsAbout(cases),
+                   .overview = MakeOverview(timed),
+                   .findings = BestSettings(curves),
+                   .tables = MakeTables(cases),
+                   .options = OptionsOfContenders(results),
                    .details = MakeDetailTables(cases),
-                   .answer = WriteAnswer(cases, curves, results.probes),
                    .failures = FailuresIn(cases),
                    .conditions = results.conditions};
-  if (auto causes = ExplainFullCollections(cases)) report.answer.push_back(std::move(*causes));
+  if (timed.size() > 1) AddIfAny(report.background, WinnersByWorkload(timed));
+  AddIfAny(report.findings, SmallestHeaps(results.probes));
+  if (league) {
+    report.ranking = RankingOf(*league);
+    AddIfAny(report.background, CostsOfTheLeader(*league));
+    AddIfAny(report.findings, Reasons(*league));
+  }
+  AddIfAny(report.findings, ExplainFullCollections(cases));
   ChoosePlots(timed, curves, report);
 
   std::vector<std::string> notes = results.notes;
@@ -75,7 +96,7 @@ Report ReportOf(const Results& results) {
     notes.push_back(fmt::format("The trials ran on {} like hosts, so points on one curve may be from different ones.",
                                 hosts.size()));
   }
-  if (!notes.empty()) report.answer.push_back({"About these results:", notes});
+  if (!notes.empty()) report.caveats.push_back({"About these results:", notes});
   return report;
 }
 

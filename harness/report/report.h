@@ -2,6 +2,7 @@
 #pragma once
 
 #include <map>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -10,6 +11,7 @@
 #include "harness/measure/trial.h"
 #include "harness/measure/trial_runner.h"
 #include "harness/report/plot.h"
+#include "harness/report/ranking.h"
 
 namespace heaphammer {
 
@@ -22,8 +24,8 @@ struct Results {
 };
 
 struct Heading {
-  std::string_view title;
-  std::string_view meaning;
+  std::string title;
+  std::string meaning;  // Empty if the title says all.
   bool is_number = true;
 };
 
@@ -40,6 +42,7 @@ struct Section {
 struct Table {
   std::vector<Heading> headings;
   std::vector<Section> sections;
+  bool of_commands = false;
 };
 
 struct Paragraph {
@@ -52,16 +55,36 @@ struct Failure {
   std::string log;
 };
 
+struct LegendEntry {
+  std::string label;
+  std::string svg;
+};
+
 struct Report {
   std::string title{};  // If it is one of several.
-  Table table;
+
+  // What opens the page, and ends the text.
+  std::optional<Ranking> ranking{};
+  std::vector<std::string> answer{};  // At most three lines.
+  std::optional<Paragraph> replays{};
+
+  std::vector<Paragraph> caveats{};
+  std::vector<Table> overview{};
+  std::vector<Paragraph> findings{};
+  std::vector<Paragraph> background{};  // Left out of brief text.
+  std::vector<Table> tables{};
+  std::optional<Paragraph> options{};
   std::vector<Table> details{};
-  std::vector<Paragraph> answer;
   std::vector<Plot> plots{};  // Those of a topic are together.
   std::map<const Topic*, std::size_t> plots_left_out{};
-  std::vector<Failure> failures;
-  Conditions conditions;
+  std::vector<LegendEntry> legend{};
+  std::vector<Failure> failures{};
+  Conditions conditions{};
+  bool has_page = false;
 };
+
+inline constexpr std::size_t kScreenColumns = 100;
+inline constexpr std::size_t kScreenLines = 40;
 
 inline constexpr std::string_view kWhyParts =
     "These trials come from unlike machines or builds. Each part is reported alone: no timing is pooled or compared "
@@ -70,12 +93,14 @@ inline constexpr std::string_view kWhyParts =
 // One for each of `all`.
 std::vector<Report> MakeReports(std::span<const Results> all);
 
-// The table, then the answer, which is thus what stays on the screen.
+// Ends with the ranking and the answer, which are thus what stays on the screen. If the report has a page and would not
+// fit a screen, its overview stands in for its tables, unless those are all of commands.
 std::string RenderText(const Report& report);
 
+// Brief text, without tables of detail.
 std::string RenderAnswers(std::span<const Report> reports);
 
-// One page that needs no other file. The plots have been drawn.
+// One page that needs no other file. DrawFigures comes first.
 std::string RenderHtml(std::span<const Report> reports);
 
 // Whether RenderHtml made this page, in any release.

@@ -1,70 +1,93 @@
 #include "harness/report/standings.h"
 
-#include <fmt/format.h>
-
 #include <algorithm>
-#include <cmath>
-
-#include "harness/report/wording.h"
+#include <map>
 
 namespace heaphammer {
 namespace {
 
-double MeanOver(const std::vector<const Series*>& all, auto measure) {
-  double sum = 0;
-  for (const Series* series : all) sum += measure(*series);
-  return sum / static_cast<double>(all.size());
+// Those that the two contenders with the most in common both completed.
+std::vector<const CaseSummary*> MostSharedCases(std::span<const CaseSummary> cases,
+                                                std::span<const Contender> contenders) {
+  std::vector<std::vector<bool>> completed;
+  for (const Contender& contender : contenders) {
+    std::vector<bool>& row = completed.emplace_back();
+    for (const CaseSummary& summary : cases) row.push_back(summary.Completed(contender) != nullptr);
+  }
+  std::vector<const CaseSummary*> most;
+  for (std::size_t second = 1; second < completed.size() && most.size() < cases.size(); ++second) {
+    for (std::size_t first = 0; first < second; ++first) {
+      std::vector<const CaseSummary*> shared;
+      for (std::size_t at = 0; at < cases.size(); ++at) {
+        if (completed[first][at] && completed[second][at]) shared.push_back(&cases[at]);
+      }
+      if (shared.size() > most.size()) most = std::move(shared);
+    }
+  }
+  return most;
 }
 
-double GeometricMeanOver(const std::vector<const Series*>& all, auto measure) {
-  return std::exp(MeanOver(all, [&](const Series& series) { return std::log(measure(series)); }));
-}
+bool ShowsLead(const Estimate& ratio) { return ratio.value() > 1 && Distinguishes(ratio); }
 
 }  // namespace
 
-double Standing::Mean(double (*measure)(const Series&)) const { return MeanOver(series, measure); }
+std::size_t Standing::cases_completed() const { return series.size() - std::ranges::count(series, nullptr); }
 
-double Standing::GeometricMean(double (*measure)(const Series&)) const { return GeometricMeanOver(series, measure); }
+bool League::AmongTheFastest(const Standing& standing) const {
+  if (&standing == &leader()) return true;
+  const Estimate lead = Lead(leader(), standing);
+  return lead.bounded() && !ShowsLead(lead);
+}
 
-std::vector<Standing> Rank(std::span<const CaseSummary> cases) {
-  std::vector<Standing> standings;
-  for (const Series& first : cases.front().series) {
-    Standing standing = {first.contender};
-    for (const CaseSummary& summary : cases) {
-      const Series* series = summary.Find(first.contender);
-      if (series != nullptr && series->complete()) standing.series.push_back(series);
-    }
-    if (standing.series.size() < cases.size()) continue;
-    standing.score = standing.GeometricMean([](const Series& series) { return series.throughput(); });
-    standings.push_back(std::move(standing));
+std::vector<const CaseSummary*> League::CasesTheLeaderLost() const {
+  std::vector<const CaseSummary*> lost;
+  for (std::size_t at = 0; at < cases.size(); ++at) {
+    const auto wins = [&](const Standing& other) {
+      return ShowsLead(PairedRatio(*other.series[at], *leader().series[at]));
+    };
+    if (std::any_of(ranked.begin() + 1, ranked.end(), wins)) lost.push_back(cases[at]);
   }
-  std::ranges::sort(standings, std::greater(), &Standing::score);
-  return standings;
+  return lost;
+}
+
+std::optional<League> Rank(std::span<const CaseSummary> cases) {
+  const std::vector<Contender> contenders = ContendersIn(cases);
+  League league = {MostSharedCases(cases, contenders)};
+  if (league.cases.empty()) return std::nullopt;
+  std::vector<Standing> all;
+  std::vector<Contender> completed_all;
+  for (const Contender& contender : contenders) {
+    Standing& standing = all.emplace_back(contender);
+    for (const CaseSummary* summary : league.cases) standing.series.push_back(summary->Completed(contender));
+    if (standing.cases_completed() == league.cases.size()) completed_all.push_back(contender);
+  }
+  const Standing& reference = *std::ranges::find(all, ReferenceAmong(completed_all), &Standing::contender);
+  std::multimap<double, const Standing*> fastest_first;
+  for (Standing& standing : all) {
+    if (standing.cases_completed() == 0) continue;
+    standing.speed = Lead(standing, reference);
+    fastest_first.emplace(-standing.speed.log_value, &standing);
+  }
+  for (const auto& [slowness, standing] : fastest_first) {
+    if (standing == &reference) league.reference_place = league.ranked.size();
+    (standing->cases_completed() == league.cases.size() ? league.ranked : league.unranked).push_back(*standing);
+  }
+  return league;
+}
+
+Estimate CostRatio(const Standing& ours, const Standing& theirs, Cost cost) {
+  std::vector<Match> matches;
+  for (std::size_t at = 0; at < ours.series.size(); ++at) {
+    if (ours.series[at] != nullptr && theirs.series[at] != nullptr)
+      matches.push_back({ours.series[at], theirs.series[at]});
+  }
+  return CostRatio(matches, cost);
 }
 
 Estimate Lead(const Standing& ours, const Standing& theirs) {
-  std::vector<Estimate> ratios(ours.series.size());
-  for (std::size_t at = 0; at < ratios.size(); ++at) ratios[at] = PairedRatio(*ours.series[at], *theirs.series[at]);
-  return GeometricMean(ratios);
+  return CostRatio(ours, theirs, SecondsPerOperation).inverse();
 }
 
-bool ClearlyFaster(const Standing& ahead, const Standing& behind) {
-  const Estimate lead = Lead(ahead, behind);
-  return lead.value() > 1 && Distinguishes(lead);
-}
-
-const Standing& RivalIn(std::span<const Standing> standings) {
-  const auto reference = std::ranges::find(standings.subspan(1), ReferenceContender(), &Standing::contender);
-  return reference != standings.end() ? *reference : standings[1];
-}
-
-std::string LevelWithLeader(std::span<const Standing> standings) {
-  std::vector<std::string> level;
-  for (const Standing& other : standings.subspan(1)) {
-    if (!ClearlyFaster(standings.front(), other)) level.push_back(LabelOf(other.contender));
-  }
-  if (level.size() < 2) return level.empty() ? "" : level.front();
-  return fmt::format("{} and {}", fmt::join(level.begin(), level.end() - 1, ", "), level.back());
-}
+bool ClearlyFaster(const Standing& ahead, const Standing& behind) { return ShowsLead(Lead(ahead, behind)); }
 
 }  // namespace heaphammer

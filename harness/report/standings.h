@@ -1,8 +1,8 @@
-// Contenders ranked over all the cases of a sweep.
+// Contenders ranked over the cases of a sweep.
 #pragma once
 
+#include <optional>
 #include <span>
-#include <string>
 #include <vector>
 
 #include "harness/report/summary.h"
@@ -10,29 +10,39 @@
 namespace heaphammer {
 
 struct Standing {
-  // The arithmetic and the geometric mean, over the cases, of `measure` of each series. Each case counts alike.
-  double Mean(double (*measure)(const Series&)) const;
-  double GeometricMean(double (*measure)(const Series&)) const;
+  std::size_t cases_completed() const;
 
   Contender contender;
-  std::vector<const Series*> series{};  // One for each case.
-  double score = 0;                     // The geometric mean of throughput.
+  std::vector<const Series*> series{};  // One for each of the league's cases. Null where it is not complete.
+  Estimate speed{};                     // As a multiple of the reference's.
 };
 
-// Fastest first. Only contenders whose every trial was good are ranked, lest failing a hard case should help.
-std::vector<Standing> Rank(std::span<const CaseSummary> cases);
+// At least two contenders, and the cases that all of them completed.
+struct League {
+  const Standing& leader() const { return ranked.front(); }
+  const Standing& reference() const { return ranked[reference_place]; }
+  // What the leader is held against: the reference, or else the runner-up.
+  const Standing& rival() const { return ranked[reference_place == 0 ? 1 : reference_place]; }
 
-// The geometric mean, over the cases, of the paired ratios of throughput.
+  // The leader, and those that have an interval against it and still cannot be told from it.
+  bool AmongTheFastest(const Standing& standing) const;
+
+  // Those in which another of the ranked is clearly faster.
+  std::vector<const CaseSummary*> CasesTheLeaderLost() const;
+
+  std::vector<const CaseSummary*> cases{};
+  std::vector<Standing> ranked{};  // Fastest first.
+  // Those that completed only some of the cases. They cannot lead, lest failing a hard case should help.
+  std::vector<Standing> unranked{};
+  std::size_t reference_place = 0;
+};
+
+// Over as many of `cases` as any two contenders both completed. Absent if that is none.
+std::optional<League> Rank(std::span<const CaseSummary> cases);
+
+// These compare two of a league over the cases that both completed, of which there is at least one.
+Estimate CostRatio(const Standing& ours, const Standing& theirs, Cost cost);
 Estimate Lead(const Standing& ours, const Standing& theirs);
-
 bool ClearlyFaster(const Standing& ahead, const Standing& behind);
-
-// These two need at least two standings.
-
-// What the first is held against: jemalloc, or else the runner-up.
-const Standing& RivalIn(std::span<const Standing> standings);
-
-// The labels of those that cannot be told from the first, as a phrase.
-std::string LevelWithLeader(std::span<const Standing> standings);
 
 }  // namespace heaphammer

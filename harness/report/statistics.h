@@ -1,6 +1,8 @@
-// Confidence intervals for positive quantities, worked out on their logarithms so that ratios are differences.
+// Means of positive quantities and their ratios, with confidence intervals that are symmetric in the logarithm.
 #pragma once
 
+#include <cstddef>
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -22,10 +24,33 @@ struct Estimate {
   // How far the upper end lies above the value, as a share of it.
   double margin(double tail = kUsualTail) const { return high(tail) / value() - 1; }
 
+  Estimate inverse() const { return {-log_value, log_error, freedom, drifted}; }
+
   double log_value = 0;
   double log_error = 0;  // The standard error.
   double freedom = 0;    // Its degrees of freedom.
+  // The samples moved far, in a few long runs. The interval is widened for that, but cannot promise its coverage.
+  bool drifted = false;
 };
+
+// What two contenders measured in one round.
+struct Pair {
+  int round;
+  double ours;
+  double theirs;
+};
+
+// These three take samples in the order of their measuring, at least one, and drop none. The standard error is widened
+// for skew, and for neighbours that resemble each other.
+
+// The arithmetic mean.
+Estimate Mean(std::span<const double> samples);
+
+// The mean of ours over the mean of theirs. What slowed both of a pair alike adds nothing to the error.
+Estimate RatioOfMeans(std::span<const Pair> pairs);
+
+// The geometric mean of each case's RatioOfMeans. A state of the machine may last through the cases of a round.
+Estimate RatioOverCases(std::span<const std::vector<Pair>> cases);
 
 // The geometric mean without the lowest and the highest fifth, with Tukey and McLaughlin's standard error. A repeat
 // that the machine disturbed thus moves neither the value nor the interval far. `samples` is not empty.
@@ -36,5 +61,17 @@ Estimate GeometricMean(std::span<const Estimate> parts);
 
 // Whether a ratio shows a difference: its 95% interval leaves out 1, and it is at least 2% from 1.
 bool Distinguishes(const Estimate& ratio);
+
+// The samples above a gap.
+struct UpperGroup {
+  std::size_t count;
+  double multiple;  // Their mean over that of the rest.
+};
+
+// Present if three or more samples are parted by a gap of 25% that takes up most of their range.
+std::optional<UpperGroup> FindUpperGroup(std::vector<double> samples);
+
+// What strikes this share of trials, each by chance, is missed by all of `trials` once in twenty times.
+double ShareThatMayGoUnseen(std::size_t trials);
 
 }  // namespace heaphammer

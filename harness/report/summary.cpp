@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <map>
+#include <set>
 #include <tuple>
 #include <utility>
 
@@ -11,6 +12,11 @@
 
 namespace heaphammer {
 namespace {
+
+// A clock may not have ticked.
+double PerOperation(double seconds, const Measurement& measured) {
+  return std::max(seconds, 1e-9) / std::max(static_cast<double>(measured.operations), 1.0);
+}
 
 std::vector<const Measurement*> SlowestFirst(const std::vector<Measurement>& repeats) {
   std::vector<const Measurement*> sorted(repeats.size());
@@ -34,9 +40,20 @@ std::vector<CaseSummary> Grouped(std::vector<CaseSummary> cases) {
 
 }  // namespace
 
-double Series::spread() const {
-  const auto sorted = SlowestFirst(good);
-  return (Throughput(*sorted.back()) - Throughput(*sorted.front())) / 2 / throughput();
+double SecondsPerOperation(const Measurement& measured) { return PerOperation(measured.seconds, measured); }
+
+double CpuSecondsPerOperation(const Measurement& measured) { return PerOperation(measured.cpu_seconds, measured); }
+
+double PeakBytes(const Measurement& measured) { return std::max(static_cast<double>(measured.peak_rss_bytes), 1.0); }
+
+bool Series::complete() const {
+  return !good.empty() && std::ranges::count(others, TrialStatus::kMachineFault, &Trial::status) == std::ssize(others);
+}
+
+std::vector<double> Series::Costs(Cost cost) const {
+  std::vector<double> costs(good.size());
+  std::ranges::transform(good, costs.begin(), cost);
+  return costs;
 }
 
 const Measurement& Series::typical() const { return *SlowestFirst(good)[(good.size() - 1) / 2]; }
@@ -53,9 +70,9 @@ std::optional<std::uint64_t> Series::longest_pause_ns() const {
   return longest;
 }
 
-const Series* CaseSummary::Find(const Contender& contender) const {
+const Series* CaseSummary::Completed(const Contender& contender) const {
   const auto found = std::ranges::find(series, contender, &Series::contender);
-  return found == series.end() ? nullptr : &*found;
+  return found != series.end() && found->complete() ? &*found : nullptr;
 }
 
 std::vector<CaseSummary> Summarize(std::span<const Trial> trials) {
@@ -76,9 +93,7 @@ std::vector<CaseSummary> Summarize(std::span<const Trial> trials) {
   }
   for (CaseSummary& summary : cases) {
     for (Series& series : summary.series) {
-      std::vector<double> throughputs(series.good.size());
-      std::ranges::transform(series.good, throughputs.begin(), Throughput);
-      if (!throughputs.empty()) series.speed = TrimmedMean(throughputs);
+      if (!series.good.empty()) series.speed = Mean(series.Costs(SecondsPerOperation)).inverse();
     }
   }
   cases = Grouped(std::move(cases));
@@ -112,15 +127,24 @@ const CaseSummary& Busiest(std::span<const CaseSummary> cases) {
   });
 }
 
-Estimate PairedRatio(const Series& ours, const Series& theirs) {
-  std::map<int, double> their_rounds;
-  for (std::size_t at = 0; at < theirs.good.size(); ++at) their_rounds[theirs.rounds[at]] = Throughput(theirs.good[at]);
-  std::vector<double> ratios;
-  for (std::size_t at = 0; at < ours.good.size(); ++at) {
-    const auto pair = their_rounds.find(ours.rounds[at]);
-    if (pair != their_rounds.end()) ratios.push_back(Throughput(ours.good[at]) / pair->second);
+Estimate CostRatio(std::span<const Match> matches, Cost cost) {
+  std::vector<std::vector<Pair>> cases;
+  for (const auto& [ours, theirs] : matches) {
+    std::map<int, double> their_rounds;
+    for (std::size_t at = 0; at < theirs->good.size(); ++at) their_rounds[theirs->rounds[at]] = cost(theirs->good[at]);
+    std::vector<Pair>& pairs = cases.emplace_back();
+    for (std::size_t at = 0; at < ours->good.size(); ++at) {
+      const auto shared = their_rounds.find(ours->rounds[at]);
+      if (shared != their_rounds.end()) pairs.push_back({shared->first, cost(ours->good[at]), shared->second});
+    }
+    if (pairs.empty()) pairs.push_back({0, Mean(ours->Costs(cost)).value(), Mean(theirs->Costs(cost)).value()});
   }
-  return ratios.empty() ? Estimate{ours.speed.log_value - theirs.speed.log_value} : TrimmedMean(ratios);
+  return cases.size() == 1 ? RatioOfMeans(cases.front()) : RatioOverCases(cases);
+}
+
+Estimate PairedRatio(const Series& ours, const Series& theirs) {
+  const Match match = {&ours, &theirs};
+  return CostRatio({&match, 1}, SecondsPerOperation).inverse();
 }
 
 std::optional<double> WidestMargin(const CaseSummary& summary) {
@@ -135,6 +159,22 @@ std::optional<double> WidestMargin(const CaseSummary& summary) {
 
 double Throughput(const Measurement& measured) { return static_cast<double>(measured.operations) / measured.seconds; }
 
-Contender ReferenceContender() { return {std::string(kReferenceBaseline), Reclaim::kFree}; }
+std::vector<Contender> ContendersIn(std::span<const CaseSummary> cases) {
+  std::vector<Contender> contenders;
+  std::set<Contender> met;
+  for (const CaseSummary& summary : cases) {
+    for (const Series& series : summary.series) {
+      if (met.insert(series.contender).second) contenders.push_back(series.contender);
+    }
+  }
+  return contenders;
+}
+
+const Contender& ReferenceAmong(std::span<const Contender> candidates) {
+  return *std::ranges::max_element(candidates, {}, [](const Contender& contender) {
+    const bool is_reference = contender.backend == kReferenceBaseline;
+    return std::pair(is_reference, is_reference && contender.reclaim == Reclaim::kFree);
+  });
+}
 
 }  // namespace heaphammer

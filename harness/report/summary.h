@@ -11,13 +11,20 @@
 
 namespace heaphammer {
 
+// What one repeat cost. Each is positive.
+using Cost = double (*)(const Measurement& measured);
+double SecondsPerOperation(const Measurement& measured);
+double CpuSecondsPerOperation(const Measurement& measured);
+double PeakBytes(const Measurement& measured);
+
 // The repeats of one contender in one case.
 struct Series {
-  bool complete() const { return others.empty(); }
+  // It has a good repeat, and only faults of the machine beside.
+  bool complete() const;
 
   // All that follow need at least one good repeat.
   double throughput() const { return speed.value(); }
-  double spread() const;  // Half the range, as a share of the throughput.
+  std::vector<double> Costs(Cost cost) const;
   // The repeat in the middle by throughput. Counters come from it, so that they describe one real run.
   const Measurement& typical() const;
   std::uint64_t peak_rss_bytes() const;
@@ -26,7 +33,7 @@ struct Series {
   Contender contender;
   std::vector<Measurement> good{};
   std::vector<int> rounds{};  // Of each good repeat.
-  Estimate speed{};           // Of the good repeats, in operations a second.
+  Estimate speed{};           // Operations a second: the inverse of their mean time in the good repeats.
   std::vector<Trial> others{};
 };
 
@@ -41,7 +48,8 @@ struct Coordinate {
 };
 
 struct CaseSummary {
-  const Series* Find(const Contender& contender) const;
+  // Null unless the contender is here and complete.
+  const Series* Completed(const Contender& contender) const;
 
   Case test;
   std::vector<Series> series{};
@@ -60,8 +68,17 @@ std::vector<std::span<const CaseSummary>> SplitByWorkload(std::span<const CaseSu
 // cores, or else the fewest.
 const CaseSummary& Busiest(std::span<const CaseSummary> cases);
 
-// The throughput of one over the other's, round by round, so that what slowed a whole round cancels. Without rounds in
-// common it has no interval. Both have a good repeat.
+// Two contenders in one case. Both have a good repeat.
+struct Match {
+  const Series* ours;
+  const Series* theirs;
+};
+
+// Our mean cost over theirs in the rounds that both ran, as a geometric mean of one or more cases. If in some case they
+// shared no round, all their rounds count there, and there is no interval.
+Estimate CostRatio(std::span<const Match> matches, Cost cost);
+
+// Our throughput over theirs, by CostRatio.
 Estimate PairedRatio(const Series& ours, const Series& theirs);
 
 // The largest margin of a ratio to the first contender without failures, or its own if it is alone. Absent if all
@@ -70,7 +87,10 @@ std::optional<double> WidestMargin(const CaseSummary& summary);
 
 double Throughput(const Measurement& measured);
 
-// The contender that ratios are taken to.
-Contender ReferenceContender();
+// Each once, in the order of their first trials.
+std::vector<Contender> ContendersIn(std::span<const CaseSummary> cases);
+
+// The one that ratios are taken to: jemalloc, or else the first. There is at least one candidate.
+const Contender& ReferenceAmong(std::span<const Contender> candidates);
 
 }  // namespace heaphammer

@@ -8,6 +8,20 @@
 #include "allocators/platform/units.h"
 
 namespace heaphammer {
+namespace {
+
+std::string RatioDigits(double ratio) {
+  return ratio >= 1 ? Figure(ratio) : fmt::format("{:.{}f}", ratio, ratio < 0.0995 ? 3 : 2);
+}
+
+std::string ShellWord(const std::string& word) {
+  if (!word.empty() && word.find_first_of(" \t\n!\"#$&'()*;<>?[\\]^`{|}~") == std::string::npos) return word;
+  std::string quoted = "'";
+  for (const char letter : word) quoted += letter == '\'' ? "'\\''" : std::string(1, letter);
+  return quoted + "'";
+}
+
+}  // namespace
 
 std::string Figure(double value) {
   if (value <= 0) return "0";
@@ -30,9 +44,31 @@ std::string Percent(double share) {
   return fmt::format("{:.{}f}%", 100 * share, share < 0.0995 ? 1 : 0);
 }
 
+std::string Multiple(double ratio) { return RatioDigits(ratio) + "x"; }
+
+std::string MarkedMultiple(const Estimate& ratio) {
+  return (ratio.bounded() && !Distinguishes(ratio) ? "~" : "") + Multiple(ratio.value());
+}
+
+std::string Interval(const Estimate& ratio, std::string_view between) {
+  if (!ratio.bounded()) return "";
+  return fmt::format("{}{}{}{}", RatioDigits(ratio.low()), between, RatioDigits(ratio.high()),
+                     ratio.drifted ? "?" : "");
+}
+
+std::string Margin(const Estimate& estimate) {
+  if (!estimate.bounded()) return "";
+  return estimate.drifted ? "?" : Percent(estimate.margin());
+}
+
 std::string Times(const Estimate& ratio) {
-  if (!ratio.bounded()) return fmt::format("{:.2f}x", ratio.value());
-  return fmt::format("{:.2f}x ({:.2f} to {:.2f})", ratio.value(), ratio.low(), ratio.high());
+  return Multiple(ratio.value()) + (ratio.bounded() ? " (" + Interval(ratio, " to ") + ")" : "");
+}
+
+std::string Seconds(double seconds) { return seconds < 0.1 ? Figure(seconds) : fmt::format("{:.3f}", seconds); }
+
+std::string SpeedOf(double throughput, const Case& test) {
+  return test.command ? Seconds(1 / throughput) + " s" : Figure(throughput / 1e6) + " Mops/s";
 }
 
 std::string Mebibytes(std::uint64_t bytes) { return Figure(Share(bytes, kMiB)); }
@@ -58,20 +94,22 @@ std::string ModeOf(const Contender& contender) {
 
 std::string LabelOf(const Contender& contender) { return fmt::format("{} ({})", contender.backend, ModeOf(contender)); }
 
+std::string CommandLine(const Invocation& command) {
+  std::string line = command.directory.empty() ? "" : "cd " + ShellWord(command.directory) + " &&";
+  for (const std::string& argument : command.arguments) line += (line.empty() ? "" : " ") + ShellWord(argument);
+  return command.input.empty() ? line : line + " < " + ShellWord(command.input);
+}
+
 std::string_view SanitizerName(Flavour flavour) {
   return flavour == Flavour::kThread ? "ThreadSanitizer" : "AddressSanitizer and UndefinedBehaviorSanitizer";
 }
 
-std::string Escaped(std::string_view text) {
-  std::string escaped;
-  for (const char letter : text) {
-    if (letter == '&' || letter == '<' || letter == '>') {
-      escaped += letter == '&' ? "&amp;" : (letter == '<' ? "&lt;" : "&gt;");
-    } else {
-      escaped += static_cast<unsigned char>(letter) < ' ' && letter != '\n' && letter != '\t' ? ' ' : letter;
-    }
+std::string Listed(std::span<const std::string> items, std::string_view conjunction) {
+  std::string text = items.front();
+  for (std::size_t at = 1; at < items.size(); ++at) {
+    text += (at + 1 < items.size() ? ", " : fmt::format(" {} ", conjunction)) + items[at];
   }
-  return escaped;
+  return text;
 }
 
 }  // namespace heaphammer

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <span>
 #include <string>
 #include <string_view>
 
@@ -19,8 +20,26 @@ std::string Tally(std::uint64_t count);
 // "0%", "<0.1%", "4.2%", "37%".
 std::string Percent(double share);
 
-// "2.50x (2.41 to 2.59)", or "2.50x" if it has no interval.
+// "2.50x", "0.065x".
+std::string Multiple(double ratio);
+
+// The same, after "~" if it has an interval and is indistinguishable from 1.
+std::string MarkedMultiple(const Estimate& ratio);
+
+// "2.41-2.59", with "?" after it if the samples drifted, or nothing if there is no interval.
+std::string Interval(const Estimate& ratio, std::string_view between = "-");
+
+// "4.2%", "?" if the samples drifted, or nothing if there is no interval.
+std::string Margin(const Estimate& estimate);
+
+// "2.50x (2.41 to 2.59)", or "2.50x" if there is no interval.
 std::string Times(const Estimate& ratio);
+
+// "12.345", "0.0123": to the millisecond at least, and to three digits.
+std::string Seconds(double seconds);
+
+// "412 Mops/s", or "0.412 s" for a run of a command.
+std::string SpeedOf(double throughput, const Case& test);
 
 std::string Mebibytes(std::uint64_t bytes);
 std::string Milliseconds(std::uint64_t ns);
@@ -37,9 +56,12 @@ std::string ModeOf(const Contender& contender);
 // "tlab (gc)".
 std::string LabelOf(const Contender& contender);
 
+// As a shell would take it: "sqlite3 :memory: < 'my script.sql'".
+std::string CommandLine(const Invocation& command);
+
 std::string_view SanitizerName(Flavour flavour);
 
-// For the content of an element of HTML or SVG. Control characters, which XML forbids, become spaces.
-std::string Escaped(std::string_view text);
+// "a", "a or b", "a, b or c". There is at least one.
+std::string Listed(std::span<const std::string> items, std::string_view conjunction = "and");
 
 }  // namespace heaphammer

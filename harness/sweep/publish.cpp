@@ -3,12 +3,12 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <fstream>
+#include <map>
 #include <stdexcept>
 
 #include "harness/measure/machine.h"
 #include "harness/report/csv.h"
-#include "harness/report/gnuplot.h"
+#include "harness/report/drawing.h"
 #include "harness/sweep/merge.h"
 #include "harness/sweep/results_folder.h"
 #include "harness/sweep/trial_file.h"
@@ -16,13 +16,14 @@
 namespace heaphammer {
 namespace {
 
-void WriteFigures(std::span<const Report> reports, const std::filesystem::path& folder) {
+// Another report may be at work in the folder. It writes the same names, so only others are removed, and a file that
+// it has removed first is no error.
+void WriteFigures(const std::map<std::string, std::string>& figures, const std::filesystem::path& folder) {
   std::filesystem::create_directories(folder);
-  for (const auto& entry : std::filesystem::directory_iterator(folder)) {
-    if (entry.path().extension() == ".svg" && IsOurFigure(ReadWholeFile(entry))) std::filesystem::remove(entry);
-  }
-  for (const Report& report : reports) {
-    for (const Plot& plot : report.plots) ReplaceFile(folder / plot.file, plot.svg);
+  for (const auto& [name, svg] : figures) ReplaceFile(folder / name, svg);
+  for (const std::filesystem::path& file : std::filesystem::directory_iterator(folder)) {
+    if (file.extension() != ".svg" || figures.contains(file.filename())) continue;
+    if (IsOurFigure(ReadWholeFile(file))) std::filesystem::remove(file);
   }
 }
 
@@ -30,11 +31,8 @@ void WriteFigures(std::span<const Report> reports, const std::filesystem::path& 
 
 std::vector<Report> Publish(std::span<const Results> all, const std::filesystem::path& folder) {
   std::vector<Report> reports = MakeReports(all);
-  if (const std::optional<std::string> failure = DrawPlots(reports)) {
-    reports.front().answer.push_back({*failure});
-  } else {
-    WriteFigures(reports, folder / kFiguresFolder);
-  }
+  for (Report& report : reports) report.has_page = true;
+  WriteFigures(DrawFigures(reports), folder / kFiguresFolder);
   ReplaceFile(folder / kReportFile, RenderHtml(reports));
   ReplaceFile(folder / kCsvFile, RenderCsv(all));
   fmt::print(stderr, "heaphammer: wrote {}\n", (folder / kReportFile).string());

@@ -2,6 +2,7 @@
 #include <gmock/gmock.h>
 
 #include <fstream>
+#include <future>
 #include <random>
 #include <set>
 #include <sstream>
@@ -122,11 +123,11 @@ TEST_F(SweepCommandsTest, ASweepResumesWhereItStoppedAndEndsWithAReport) {
   std::filesystem::resize_file(folder / "trials.jsonl", whole.size() / 2 - 100);
   std::filesystem::remove(folder / "report.html");
 
-  EXPECT_THAT(Heaphammer("sweep my.toml").output, HasSubstr("Fastest here"));
+  EXPECT_THAT(Heaphammer("sweep my.toml").output, HasSubstr("Peak memory: "));
   const std::string resumed = ReadWholeFile(folder / "trials.jsonl");
   EXPECT_TRUE(resumed.starts_with(whole.substr(0, whole.find('\n'))));
   EXPECT_TRUE(std::ranges::equal(TrialsIn(resumed), TrialsIn(whole), {}, &Trial::spec, &Trial::spec));
-  EXPECT_THAT(ReadWholeFile(folder / "report.html"), HasSubstr(">Fastest here"));
+  EXPECT_THAT(ReadWholeFile(folder / "report.html"), HasSubstr("<p>Peak memory: "));
   EXPECT_EQ(Heaphammer("sweep my.toml --seed 1 --out " + folder.string()).exit_code, 2);
 }
 
@@ -144,11 +145,27 @@ TEST_F(SweepCommandsTest, KilledOrShardedItEndsWithTheTrialsOfAnUnbrokenSweep) {
     EXPECT_EQ(Heaphammer(sweep + shard + " --repeats 5").exit_code, 0);
   }
   EXPECT_EQ(SpecsIn({"s/1", "s/2", "s/3"}), SpecsIn({"whole"}));
-  EXPECT_THAT(Heaphammer("report s").output, HasSubstr("geometric mean of 4"));
+  EXPECT_THAT(Heaphammer("report s").output, HasSubstr("Geometric means of 4"));
   EXPECT_TRUE(std::filesystem::exists(scratch_.path() / "s/figures/settings-cache-with-1-thread.svg"));
   EXPECT_EQ(Heaphammer("report s --out whole").exit_code, 2);
   std::ofstream(scratch_.path() / "trials.csv") << "mine";
   EXPECT_THAT(Heaphammer("report s --out .").errors, HasSubstr("of unknown origin"));
+}
+
+TEST_F(SweepCommandsTest, ReportsAtOnceOnOneFolderAllSucceedAndRemoveOnlyOldFigures) {
+  ASSERT_EQ(Heaphammer("run --workload churn --backend tlab,glibc --threads 1,2 --ops 1000 --out r").exit_code, 0);
+  const std::filesystem::path figures = scratch_.path() / "r/figures";
+  std::filesystem::copy(figures / "ranking.svg", figures / "old.svg");
+  std::ofstream(figures / "mine.svg") << "<svg/>";
+  std::vector<std::future<ProcessResult>> reports(6);
+  for (auto& report : reports) report = std::async(std::launch::async, [&] { return Heaphammer("report r"); });
+  for (auto& report : reports) {
+    const ProcessResult result = report.get();
+    EXPECT_EQ(result.exit_code, 0) << result.errors;
+  }
+  EXPECT_FALSE(std::filesystem::exists(figures / "old.svg"));
+  for (const char* name : {"mine.svg", "ranking.svg", "scaling-churn.svg"})
+    EXPECT_TRUE(std::filesystem::exists(figures / name)) << name;
 }
 
 TEST_F(SweepCommandsTest, AKilledSweepLeavesNoChild) {
