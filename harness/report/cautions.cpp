@@ -15,6 +15,7 @@ constexpr double kFewestSoundCpus = 0.7;
 constexpr double kPromotedShareThatMatters = 0.25;
 constexpr double kStarvedShareThatMatters = 0.1;
 constexpr double kShimShareThatMatters = 0.02;
+constexpr double kAddedTimeThatMatters = 0.05;
 
 bool NeverCollected(const Series& series, const CaseSummary& /*summary*/) {
   const Collections& collections = series.typical().collections;
@@ -61,7 +62,17 @@ bool TooShort(const Series& series, const CaseSummary& /*summary*/) {
 bool Drifted(const Series& series, const CaseSummary& /*summary*/) { return series.speed.drifted; }
 
 bool HadTwoSpeeds(const Series& series, const CaseSummary& /*summary*/) {
-  return FindUpperGroup(series.Costs(SecondsPerOperation)).has_value();
+  const std::optional<UpperGroup> slow = FindUpperGroup(series.Costs(SecondsPerOperation));
+  return slow && Share(slow->count, series.good.size()) * (slow->multiple - 1) > kAddedTimeThatMatters;
+}
+
+bool HasSetAside(const Series& series, const CaseSummary& /*summary*/) { return !series.set_aside.empty(); }
+
+std::string RepeatsSetAside(const Series& series) {
+  double multiples = 0;
+  for (const Measurement& measured : series.set_aside) multiples += SecondsPerOperation(measured) * series.throughput();
+  return fmt::format(": {} starved, and took {} as long", series.set_aside.size(),
+                     Multiple(multiples / static_cast<double>(series.set_aside.size())));
 }
 
 std::string SlowRepeats(const Series& series) {
@@ -76,7 +87,7 @@ bool Noisy(const Series& series, const CaseSummary& summary) {
 
 using enum Caution::Harm;
 
-constexpr std::array<Caution, 11> kCautions = {{
+constexpr std::array<Caution, 12> kCautions = {{
     {"never collected", "the time leaves out reclaiming; give it more work or a smaller --heap", kBias, NeverCollected},
     {"no full GC", "much was promoted, and the time leaves out reclaiming it; give it more work or a smaller --heap",
      kBias, NeverCollectedOld},
@@ -87,6 +98,7 @@ constexpr std::array<Caution, 11> kCautions = {{
     {"shim", "over 2% of its time is the shim's, which a malloc does not pay", kBias, PaidForShim,
      [](const Series& series) { return ": " + Percent(ShimShare(series)) + " of the time"; }},
     {"under 2 ms", "too short to time well; give it more work", kBias, TooShort},
+    {"set aside", "repeats that waited unusually long for a core are left out", kNoise, HasSetAside, RepeatsSetAside},
     {"two speeds", "slow repeats count in full; if they come in runs, intervals fall short", kNoise, HadTwoSpeeds,
      SlowRepeats},
     {"drifted", "its speed changed in long runs, so no interval is sure (marked ?)", kNoise, Drifted},

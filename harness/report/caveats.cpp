@@ -62,7 +62,7 @@ std::optional<std::string> UnequalHugePages(std::span<const CaseSummary> timed) 
     if (unequal) ++unequal_cases;
   }
   if (with_few.empty()) return std::nullopt;
-  return fmt::format("Unequal huge pages in {}: {} ended with far fewer. They can move both speed and memory.",
+  return fmt::format("Unequal huge pages in {}, which can move speed and memory: {} ended with far fewer.",
                      Counted(unequal_cases, "case"), Listed(std::vector(with_few.begin(), with_few.end())));
 }
 
@@ -92,7 +92,8 @@ Paragraph WhatCouldMislead(std::span<const CaseSummary> timed) {
 Paragraph CleanUnderSanitizers(std::span<const CaseSummary> sanitized) {
   std::map<Flavour, std::size_t> good;
   for (const CaseSummary& summary : sanitized) {
-    for (const Series& series : summary.series) good[summary.test.flavour] += series.good.size();
+    for (const Series& series : summary.series)
+      good[summary.test.flavour] += series.good.size() + series.set_aside.size();
   }
   Paragraph paragraph = {"Under sanitizers:"};
   for (const auto& [flavour, count] : good) {

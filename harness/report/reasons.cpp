@@ -10,7 +10,7 @@
 namespace heaphammer {
 namespace {
 
-constexpr double kNotableCollisionShare = 0.001;
+constexpr double kNotableCollisionShare = 0.01;
 // Pauses explain a gap when they make up this much of it.
 constexpr double kNotablePauseShareOfGap = 0.5;
 
@@ -94,7 +94,7 @@ Paragraph Reasons(const League& league) {
     const std::optional<double> paused = MeanOverCases(standing, PauseShare);
     if (paused && standing.contender.reclaim == Reclaim::kGc) {
       facts.push_back(fmt::format(
-          "{} of the time in pauses{}", Percent(*paused),
+          "paused {} of the time{}", Percent(*paused),
           LosesInCollections(standing, league.leader()) ? ", which is most of its gap to the fastest" : ""));
     }
     if (!facts.empty())

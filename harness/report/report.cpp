@@ -47,10 +47,9 @@ std::vector<Failure> FailuresIn(std::span<const CaseSummary> cases) {
         if (trial.failed()) by_status[trial.status].push_back(&trial);
       }
       for (const auto& [status, trials] : by_status) {
-        failures.push_back(
-            {fmt::format("{} on {}: {} in {} of {}: {}", LabelOf(series.contender), NameOf(summary), NameOf(status),
-                         trials.size(), series.good.size() + series.others.size(), trials.front()->detail),
-             trials.front()->log});
+        failures.push_back({fmt::format("{} on {}: {} in {} of {}: {}", LabelOf(series.contender), NameOf(summary),
+                                        NameOf(status), trials.size(), series.repeats(), trials.front()->detail),
+                            trials.front()->log});
       }
     }
   }

@@ -13,6 +13,31 @@
 namespace heaphammer {
 namespace {
 
+// A repeat is set aside if its threads waited for a core for this much more of their time than in the median repeat,
+// unless that would leave too few for an interval worth having.
+constexpr double kMostExtraStarvedShare = 0.05;
+constexpr std::size_t kFewestRepeatsKept = 3;
+
+double StarvedShare(const Measurement& measured) {
+  return measured.scheduling ? measured.scheduling->starved.value_or(0) : 0;
+}
+
+// By the kernel's account of the wait, and never by the time that a repeat took.
+void SetStarvedAside(Series& series) {
+  std::vector<double> shares = series.Costs(StarvedShare);
+  std::ranges::sort(shares);
+  if (shares.size() <= kFewestRepeatsKept) return;
+  const double most = shares[std::max(shares.size() / 2, kFewestRepeatsKept - 1)] + kMostExtraStarvedShare;
+  if (shares.back() <= most) return;
+  std::vector<Measurement> all = std::exchange(series.good, {});
+  const std::vector<int> rounds = std::exchange(series.rounds, {});
+  for (std::size_t at = 0; at < all.size(); ++at) {
+    const bool kept = StarvedShare(all[at]) <= most;
+    if (kept) series.rounds.push_back(rounds[at]);
+    (kept ? series.good : series.set_aside).push_back(std::move(all[at]));
+  }
+}
+
 // A clock may not have ticked.
 double PerOperation(double seconds, const Measurement& measured) {
   return std::max(seconds, 1e-9) / std::max(static_cast<double>(measured.operations), 1.0);
@@ -93,6 +118,7 @@ std::vector<CaseSummary> Summarize(std::span<const Trial> trials) {
   }
   for (CaseSummary& summary : cases) {
     for (Series& series : summary.series) {
+      SetStarvedAside(series);
       if (!series.good.empty()) series.speed = Mean(series.Costs(SecondsPerOperation)).inverse();
     }
   }

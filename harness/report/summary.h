@@ -11,7 +11,7 @@
 
 namespace heaphammer {
 
-// What one repeat cost. Each is positive.
+// What one repeat cost.
 using Cost = double (*)(const Measurement& measured);
 double SecondsPerOperation(const Measurement& measured);
 double CpuSecondsPerOperation(const Measurement& measured);
@@ -21,6 +21,8 @@ double PeakBytes(const Measurement& measured);
 struct Series {
   // It has a good repeat, and only faults of the machine beside.
   bool complete() const;
+
+  std::size_t repeats() const { return good.size() + set_aside.size() + others.size(); }
 
   // All that follow need at least one good repeat.
   double throughput() const { return speed.value(); }
@@ -35,6 +37,8 @@ struct Series {
   std::vector<int> rounds{};  // Of each good repeat.
   Estimate speed{};           // Operations a second: the inverse of their mean time in the good repeats.
   std::vector<Trial> others{};
+  // Repeats that would be good, had their threads not waited far longer for a core than in most. They count in nothing.
+  std::vector<Measurement> set_aside{};
 };
 
 // Where a case lies along one setting.

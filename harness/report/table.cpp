@@ -152,7 +152,7 @@ std::vector<Column> CommandColumns(const Contender& reference) {
 std::string RemarkOn(const Series& series, const CaseSummary& summary) {
   std::map<TrialStatus, std::vector<const Trial*>> by_status;
   for (const Trial& trial : series.others) by_status[trial.status].push_back(&trial);
-  const std::size_t repeats = series.good.size() + series.others.size();
+  const std::size_t repeats = series.repeats();
   std::vector<std::string> remarks;
   for (const auto& [status, trials] : by_status) {
     const std::string how_many = trials.size() < repeats ? fmt::format(" in {} of {}", trials.size(), repeats) : "";

@@ -151,6 +151,20 @@ TEST_F(ReportTest, ASlowdownInSomeTrialsCountsInFullAndIsNamed) {
   EXPECT_EQ(FirstRow().remark, "two speeds: 3 of 20 took 10.0x as long");
 }
 
+TEST_F(ReportTest, ARepeatIsSetAsideOnlyForWaitingLongerForACoreThanMost) {
+  next_.scheduling = {.starved = 0.01};
+  Add("churn", kTlab, {100, 100, 50, 100, 100});
+  Add("churn", kJemalloc, {50, 50, 50, 50, 50});
+  EXPECT_EQ(FirstRow().cells.at(2), "83.3");
+  trials_[2].measured->scheduling->starved = 0.4;
+  EXPECT_EQ(FirstRow().cells.at(2), "100");
+  EXPECT_EQ(FirstRow().cells.at(5), "2.00-2.00");
+  EXPECT_EQ(FirstRow().remark, "set aside: 1 starved, and took 2.00x as long");
+  for (Trial& trial : std::span(trials_).first(4)) trial.measured->scheduling->starved = 0.4;
+  EXPECT_EQ(FirstRow().cells.at(2), "83.3");
+  EXPECT_THAT(FirstRow().remark, testing::StartsWith("starved"));
+}
+
 TEST_F(ReportTest, SpeedsThatChangeInRunsHaveNoSureInterval) {
   Add("churn", kTlab, {100, 101, 99, 100, 100, 101, 99, 100, 33, 34, 33, 33});
   EXPECT_EQ(FirstRow().cells.at(3), "?");
@@ -204,8 +218,8 @@ TEST_F(ReportTest, OnlyTimedPausesAreNamedAsACause) {
   next_.collections.full_ns = 1'800'000'000;
   Add("churn", {"hotspot-serial", Reclaim::kGc}, {25, 25});
   EXPECT_THAT(Made().findings.front().points,
-              ElementsAre("tlab (gc): 0% of the time in pauses.", "hotspot-g1 (gc): 20% of the time in pauses.",
-                          "hotspot-serial (gc): 50% of the time in pauses, which is most of its gap to the fastest."));
+              ElementsAre("tlab (gc): paused 0% of the time.", "hotspot-g1 (gc): paused 20% of the time.",
+                          "hotspot-serial (gc): paused 50% of the time, which is most of its gap to the fastest."));
 }
 
 TEST_F(ReportTest, DefinedContendersAreComparedWithTheFirstAndShowTheirOptionsOnce) {
@@ -233,7 +247,7 @@ TEST_F(ReportTest, UnequalHugePagesGetACaveat) {
   Add("churn", kGlibc, {50});
   EXPECT_THAT(Said(), Not(HasSubstr("Unequal")));
   trials_.back().measured->huge_page_bytes = 0;
-  EXPECT_THAT(Said(), HasSubstr("Unequal huge pages in 1 case: glibc (free) ended with far fewer."));
+  EXPECT_THAT(Said(), HasSubstr("in 1 case, which can move speed and memory: glibc (free) ended with far fewer."));
 }
 
 TEST_F(ReportTest, ACommandIsShownByItsRuns) {
