@@ -20,7 +20,6 @@ Coordinate Numbered(Coordinate::Kind kind, const std::string& name, std::uint64_
 }
 
 std::vector<Coordinate> CoordinatesOf(const Case& test, bool heap_is_chosen) {
-  if (test.command) return {};
   std::vector<Coordinate> all = {Numbered(kThreads, "threads", test.job.threads), Numbered(kWork, "ops", test.job.ops),
                                  Numbered(kWork, "seed", test.job.seed)};
   for (const auto& [name, value] : test.job.parameters) all.push_back(Numbered(kWork, name, value));

@@ -63,8 +63,12 @@ void AddTradeOffs(Plot& plot, const CaseSummary& summary) {
   }
 }
 
-Plot EmptyTradeOff(const std::string& title, Plot::Shape shape) {
-  return {&kTradeOff, title, shape, {"peak resident memory, MiB"}, {"wall time for an operation, ns"}};
+Plot EmptyTradeOff(const std::string& title, Plot::Shape shape, const Case& test) {
+  return {&kTradeOff,
+          title,
+          shape,
+          {"peak resident memory, MiB"},
+          test.command ? kRunTimeAxis : Plot::Axis{"wall time for an operation, ns"}};
 }
 
 }  // namespace
@@ -98,6 +102,7 @@ std::vector<Plot> SpeedPlots(std::span<const CaseSummary> cases, std::span<const
   for (const Topic* topic : {&kScaling, &kSettings}) {
     for (const Curve& curve : curves) {
       if ((curve.axis().kind == Coordinate::Kind::kThreads) != (topic == &kScaling)) continue;
+      if (curve.steps.front().summary->test.command) continue;
       plots.push_back(PlotAlong(curve, *topic, kThroughputAxis, ThroughputPoint));
       for (const Curve::Step& step : curve.steps) on_a_curve.insert(step.summary);
     }
@@ -111,14 +116,14 @@ std::vector<Plot> SpeedPlots(std::span<const CaseSummary> cases, std::span<const
   }
   for (const Curve& curve : curves) {
     if (curve.axis().kind != Coordinate::Kind::kHeap) continue;
-    Plot& plot = plots.emplace_back(EmptyTradeOff(curve.name, Plot::Shape::kMarkedLines));
+    Plot& plot =
+        plots.emplace_back(EmptyTradeOff(curve.name, Plot::Shape::kMarkedLines, curve.steps.front().summary->test));
     for (const Curve::Step& step : curve.steps) AddTradeOffs(plot, **on_a_heap_curve.insert(step.summary).first);
   }
   for (const std::span<const CaseSummary> part : SplitByWorkload(cases)) {
     const CaseSummary& summary = Busiest(part);
     if (on_a_heap_curve.contains(&summary)) continue;
-    AddTradeOffs(plots.emplace_back(EmptyTradeOff(NameOf(summary), Plot::Shape::kDots)), summary);
-    if (summary.test.command) plots.back().y = kRunTimeAxis;
+    AddTradeOffs(plots.emplace_back(EmptyTradeOff(NameOf(summary), Plot::Shape::kDots, summary.test)), summary);
   }
   return plots;
 }

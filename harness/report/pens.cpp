@@ -14,8 +14,8 @@ constexpr std::array<std::string_view, 16> kColours = {"#0072b2", "#d55e00", "#0
                                                        "#333333", "#8c564b", "#7a3ea1", "#999933", "#aa0044", "#44aa99",
                                                        "#999999", "#332288", "#66cc00", "#ff66aa"};
 
-// Gnuplot's dash types from 1, as its SVG terminal draws them at a width of 2.
-constexpr std::array<std::string_view, 5> kDashes = {"none", "5,8", "2,8", "16,8,4,8", "18,8,2,8,2,8"};
+// Gnuplot's dash types from 1, as its SVG terminal draws them.
+constexpr std::array<std::string_view, 5> kDashes = {"none", "5,8", "2,4", "8,4,2,4", "9,4,1,4,1,4"};
 
 struct Marker {
   int gnuplot_type;

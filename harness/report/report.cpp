@@ -87,9 +87,13 @@ Report ReportOf(const Results& results) {
 
   std::vector<std::string> notes = results.notes;
   std::set<std::string> hosts;
+  std::set<std::string> details_of_good_trials;
   for (const Trial& trial : results.trials) {
     if (trial.origin) hosts.insert(trial.origin->host);
+    if (!trial.ok() || trial.detail.empty()) continue;
+    details_of_good_trials.insert(fmt::format("{}: {}.", trial.spec.test.job.workload, trial.detail));
   }
+  notes.insert(notes.end(), details_of_good_trials.begin(), details_of_good_trials.end());
   if (!hosts.empty()) report.conditions["hosts"] = fmt::to_string(fmt::join(hosts, ", "));
   if (hosts.size() > 1) {
     notes.push_back(fmt::format("The trials ran on {} like hosts, so points on one curve may be from different ones.",

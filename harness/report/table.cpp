@@ -9,6 +9,7 @@
 #include <set>
 
 #include "allocators/platform/range.h"
+#include "harness/report/axes.h"
 #include "harness/report/cautions.h"
 #include "harness/report/metric_values.h"
 #include "harness/report/wording.h"
@@ -236,7 +237,7 @@ std::string TitleOf(const CaseSummary& summary) {
   const Case& test = summary.test;
   if (test.command) {
     const std::string line = CommandLine(*test.command);
-    return line == test.job.workload ? line : fmt::format("{}: {}", test.job.workload, line);
+    return line == NameOf(summary) ? line : fmt::format("{}: {}", NameOf(summary), line);
   }
   std::string title =
       fmt::format("{}, {}, {} ops each, heap {}", test.job.workload, Counted(test.job.threads, "thread"),

@@ -261,6 +261,8 @@ TEST_F(ReportTest, ACommandIsShownByItsRuns) {
   AddTimes(sqlite, kJemalloc, {0.49, 0.5, 0.51});
   next_.process->shim_seconds = 0.025;
   AddTimes(sqlite, {"lab-freelist", Reclaim::kFree}, {0.245, 0.25, 0.255});
+  trials_.back().detail = "its output varies";
+  EXPECT_THAT(Said(), HasSubstr("sqlite: its output varies."));
   const Report report = Made();
   const Table& table = report.tables.front();
   EXPECT_EQ(table.sections.front().title, "sqlite: sqlite3 :memory: < 'my script.sql'");
