@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <span>
 
 #include "harness/measure/metrics.h"
@@ -14,6 +15,7 @@ struct ThreadUsage {
   std::uint64_t cpu_ns = 0;
   std::uint64_t voluntary_switches = 0;
   std::uint64_t involuntary_switches = 0;
+  std::optional<std::uint64_t> queued_ns{};  // Runnable and without a core. A kernel need not count this.
 };
 
 // One thread's part of a pass.
@@ -24,7 +26,7 @@ struct ThreadRun {
   ThreadUsage after{};
 };
 
-// There is at least one run. Fairness presumes that each did the same work.
+// There is at least one run, and all were free to start together. Fairness presumes that each did the same work.
 Scheduling SchedulingOf(std::span<const ThreadRun> runs, int cores);
 
 }  // namespace heaphammer

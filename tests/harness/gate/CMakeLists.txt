@@ -1,4 +1,9 @@
 heaphammer_test(gate_test
   SOURCES
-    gate_test.cpp
-  LIBRARIES heaphammer_gate)
+    cases_test.cpp
+    command_test.cpp
+    contest_test.cpp
+    mean_ratio_test.cpp
+    starvation_test.cpp
+  LIBRARIES heaphammer_gate heaphammer_passes
+  DEPENDS heaphammer)
