@@ -14,7 +14,8 @@ constexpr double kUnseenSlowdown = 0.5;
 constexpr double kMostStarved = 0.1;
 constexpr double kLeastSoundShare = 1.0 / 3;
 constexpr int kMostMachineFaults = 3;
-constexpr int kLeastUntimedPairs = 8;
+// To pass a case that is not timed, or to blame the machine.
+constexpr int kLeastPairs = 8;
 
 // Threads that outnumber the cores are expected to wait for their turn.
 bool WasStarved(const Trial& trial, double unreported) {
@@ -27,7 +28,7 @@ bool WasStarved(const Trial& trial, double unreported) {
 bool Overlapped(const Measurement& measured) {
   // Without fairness the threads do unequal work, as a trace's do, and need not overlap for long.
   const std::optional<Scheduling>& scheduling = measured.scheduling;
-  return measured.cores != 1 && (!scheduling || !scheduling->fairness || scheduling->overlapped);
+  return !scheduling || !scheduling->fairness || scheduling->overlapped;
 }
 
 double EdenBytesOf(const Measurement& measured) {
@@ -47,12 +48,13 @@ void Comparison::Add(const Trial& base, const Trial& head, double starved) {
   peak_memory_.Add(static_cast<double>(theirs.peak_rss_bytes), static_cast<double>(ours.peak_rss_bytes));
   if (EdenBytesOf(theirs) > 0 && EdenBytesOf(ours) > 0) eden_bytes_.Add(EdenBytesOf(theirs), EdenBytesOf(ours));
   if (!case_.timed) return;
+  on_one_core_ = ours.cores == 1;
   time_.Add(theirs.seconds, ours.seconds);
   if (WasStarved(base, starved) || WasStarved(head, starved)) return;
   unstarved_time_.Add(theirs.seconds, ours.seconds);
   // Threads that had cores and still took turns did so by the allocator's doing, so their time counts. But unless
   // head's ran together, its contention was not seen.
-  if (!case_.contended || Overlapped(ours)) ++sound_pairs_;
+  if (!case_.contended || (!on_one_core_ && Overlapped(ours))) ++sound_pairs_;
 }
 
 void Comparison::AddFailure(const Trial& base, const Trial& head) {
@@ -82,12 +84,13 @@ Comparison::Verdict Comparison::verdict() const {
   }
   // A head can starve itself, with threads of its own. So the pairs that were set aside must not hold a slowdown.
   const bool seen_enough = case_.timed ? sound_pairs_ >= kLeastSoundPairs && time_.value() < LimitOf(Quantity::kTime)
-                                       : pairs() >= kLeastUntimedPairs;
+                                       : pairs() >= kLeastPairs;
   return all_within && seen_enough ? Verdict::kPass : Verdict::kOpen;
 }
 
 Comparison::Hindrance Comparison::hindrance() const {
-  if (sound_pairs_ >= kLeastSoundShare * time_.pairs()) return Hindrance::kNone;
+  if (time_.pairs() < kLeastPairs || sound_pairs_ >= kLeastSoundShare * time_.pairs()) return Hindrance::kNone;
+  if (case_.contended && on_one_core_) return Hindrance::kNoOverlap;
   return starved_pairs() > unstarved_time_.pairs() - sound_pairs_ ? Hindrance::kStarved : Hindrance::kNoOverlap;
 }
 

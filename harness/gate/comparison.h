@@ -89,6 +89,7 @@ class Comparison {
   MeanRatio peak_memory_;
   MeanRatio eden_bytes_;
   int sound_pairs_ = 0;
+  bool on_one_core_ = false;
   int machine_faults_ = 0;  // Since the last good pair.
   std::uint64_t fewest_full_collections_ = 0;
   std::optional<Trial> failure_;

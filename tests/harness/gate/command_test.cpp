@@ -37,7 +37,7 @@ TEST_F(GateCommandTest, OnOneCoreItNeverPasses) {
       RunProcess({{"taskset", "-c", std::to_string(sched_getcpu()), Program(), "gate", "--base", "tlab", "--head",
                    "tlab", "--workload", "churn", "--ops", "1m", "--max-slowdown", "1000%", "--max-growth", "1000%"}});
   EXPECT_EQ(result.exit_code, 3) << result.output;
-  EXPECT_THAT(result.output, testing::ContainsRegex("contention is not judged|kept waiting for a core"));
+  EXPECT_THAT(result.output, HasSubstr("contention is not judged"));
 }
 
 TEST(Allowance, IsAPercentage) {
