@@ -43,8 +43,8 @@ void AddGateCommand(CLI::App& app, const std::vector<std::string>& after_dashes,
   command->add_option("--max-slowdown")->description("How much more time head may take. Default: 5%")->type_name("N%");
   command->add_option("--max-growth")->description("How much more memory head may take. Default: 10%")->type_name("N%");
   command->add_option("--summary")->description("Also append the Markdown to this file")->type_name("FILE");
-  for (const char* key : {"budget", "workloads", "threads", "heap", "reclaim", "access", "policy", "calls", "ops",
-                          "set", "flags", "seed", "timeout"}) {
+  for (const char* key : {"define", "budget", "workloads", "threads", "heap", "reclaim", "access", "policy", "calls",
+                          "ops", "set", "flags", "seed", "timeout"}) {
     AddSetting(*command, key);
   }
   command->get_option("--budget")->description("Give up after this long. Default: 60s");

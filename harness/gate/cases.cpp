@@ -7,6 +7,7 @@
 #include <stdexcept>
 
 #include "allocators/platform/units.h"
+#include "harness/measure/work.h"
 #include "harness/report/axes.h"
 #include "harness/sweep/smallest_heap.h"
 #include "workloads/catalog.h"
@@ -42,8 +43,7 @@ Contender OnlyVariantOf(const std::string& backend, const Sweep& sweep) {
 }
 
 bool ChoosesOps(const Sweep& sweep, const Case& test) {
-  const std::string& workload = test.job.workload;
-  return test.command || sweep.ops.contains("") || sweep.ops.contains(workload) || ScriptOf(workload) != nullptr;
+  return WorkOf(test).fixed() || sweep.ops.contains("") || sweep.ops.contains(test.job.workload);
 }
 
 // The user's workloads again on several threads. Of the default ones: the fast path, and then refills under a collector
@@ -56,8 +56,7 @@ std::vector<Case> ContendedCases(Sweep sweep, bool by_default, bool collected, i
   std::vector<Case> cases = MakePlan(sweep).cases;
   std::erase_if(cases, [&](const Case& test) {
     const std::string& workload = test.job.workload;
-    const bool has_own_threads = test.command || ScriptOf(workload) != nullptr;
-    return has_own_threads || (by_default && (workload == "trees" || workload == "cache"));
+    return WorkOf(test).fixed() || (by_default && (workload == "trees" || workload == "cache"));
   });
   return cases;
 }
@@ -125,7 +124,7 @@ GatePlan PlanGate(const std::string& base, const std::string& head, Sweep sweep,
   std::vector<Case> tests = MakePlan(sweep).cases;
   GatePlan plan = {OnlyVariantOf(base, sweep), OnlyVariantOf(head, sweep)};
   const bool collected = plan.base.reclaim == Reclaim::kGc || plan.head.reclaim == Reclaim::kGc;
-  const bool by_default = sweep.workloads.empty() && !tests.front().command;
+  const bool by_default = sweep.workloads.empty();
   if (sweep.threads.empty()) {
     std::ranges::move(ContendedCases(sweep, by_default, collected, cores), std::back_inserter(tests));
   }

@@ -1,6 +1,7 @@
 #include "harness/gate/gate.h"
 
 #include <fmt/core.h>
+#include <sched.h>
 
 #include <algorithm>
 #include <charconv>
@@ -27,12 +28,27 @@ std::chrono::milliseconds TimeoutOf(const Gate& gate, const GatePlan& plan) {
   return any_long ? gate.cases.timeout : std::min(gate.cases.timeout, kShortTrialTimeout);
 }
 
+// Moves this thread, and leaves it and its children free to use every core that they could before. If the kernel
+// refuses, the thread stays where it is.
+void MoveToCore(int core) {
+  cpu_set_t allowed{};
+  if (sched_getaffinity(0, sizeof allowed, &allowed) != 0) return;
+  cpu_set_t one{};
+  CPU_SET(core, &one);
+  sched_setaffinity(0, sizeof one, &one);
+  sched_setaffinity(0, sizeof allowed, &allowed);
+}
+
 class ThisMachine final : public Testbed {
  public:
   ThisMachine(const Plan& plan, std::chrono::milliseconds timeout) : runner_(plan.Round(0), timeout) {}
 
   Trial Run(const TrialSpec& spec) override {
     progress_.Starting(spec);
+    // A child starts on an idle core, and its parent wakes there, so the trials of a pair would take turns on two
+    // cores. In a virtual machine one is often far slower than the other. Children of one core tend to get the same
+    // one.
+    MoveToCore(home_core_);
     Trial trial = runner_.Run(spec);
     progress_.Finished();
     return trial;
@@ -48,6 +64,7 @@ class ThisMachine final : public Testbed {
   TrialRunner runner_;
   ProgressLine progress_{"trial"};
   std::random_device lots_;
+  int home_core_ = sched_getcpu();
   // After the runner is made, so that compiling a plugin takes none of the budget.
   std::chrono::steady_clock::time_point began_ = std::chrono::steady_clock::now();
 };
