@@ -9,6 +9,10 @@
 
 namespace heaphammer {
 
+// What a child prints as it dies of that.
+inline constexpr const char* kThreadRefused =
+    "the kernel refuses another thread; see ulimit -u, -v and the cgroup's pids.max\n";
+
 // `malloc_library`, unless empty, must have served the child.
 Trial JudgeChild(const TrialSpec& spec, const ProcessResult& child, const std::string& malloc_library);
 

@@ -1,4 +1,5 @@
 #include <fmt/core.h>
+#include <pthread.h>
 
 #include <cstdio>
 #include <cstdlib>
@@ -13,6 +14,7 @@
 #include "harness/measure/baselines.h"
 #include "harness/measure/child/subjects.h"
 #include "harness/measure/machine.h"
+#include "harness/measure/outcome.h"
 #include "harness/measure/user_allocator.h"
 
 namespace heaphammer {
@@ -57,6 +59,16 @@ Trial Attempt(const TrialSpec& spec, Measurement (*measure)(const TrialSpec&)) {
   }
 }
 
+// oneTBB calls std::terminate, and gives no reason, when the kernel refuses it a thread.
+void ExplainRefusedThreads() {
+  static const std::terminate_handler kUsual = std::set_terminate([] {
+    pthread_t probe{};
+    if (pthread_create(&probe, nullptr, [](void*) -> void* { return nullptr; }, nullptr) == 0) kUsual();
+    std::fputs(kThreadRefused, stderr);
+    std::_Exit(1);
+  });
+}
+
 std::string Headed(const std::string& log, const TrialSpec& spec) {
   if (log.empty()) return log;
   return fmt::format("# {} x{} on {}, trial {}\n{}", spec.test.job.workload, spec.test.job.threads,
@@ -73,6 +85,7 @@ std::ostringstream& TrialLog() {
 int ServeTrial(Measurement (*measure)(const TrialSpec&)) {
   // If the machine runs out of memory, the kernel should end this process and not one of the user's.
   std::ofstream("/proc/self/oom_score_adj") << 1000;
+  ExplainRefusedThreads();
   std::FILE* const result = TakeStandardOutput();
   try {
     Trial trial = Attempt(ParseTrial(ReadWholeFile("/dev/stdin")).spec, measure);

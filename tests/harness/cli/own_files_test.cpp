@@ -171,6 +171,12 @@ TEST_F(OwnFilesTest, ALimitOfTheMachineIsNoFindingAndAResumeTriesAgain) {
   EXPECT_EQ(Statuses(Shell(run + " <&- 2>&-")), "tlab:ok lab-freelist:ok jemalloc:ok");
 }
 
+// The stacks of 64 threads do not fit, though the heap does.
+TEST_F(OwnFilesTest, AThreadThatTheKernelRefusesIsNoCrash) {
+  EXPECT_EQ(Statuses(Shell("ulimit -v 200000; hh --backend lab-freelist --reclaim free --heap 16m --threads 64")),
+            "lab-freelist:machine-fault");
+}
+
 TEST_F(OwnFilesTest, AUsersWorkloadRunsOnEveryBackendInEveryRegime) {
   const ProcessResult result = Shell(
       R"("$0" run --json --repeats 1 --ops 20000 --set sessions=50 --threads 2 --heap 32m -Xmn256k --measure memory )"
