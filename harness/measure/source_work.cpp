@@ -5,12 +5,11 @@
 #include <algorithm>
 #include <cstdio>
 #include <cstdlib>
-#include <deque>
 #include <map>
 #include <nlohmann/json.hpp>
 #include <stdexcept>
-#include <system_error>
 
+#include "allocators/platform/assert.h"
 #include "harness/measure/machine.h"
 #include "harness/measure/outcome.h"
 #include "harness/support/compile_cache.h"
@@ -31,12 +30,7 @@ constexpr std::chrono::seconds kLongestAnswer(60);
 std::filesystem::path CompileWorkload(const std::string& file, Flavour flavour) {
   if (!std::filesystem::is_regular_file(file)) throw std::invalid_argument(fmt::format("{}: no such file", file));
   std::vector<std::string> flags = CompilerFlagsFor(flavour);
-#ifdef HEAPHAMMER_CHECKED
-  constexpr bool kPlainIsChecked = true;
-#else
-  constexpr bool kPlainIsChecked = false;
-#endif
-  flags.emplace_back(flavour != Flavour::kPlain || kPlainIsChecked ? "-DHEAPHAMMER_CHECKED" : "-DNDEBUG");
+  flags.emplace_back(flavour != Flavour::kPlain || kChecked ? "-DHEAPHAMMER_CHECKED" : "-DNDEBUG");
   flags.insert(flags.end(), {"-shared", "-falign-functions=64", "-fno-plt", "-fno-semantic-interposition", "-Wl,-z,now",
                              "-I", IncludePath(), "-include", std::filesystem::absolute(file)});
   try {

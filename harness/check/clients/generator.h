@@ -57,6 +57,8 @@ class Generator {
   using Brink = std::pair<std::size_t, std::uint32_t>;
 
   std::optional<Brink> FindBrink(const Program& program);
+  // For a history of one allocating operation: how many blocks, if several, come before some slow path.
+  std::optional<std::uint32_t> BlocksAtBrink(const Program& program);
   Program Start(Profile::Size size, bool one_size);
   Program Start();
   Program StartWithRoomFor(std::uint32_t blocks);

@@ -35,9 +35,8 @@ Program Generator::Handover() {
   const auto few = [&] { return static_cast<std::uint32_t>(random_.Scaled(2)); };
   const auto pick = [&] { return random_.Among({Op::Pick::kNewest, Op::Pick::kOldest, Op::Pick::kScattered}); };
   program.before = {{kAllocate, 0, size.bytes, count, 0, pick(), random_.OneIn(4) ? variant_ : std::uint16_t{0}}};
-  if (const std::optional<Brink> brink = random_.OneIn(3) ? std::nullopt : FindBrink(program);
-      brink && brink->second > 1) {
-    program.before.front().count = count = brink->second - random_.Among({0, 0, 1});
+  if (const std::optional<std::uint32_t> full = random_.OneIn(3) ? std::nullopt : BlocksAtBrink(program)) {
+    program.before.front().count = count = *full - random_.Among({0, 0, 1});
   }
   // The threads then take the last blocks, which is when a page changes hands or is given back.
   if (random_.OneIn(2)) {
@@ -72,14 +71,18 @@ Program Generator::Handover() {
   return program;
 }
 
+std::optional<std::uint32_t> Generator::BlocksAtBrink(const Program& program) {
+  const std::optional<Brink> brink = FindBrink(program);
+  return brink && brink->second > 1 ? std::optional(brink->second) : std::nullopt;
+}
+
 Program Generator::Emptying() {
   const Profile::Size size = PickSize();
   Program program = Start(size, /*one_size=*/true);
   program.ending = Program::Ending::kNothing;
   program.before = {
       {kAllocate, 0, size.bytes, static_cast<std::uint32_t>(std::clamp<std::uint64_t>(kMiB / size.bytes, 8, 1024))}};
-  const std::optional<Brink> brink = FindBrink(program);
-  const std::uint32_t count = brink && brink->second > 1 ? brink->second : 4;
+  const std::uint32_t count = BlocksAtBrink(program).value_or(4);
   // One block more retires the page, and the threads free one of its last blocks each.
   program.before.front().count = count + 1;
   program.before.push_back({kRelease, 0, 0, static_cast<std::uint32_t>(Excess(count, threads_)), 0, Op::Pick::kOldest});

@@ -4,6 +4,7 @@
 
 #include <cstring>
 
+#include "allocators/platform/assert.h"
 #include "harness/check/clients/growth.h"
 #include "harness/check/contract/call_generator.h"
 #include "harness/check/contract/edge_cases.h"
@@ -51,8 +52,12 @@ std::vector<std::string> MallocClient::Notes() const {
 void MallocClient::Load() {
   AllocatorClient::Load();
   if (machine.image().is_process_malloc) MakeFirstCall();
+  if (start_thread_ != nullptr) AnnounceThread();
+}
+
+void MallocClient::AnnounceThread() {
   Address handle = 0;
-  if (start_thread_ != nullptr) start_thread_(&handle, nullptr, DoNothing, nullptr);
+  start_thread_(&handle, nullptr, DoNothing, nullptr);
 }
 
 void MallocClient::MakeFirstCall() { contract_.Free(contract_.Allocate({.size = kFirstBytes})); }
@@ -69,8 +74,7 @@ void* MallocClient::Attach() {
   Edit(thread).is_known = true;
   Pause();
   BeginCall("pthread_create");
-  Address handle = 0;
-  start_thread_(&handle, nullptr, DoNothing, nullptr);
+  AnnounceThread();
   EndCall();
   return this;
 }
@@ -145,9 +149,11 @@ bool MallocClient::PerformOther(const Op& op) {
         event_log.Append({Event::Kind::kRemark}, fmt::format("the kernel will refuse {} requests for pages", op.bytes));
       }
       return false;
-    default:
+    case Op::Kind::kFork:
       Fork(/*goes_on_as_child=*/op.bytes == 0);
       return false;
+    default:
+      Die("an operation that a malloc's client does not know");
   }
 }
 

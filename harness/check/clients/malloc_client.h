@@ -28,6 +28,8 @@ class MallocClient final : public AllocatorClient, private MallocEnvironment {
 
   MallocFunctions UsableFunctions() const;
   void MakeFirstCall();
+  // Calls the malloc's own pthread_create, which is how it learns that there are threads.
+  void AnnounceThread();
   bool Reallocate(const Op& op);
   void Fork(bool goes_on_as_child);
 
