@@ -9,6 +9,7 @@
 #include <stdexcept>
 
 #include "allocators/platform/units.h"
+#include "harness/measure/limit_signals.h"
 #include "harness/measure/machine.h"
 
 namespace heaphammer {
@@ -30,10 +31,10 @@ bool Mentions(const std::string& text, std::initializer_list<const char*> phrase
   return std::ranges::any_of(phrases, [&](const char* phrase) { return text.find(phrase) != std::string::npos; });
 }
 
-// The kernel sends these signals for its own limits. The words are the loader's and oneTBB's.
+// The words are the loader's and oneTBB's.
 bool MachineEndedIt(const ProcessResult& child) {
   if (child.printed_too_much) return false;
-  return child.start_error != 0 || child.signal == SIGKILL || child.signal == SIGXCPU || child.signal == SIGXFSZ ||
+  return child.start_error != 0 || IsSignalOfALimit(child.signal) ||
 
          Mentions(child.errors, {"failed to map segment", "cannot map zero-fill pages", "Too many open files",
                                  "Error 24", "pthread_create has failed", kThreadRefused});

@@ -99,8 +99,7 @@ void TrialRunner::Admit(const Case& test) {
   std::string fingerprint = work.Fingerprint(watch_);
   if (test.command) {
     const CommandRunner& runner = commands_.try_emplace(name, *test.command).first->second;
-    for (const std::filesystem::path& file : runner.files())
-      fingerprint = Fingerprint(fingerprint + watch_.AddLinked(file));
+    for (const std::filesystem::path& file : runner.files()) fingerprint += watch_.AddLinked(file);
   }
   if (!fingerprint.empty()) conditions_[test.command ? "command " + name : name] = fingerprint;
 }
@@ -123,13 +122,13 @@ TrialRunner::Launch TrialRunner::Prepare(const TrialSpec& spec) {
   const Allocator& allocator = AllocatorOf(contender);
   const Flavour flavour = spec.test.flavour;
   const std::filesystem::path library = allocator.Library(flavour);
-  Launch launch = {.server = {.environment = EnvironmentOf(spec, library),
-                              .malloc_library = allocator.kind == kMalloc ? library : "",
-                              .plugin_library = allocator.kind == kPlugin ? library : "",
-                              .backend = allocator.kind == kBuiltIn ? contender.base() : ""},
+  Launch launch = {.serving = {.environment = EnvironmentOf(spec, library),
+                               .malloc_library = allocator.kind == kMalloc ? library : "",
+                               .plugin_library = allocator.kind == kPlugin ? library : "",
+                               .backend = allocator.kind == kBuiltIn ? contender.base() : ""},
                    .child = {},
                    .options = {}};
-  launch.options = OptionsOf(contender, launch.server.environment);
+  launch.options = OptionsOf(contender, launch.serving.environment);
 
   // What holds in every workload, so that the results of sweeps over different ones can be merged.
   const Environment own = allocator.file.empty() ? Environment() : InheritedByName(library);
@@ -148,7 +147,7 @@ TrialRunner::Launch TrialRunner::Prepare(const TrialSpec& spec) {
   const Work& work = WorkOf(spec.test);
   launch.child =
       ProgramOf(allocator.kind == kCollector ? TrialProgramOf(*allocator.baseline) : work.trial_program(), flavour);
-  for (const auto& [name, value] : launch.server.environment) launch.child.environment[name] = value;
+  for (const auto& [name, value] : launch.serving.environment) launch.child.environment[name] = value;
   if (allocator.kind == kMalloc || allocator.kind == kPlugin)
     UserAllocator{library, allocator.kind == kPlugin}.PutUnder(launch.child);
   work.PutUnder(launch.child, flavour);
@@ -160,7 +159,7 @@ Trial TrialRunner::Run(const TrialSpec& spec) {
   const Launch& launch = launches_.at(KeyOf(spec));
   Trial trial;
   try {
-    trial = spec.test.command ? commands_.at(spec.test.job.workload).Run(Expanded(spec), launch.server, timeout_)
+    trial = spec.test.command ? commands_.at(spec.test.job.workload).Run(Expanded(spec), launch.serving, timeout_)
                               : RunWorkload(spec, launch);
   } catch (const std::system_error& error) {
     trial = {spec, TrialStatus::kMachineFault, fmt::format("the trial could not start: {}", error.what())};
@@ -189,7 +188,7 @@ Trial TrialRunner::RunPasses(const TrialSpec& spec, const Launch& launch) {
     part.test.measures = only;
     Command child = launch.child;
     child.input = FormatTrial({part});
-    Trial trial = JudgeChild(spec, RunUndisturbed(child), launch.server.malloc_library);
+    Trial trial = JudgeChild(spec, RunUndisturbed(child), launch.serving.malloc_library);
     JudgeResult(trial);
     return trial;
   };

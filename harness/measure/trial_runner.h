@@ -30,7 +30,7 @@ class TrialRunner {
  private:
   // How one backend serves one workload in one flavour.
   struct Launch {
-    Server server;
+    Serving serving;
     Command child;  // Unless it is a JVM, or the workload is a command.
     std::string options;
   };

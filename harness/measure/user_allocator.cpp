@@ -53,11 +53,7 @@ UserAllocator ReadUserAllocator(const std::string& file, Flavour flavour, std::v
         fmt::format("{} does not export {}; a plugin exports hh_create and hh_allocate with C linkage (extern \"C\"){}",
                     file, name, is_plugin ? "" : ", and a malloc exports malloc and free"));
   }
-  if (!is_plugin && library.string().find_first_of(" :") != std::string::npos) {
-    throw std::invalid_argument(
-        fmt::format("{}: LD_PRELOAD cannot take a path with a space or a colon", library.string()));
-  }
-  return {library, is_plugin, !is_plugin || exports.contains("hh_release")};
+  return {is_plugin ? library : ForPreloading(library), is_plugin, !is_plugin || exports.contains("hh_release")};
 }
 
 }  // namespace

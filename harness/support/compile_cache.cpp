@@ -99,6 +99,22 @@ std::filesystem::path CachedFile(std::string_view key, std::string_view suffix,
   return entry;
 }
 
+std::filesystem::path ForPreloading(const std::filesystem::path& library) {
+  const auto is_plain = [](const std::string& path) { return path.find_first_of(" :") == std::string::npos; };
+  const auto link_to = [](const std::filesystem::path& target) {
+    return CachedFile(target.string(), ".link",
+                      [&](const std::filesystem::path& link) { std::filesystem::create_symlink(target, link); });
+  };
+  if (is_plain(library)) return library;
+  if (!is_plain(CacheDirectory())) {
+    throw std::invalid_argument(fmt::format(
+        "{}: LD_PRELOAD cannot take a path with a space or a colon; set XDG_CACHE_HOME to a folder without them",
+        library.string()));
+  }
+  // A link to its folder keeps the libraries that it finds through $ORIGIN.
+  return is_plain(library.filename()) ? link_to(library.parent_path()) / library.filename() : link_to(library);
+}
+
 std::filesystem::path CompileCached(const std::filesystem::path& source, const std::vector<std::string>& flags,
                                     std::string_view suffix) {
   if (!std::filesystem::is_regular_file(source)) {

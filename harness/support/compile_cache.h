@@ -31,6 +31,9 @@ std::filesystem::path CompileCached(const std::filesystem::path& source, const s
 std::filesystem::path CachedFile(std::string_view key, std::string_view suffix,
                                  const std::function<void(const std::filesystem::path&)>& make);
 
+// LD_PRELOAD cannot take a space or a colon, so a library whose path has one gets a link in the cache.
+std::filesystem::path ForPreloading(const std::filesystem::path& library);
+
 // The name of a program of the LLVM release that built this one, such as "clang++" or "llvm-nm".
 std::string LlvmTool(std::string_view tool);
 

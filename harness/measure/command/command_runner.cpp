@@ -97,9 +97,9 @@ class CommandRunner::Trials {
 
   const Launch& launch() const { return launch_; }
 
-  std::variant<Measurement, Failure> Measure(const Case& test, const Server& server, milliseconds timeout) {
+  std::variant<Measurement, Failure> Measure(const Case& test, const Serving& serving, milliseconds timeout) {
     if (const auto obstacle = reference_.Establish(timeout)) return *obstacle;
-    const Preload preload = command::PreloadFor(server, test.heap_bytes);
+    const Preload preload = command::PreloadFor(serving, test.heap_bytes);
     const Supervised timed = RunUndisturbed(preload, Watch::kTimed, timeout);
     if (const auto failure = Judge(timed, test, preload, timeout)) return *failure;
     Measurement measured = MeasurementOf(timed, preload);
@@ -161,9 +161,9 @@ std::vector<fs::path> CommandRunner::files() const {
   return {launch.program, launch.input};
 }
 
-Trial CommandRunner::Run(const TrialSpec& spec, const Server& server, milliseconds timeout) {
+Trial CommandRunner::Run(const TrialSpec& spec, const Serving& serving, milliseconds timeout) {
   try {
-    const std::variant<Measurement, Failure> result = trials_->Measure(spec.test, server, timeout);
+    const std::variant<Measurement, Failure> result = trials_->Measure(spec.test, serving, timeout);
     if (const auto* measured = std::get_if<Measurement>(&result)) {
       return {.spec = spec, .detail = trials_->Caution(spec.test.job.workload), .measured = *measured};
     }

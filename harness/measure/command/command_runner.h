@@ -14,7 +14,7 @@
 namespace heaphammer {
 
 // What serves a command's allocations.
-struct Server {
+struct Serving {
   std::map<std::string, std::string> environment{};
   std::string malloc_library{};  // Preloaded; or
   std::string plugin_library{};  // a plugin with release, under the shim; or
@@ -35,7 +35,7 @@ class CommandRunner {
 
   // The first call also runs the command on the system's malloc, untimed. Each run has the whole of `timeout`.
   // The detail of a trial that is ok, if it has one, is a caution that was also printed once.
-  Trial Run(const TrialSpec& spec, const Server& server, std::chrono::milliseconds timeout);
+  Trial Run(const TrialSpec& spec, const Serving& serving, std::chrono::milliseconds timeout);
 
  private:
   class Trials;

@@ -3,6 +3,8 @@
 #include <fmt/core.h>
 #include <sys/wait.h>
 
+#include "harness/measure/limit_signals.h"
+
 namespace heaphammer::command {
 namespace {
 
@@ -54,7 +56,10 @@ std::optional<Failure> Reference::Judge(const Supervised& run, const Preload& pr
     rechecked = true;
   }
   if (obstacle_ || Agrees(run)) return obstacle_;
-  if (WIFSIGNALED(run.wait_status)) return Failure{TrialStatus::kCrash, DescribeEnd(run), run.errors};
+  if (WIFSIGNALED(run.wait_status)) {
+    return Failure{IsSignalOfALimit(WTERMSIG(run.wait_status)) ? TrialStatus::kMachineFault : TrialStatus::kCrash,
+                   DescribeEnd(run), run.errors};
+  }
   return Failure{
       TrialStatus::kWrongResult,
       run.wait_status != first_->wait_status

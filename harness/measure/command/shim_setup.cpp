@@ -24,13 +24,13 @@ double MeasureCallNs() {
 
 }  // namespace
 
-Preload PreloadFor(const Server& server, std::uint64_t heap_bytes) {
-  if (!server.malloc_library.empty()) return {std::filesystem::absolute(server.malloc_library), server.environment};
+Preload PreloadFor(const Serving& serving, std::uint64_t heap_bytes) {
+  if (!serving.malloc_library.empty()) return {std::filesystem::absolute(serving.malloc_library), serving.environment};
   Preload shim =
-      Shim(server.backend.empty() ? std::filesystem::absolute(server.plugin_library) : LibexecPath("backends.so"),
+      Shim(serving.backend.empty() ? std::filesystem::absolute(serving.plugin_library) : LibexecPath("backends.so"),
            heap_bytes);
-  shim.environment[kBackendVariable] = server.backend;
-  shim.environment.insert(server.environment.begin(), server.environment.end());
+  shim.environment[kBackendVariable] = serving.backend;
+  shim.environment.insert(serving.environment.begin(), serving.environment.end());
   return shim;
 }
 

@@ -10,7 +10,7 @@
 namespace heaphammer::command {
 
 // For a plugin or a backend, the shim on a region of `heap_bytes` in each process.
-Preload PreloadFor(const Server& server, std::uint64_t heap_bytes);
+Preload PreloadFor(const Serving& serving, std::uint64_t heap_bytes);
 
 // The processor time that the shim added to the run: its set-up as timed, and its calls at the cost that they have in a
 // tight loop. That cost is measured on first use. Throws std::system_error if it cannot be.

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <stdexcept>
 
+#include "harness/support/compile_cache.h"
 #include "harness/support/installation.h"
 #include "harness/support/process.h"
 
@@ -18,14 +19,11 @@ constexpr std::chrono::milliseconds kGrace = std::chrono::minutes(1);
 }  // namespace
 
 std::string PreloadablePath(const char* name) {
-  std::string path = LibexecPath(name);
+  const std::string path = LibexecPath(name);
   if (!std::filesystem::exists(path)) {
     throw std::invalid_argument(fmt::format("{} is missing; scripts/heaphammer builds it", path));
   }
-  if (path.find_first_of(" :") != std::string::npos) {
-    throw std::invalid_argument(fmt::format("{}: LD_PRELOAD cannot take a path with a space or a colon", path));
-  }
-  return path;
+  return ForPreloading(path);
 }
 
 Supervised Supervise(const Launch& launch, const Preload& preload, Watch watch, std::chrono::milliseconds timeout) {

@@ -80,8 +80,9 @@ TEST_F(OwnFilesTest, ADefinitionsVariablesAndFlagsReachItAlone) {
 TEST_F(OwnFilesTest, ACopyOfABaselineRunsWithItsOptions) {
   for (const std::string name : {"jemalloc", "mimalloc"}) {
     if (!IsInstalled(*FindBaseline(name))) continue;
-    std::filesystem::copy_file(RequireLibrary(*FindBaseline(name)), scratch_.path() / (name + ".so"));
-    const std::vector<Trial> trials = TrialsOf(Shell("B=" + name + "; hh --backend $B,$B.so"));
+    std::filesystem::copy_file(RequireLibrary(*FindBaseline(name)), scratch_.path() / (name + " copy.so"));
+    const std::vector<Trial> trials = TrialsOf(Shell("B=" + name + "; hh --backend \"$B,$B copy.so\""));
+    EXPECT_TRUE(trials.at(1).ok()) << trials.at(1).detail;
     EXPECT_THAT(trials.at(0).options, HasSubstr("HUGE_PAGES=1"));
     EXPECT_EQ(trials.at(0).options, trials.at(1).options);
   }

@@ -133,7 +133,7 @@ TEST_F(CommandRunnerTest, GivesNoFiguresUnlessEveryProgramHadTheMalloc) {
 }
 
 TEST_F(CommandRunnerTest, AcceptsProgramsThatDoHaveTheMalloc) {
-  for (const Server& server : {Other(), Glibc()}) EXPECT_THAT(Try({{Fixture("fixed_subject")}}, server), IsOk());
+  for (const Serving& serving : {Other(), Glibc()}) EXPECT_THAT(Try({{Fixture("fixed_subject")}}, serving), IsOk());
   EXPECT_THAT(Try({{Fixture("linked_subject")}}), IsOk());
   EXPECT_THAT(Try({{subject, "threads"}}), IsOk());
   EXPECT_THAT(Try(Shell("for i in $(seq 100); do env true; done | cat")), IsOk());
@@ -153,7 +153,7 @@ TEST_F(CommandRunnerTest, DropsTheUsersOwnPreload) {
 }
 
 TEST_F(CommandRunnerTest, BlamesAnAllocatorThatChangesTheResult) {
-  const Server changed = With(Other(), "CHANGE", "1");
+  const Serving changed = With(Other(), "CHANGE", "1");
   EXPECT_THAT(Try(Shell("seq 200000; echo $CHANGE"), changed), EndsAs(kWrongResult, "the output"));
   EXPECT_THAT(Try(Shell("echo $CHANGE; seq 200000"), With(Glibc(), "CHANGE", "1")), EndsAs(kWrongResult, "the output"));
   EXPECT_THAT(Try(Shell("exit $CHANGE"), changed), EndsAs(kWrongResult, "exit status 1, but 0"));

@@ -29,17 +29,17 @@ class CommandTest : public testing::Test {
   ~CommandTest() override { std::filesystem::remove_all(folder); }
 
   static std::string Fixture(const std::string& name) { return HEAPHAMMER_FIXTURES "/" + name; }
-  static Server Other() { return {.malloc_library = Fixture("other_malloc.so")}; }
+  static Serving Other() { return {.malloc_library = Fixture("other_malloc.so")}; }
 
-  static Server Glibc() {
+  static Serving Glibc() {
     Dl_info libc{};
     dladdr(dlsym(RTLD_DEFAULT, "__libc_malloc"), &libc);
     return {.malloc_library = libc.dli_fname};
   }
 
-  static Server With(Server server, const std::string& name, const std::string& value) {
-    server.environment[name] = value;
-    return server;
+  static Serving With(Serving serving, const std::string& name, const std::string& value) {
+    serving.environment[name] = value;
+    return serving;
   }
 
   std::string Write(const std::string& name, const std::string& text) const {
@@ -50,8 +50,8 @@ class CommandTest : public testing::Test {
 
   Invocation Shell(const std::string& script) const { return {{"sh", "-c", script}, "", folder}; }
 
-  Trial Try(const Invocation& invocation, const Server& server = Other()) const {
-    return CommandRunner(invocation).Run(spec, server, kPatience);
+  Trial Try(const Invocation& invocation, const Serving& serving = Other()) const {
+    return CommandRunner(invocation).Run(spec, serving, kPatience);
   }
 
   std::string folder = testing::TempDir() + "command-XXXXXX";

@@ -7,23 +7,23 @@ using enum TrialStatus;
 
 class ShimTest : public CommandTest {
  protected:
-  static Server Strict() { return {.plugin_library = Fixture("strict_plugin.so")}; }
-  static std::vector<Server> All() { return {Strict(), {.backend = "lab-freelist"}, {.backend = "free-list"}}; }
+  static Serving Strict() { return {.plugin_library = Fixture("strict_plugin.so")}; }
+  static std::vector<Serving> All() { return {Strict(), {.backend = "lab-freelist"}, {.backend = "free-list"}}; }
   static Invocation Subject(const std::string& mode) { return {{Fixture("subject"), mode}}; }
 };
 
 TEST_F(ShimTest, ServesTheWholeInterface) {
-  for (const Server& server : All()) EXPECT_THAT(Try(Subject("interface"), server), IsOk());
+  for (const Serving& serving : All()) EXPECT_THAT(Try(Subject("interface"), serving), IsOk());
 }
 
 // The strict plugin takes only two threads at a time, and the heap holds only a tenth of what the threads allocate.
 TEST_F(ShimTest, DetachesThreadsAndReleasesWhatTheyFreeAsTheyEnd) {
   spec.test.heap_bytes = 4 * kMiB;
-  for (const Server& server : All()) EXPECT_THAT(Try(Subject("threads"), server), IsOk());
+  for (const Serving& serving : All()) EXPECT_THAT(Try(Subject("threads"), serving), IsOk());
 }
 
 TEST_F(ShimTest, ForksWhileAnotherThreadUsesAPluginThatLocks) {
-  for (const Server& server : All()) EXPECT_THAT(Try(Subject("forks"), server), IsOk());
+  for (const Serving& serving : All()) EXPECT_THAT(Try(Subject("forks"), serving), IsOk());
 }
 
 TEST_F(ShimTest, ServesEveryProgramOfAPipelineAndStatesItsCost) {
@@ -35,9 +35,9 @@ TEST_F(ShimTest, ServesEveryProgramOfAPipelineAndStatesItsCost) {
 
 TEST_F(ShimTest, CallsAFullRegionOutOfMemoryHoweverTheProgramTakesIt) {
   spec.test.heap_bytes = 4 * kMiB;
-  for (const Server& server : All()) {
+  for (const Serving& serving : All()) {
     for (const Invocation& command : {Subject("grow"), Subject("large"), Shell(Fixture("subject") + " large; true")}) {
-      EXPECT_THAT(Try(command, server), EndsAs(kOutOfMemory, "a heap of 4m is too small"));
+      EXPECT_THAT(Try(command, serving), EndsAs(kOutOfMemory, "a heap of 4m is too small"));
     }
   }
 }
