@@ -10,6 +10,9 @@
 namespace heaphammer {
 namespace {
 
+// An unsure margin that is wider than this tells nothing by its size.
+constexpr double kWidestTellingMargin = 0.5;
+
 std::string RatioDigits(double ratio) {
   return ratio >= 1 ? Figure(ratio) : fmt::format("{:.{}f}", ratio, ratio < 0.0995 ? 3 : 2);
 }
@@ -58,7 +61,8 @@ std::string Interval(const Estimate& ratio, std::string_view between) {
 
 std::string Margin(const Estimate& estimate) {
   if (!estimate.bounded()) return "";
-  return estimate.drifted ? "?" : Percent(estimate.margin());
+  if (!estimate.drifted) return Percent(estimate.margin());
+  return estimate.margin() > kWidestTellingMargin ? "?" : Percent(estimate.margin()) + "?";
 }
 
 std::string Times(const Estimate& ratio) {
