@@ -5,7 +5,6 @@
 #include <cmath>
 #include <limits>
 #include <map>
-#include <numeric>
 
 namespace heaphammer {
 namespace {
@@ -122,24 +121,6 @@ Estimate RatioOverCases(std::span<const std::vector<Pair>> cases) {
   }
   const Estimate in_step = WithError(independent.log_value, deviations);
   return in_step.log_error > kLeastErrorOfCasesInStep * independent.log_error ? in_step : independent;
-}
-
-Estimate TrimmedMean(std::vector<double> samples) {
-  for (double& sample : samples) sample = std::log(sample);
-  std::ranges::sort(samples);
-  const std::size_t cut = samples.size() / 5;
-  const std::span middle = std::span(samples).subspan(cut, samples.size() - 2 * cut);
-  const auto mean_of = [](std::span<const double> part) {
-    return std::reduce(part.begin(), part.end()) / static_cast<double>(part.size());
-  };
-  if (middle.size() == 1) return {middle.front()};
-
-  for (double& sample : samples) sample = std::clamp(sample, middle.front(), middle.back());
-  const double winsorized_mean = mean_of(samples);
-  double squares = 0;
-  for (const double sample : samples) squares += std::pow(sample - winsorized_mean, 2);
-  const auto kept = static_cast<double>(middle.size());
-  return {mean_of(middle), std::sqrt(squares / kept / (kept - 1)), kept - 1};
 }
 
 Estimate GeometricMean(std::span<const Estimate> parts) {

@@ -52,10 +52,6 @@ Estimate RatioOfMeans(std::span<const Pair> pairs);
 // The geometric mean of each case's RatioOfMeans. A state of the machine may last through the cases of a round.
 Estimate RatioOverCases(std::span<const std::vector<Pair>> cases);
 
-// The geometric mean without the lowest and the highest fifth, with Tukey and McLaughlin's standard error. A repeat
-// that the machine disturbed thus moves neither the value nor the interval far. `samples` is not empty.
-Estimate TrimmedMean(std::vector<double> samples);
-
 // Of independent estimates, with Welch and Satterthwaite's degrees of freedom. `parts` is not empty.
 Estimate GeometricMean(std::span<const Estimate> parts);
 
