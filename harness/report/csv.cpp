@@ -39,7 +39,7 @@ constexpr std::string_view kLeadingColumns[] = {
 
 std::string CsvField(std::string_view bytes) {
   if (bytes.empty()) return "";
-  const std::string text = Printable(bytes);
+  std::string text = Printable(bytes);
   const bool formula = std::string_view(" \t\n=+-@").find(text.front()) != std::string_view::npos;
   if (!formula && text.find_first_of(",;\"\t\n") == std::string::npos) return text;
   std::string field = formula ? "\"'" : "\"";

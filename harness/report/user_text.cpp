@@ -36,7 +36,7 @@ std::string Encoded(std::u32string_view text) {
 std::size_t ColumnsOf(char32_t letter) { return (letter >= 0x2e80 && letter < 0xd7a4) || letter >= 0x1f300 ? 2 : 1; }
 
 // How many letters from `first` on fit.
-std::size_t CountThatFit(auto first, auto last, std::size_t columns) {
+std::size_t CountThatFit(auto first, const auto& last, std::size_t columns) {
   std::size_t count = 0;
   for (; first != last && ColumnsOf(*first) <= columns; ++first, ++count) columns -= ColumnsOf(*first);
   return count;
