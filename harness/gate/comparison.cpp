@@ -16,6 +16,7 @@ constexpr double kLeastSoundShare = 1.0 / 3;
 constexpr int kMostMachineFaults = 3;
 // To pass a case that is not timed, or to blame the machine.
 constexpr int kLeastPairs = 8;
+constexpr int kLeastPairsIfNoneIsSound = 3;
 
 // Threads that outnumber the cores are expected to wait for their turn.
 bool WasStarved(const Trial& trial, double unreported) {
@@ -89,7 +90,9 @@ Comparison::Verdict Comparison::verdict() const {
 }
 
 Comparison::Hindrance Comparison::hindrance() const {
-  if (time_.pairs() < kLeastPairs || sound_pairs_ >= kLeastSoundShare * time_.pairs()) return Hindrance::kNone;
+  const bool hindered = time_.pairs() < kLeastPairs ? time_.pairs() >= kLeastPairsIfNoneIsSound && sound_pairs_ == 0
+                                                    : sound_pairs_ < kLeastSoundShare * time_.pairs();
+  if (!hindered) return Hindrance::kNone;
   if (case_.contended && on_one_core_) return Hindrance::kNoOverlap;
   return starved_pairs() > unstarved_time_.pairs() - sound_pairs_ ? Hindrance::kStarved : Hindrance::kNoOverlap;
 }

@@ -9,8 +9,9 @@ namespace {
 
 using enum Comparison::Verdict;
 
-// Enough for a short disturbance to pass, and for a plain regression to show in spite of a long one.
+// Either is enough for a short disturbance to pass, and for a plain regression to show in spite of a long one.
 constexpr int kRoundsBeforeGivingUp = 8;
+constexpr std::chrono::seconds kTimeBeforeGivingUp{6};
 
 bool ReportsStarvation(const Trial& trial) {
   return !trial.ok() || (trial.measured->scheduling && trial.measured->scheduling->starved);
@@ -26,7 +27,8 @@ class Contest {
   std::vector<Comparison> Run() && {
     const Plan sweep = plan_.AsSweep();
     for (int round = 0; std::ranges::count(comparisons_, kOpen, &Comparison::verdict) > 0; ++round) {
-      if (round >= kRoundsBeforeGivingUp && std::ranges::any_of(comparisons_, IsHindered)) break;
+      const bool waited = round >= kRoundsBeforeGivingUp || testbed_.elapsed() >= kTimeBeforeGivingUp;
+      if (waited && std::ranges::any_of(comparisons_, IsHindered)) break;
       if (!RunRound(sweep.OrderOfRound(round))) break;
     }
     return std::move(comparisons_);
