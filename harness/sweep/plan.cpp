@@ -163,10 +163,13 @@ void ChooseHeaps(const Sweep& sweep, Product& product) {
     // -Xmx is another way to say --heap.
     const std::optional<std::uint64_t> flagged = HeapBytesSetBy(test.flags);
     const bool sized = !sweep.heaps.empty() && !size.percent;
-    if (flagged && !sweep.heaps.empty() && size.bytes != flagged) {
+    constexpr std::uint64_t kMost = HeapOptions::kMaxHeapBytes;
+    const std::uint64_t bytes =
+        size.per_thread ? std::min(std::min(size.bytes, kMost) * test.job.threads, kMost) : size.bytes;
+    if (flagged && !sweep.heaps.empty() && bytes != flagged) {
       throw std::invalid_argument("--heap and -Xmx disagree; give one of them");
     }
-    test.heap_bytes = sized ? size.bytes : flagged.value_or(WorkOf(test).DefaultHeapBytes(test.job));
+    test.heap_bytes = sized ? bytes : flagged.value_or(WorkOf(test).DefaultHeapBytes(test.job));
     test.heap_percent = size.percent;
   });
 }

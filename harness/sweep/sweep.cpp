@@ -128,6 +128,10 @@ void SetThreads(Sweep& sweep, const Values& values) {
 
 void SetHeaps(Sweep& sweep, const Values& values) {
   sweep.heaps = ParseEach(values, [](const std::string& text) {
+    if (constexpr std::string_view kEach = "/thread"; text.ends_with(kEach)) {
+      return HeapSize{.bytes = ParseSize(Trimmed(text.substr(0, text.size() - kEach.size())), "the value"),
+                      .per_thread = true};
+    }
     if (!text.ends_with('x')) return HeapSize{ParseSize(text, "the value")};
     if (ParseHundredths(text) < 100) throw std::invalid_argument(text + " is less than the smallest heap that works");
     return HeapSize{.percent = ParseHundredths(text)};
@@ -226,7 +230,7 @@ constexpr auto kSettings = std::to_array<Setting>({
      kNames, SetBackends},
     {"threads", "--threads", "N,..", "Thread counts, such as 1,2 or 1..cores. Default: 1", kList, SetThreads},
     {"heap", "--heap", "SIZE,..",
-     "Bounds all but the mallocs; 2x is twice the least that works. Default: 256m a thread, at least 512m", kList,
+     "Bounds all but the mallocs; 2x is twice the least that works. Default: 256m/thread, at least 512m", kList,
      SetHeaps},
     {"reclaim", "--reclaim", "gc|free|count,..", "How memory comes back. Default: each backend's own way", kList,
      SetChoices<&Sweep::regimes, kReclaimNames>},

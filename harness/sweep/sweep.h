@@ -14,12 +14,13 @@
 
 namespace heaphammer {
 
-// One of the two is given.
+// Either bytes or a percentage.
 struct HeapSize {
   auto operator<=>(const HeapSize&) const = default;
 
   std::uint64_t bytes = 0;
   std::optional<std::uint64_t> percent{};  // Of the smallest heap that works.
+  bool per_thread = false;
 };
 
 using NamedLists = std::map<std::string, std::vector<std::uint64_t>>;

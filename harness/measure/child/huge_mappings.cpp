@@ -3,6 +3,8 @@
 //
 // Advice alone is not enough: the kernel gives a huge page only if all of it is mapped at the first touch, and many
 // mallocs grow by less. So small requests are cut from a larger mapping.
+#include <dlfcn.h>
+#include <link.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -33,6 +35,24 @@ bool HugePagesWanted() {
   return choice != nullptr && *choice == '1';
 }
 
+// Null until the program's constructors run. Libraries that are opened later come after it in the loader's list.
+const link_map* const volatile last_at_start = [] {
+  const link_map* object = _r_debug.r_map;
+  while (object->l_next != nullptr) object = object->l_next;
+  return object;
+}();
+
+// The malloc was there from the start. oneTBB opens an allocator of its own later, whose pages are not the malloc's to
+// pay for, and nor are the program's. Unlike dladdr, _dl_find_object takes no lock.
+bool MayBeTheMalloc(void* caller) {
+  dl_find_object found{};
+  if (last_at_start == nullptr || _dl_find_object(caller, &found) != 0) return true;
+  for (const link_map* object = last_at_start; object->l_prev != nullptr; object = object->l_prev) {
+    if (object == found.dlfo_link_map) return true;
+  }
+  return false;
+}
+
 void* KernelMap(void* address, std::size_t bytes, int protection, int flags, int file, off_t offset) {
   return reinterpret_cast<void*>(syscall(SYS_mmap, address, bytes, protection, flags, file, offset));
 }
@@ -54,9 +74,9 @@ void* CutFromPool(std::size_t bytes) {
   return mapping_pool.Cut(bytes);
 }
 
-void* Map(void* address, std::size_t bytes, int protection, int flags, int file, off_t offset) {
+void* Map(void* caller, void* address, std::size_t bytes, int protection, int flags, int file, off_t offset) {
   const int kind = flags & ~MAP_NORESERVE;
-  if ((kind & ~MAP_FIXED) != kPlainFlags || !HugePagesWanted())
+  if ((kind & ~MAP_FIXED) != kPlainFlags || !HugePagesWanted() || !MayBeTheMalloc(caller))
     return KernelMap(address, bytes, protection, flags, file, offset);
   // Smaller mappings are mostly tables, of which a malloc touches little.
   const bool pooled = address == nullptr && kind == kPlainFlags && protection == kReadWrite && bytes >= 64 * kKiB &&
@@ -85,10 +105,10 @@ void* MoveBreak(std::intptr_t increment) {
 
 // NOLINTBEGIN(readability-inconsistent-declaration-parameter-name): libc's names for them are reserved.
 extern "C" void* mmap(void* address, std::size_t bytes, int protection, int flags, int file, off_t offset) noexcept {
-  return heaphammer::Map(address, bytes, protection, flags, file, offset);
+  return heaphammer::Map(__builtin_return_address(0), address, bytes, protection, flags, file, offset);
 }
 extern "C" void* mmap64(void* address, std::size_t bytes, int protection, int flags, int file, off_t offset) noexcept {
-  return heaphammer::Map(address, bytes, protection, flags, file, offset);
+  return heaphammer::Map(__builtin_return_address(0), address, bytes, protection, flags, file, offset);
 }
 extern "C" void* sbrk(std::intptr_t increment) noexcept { return heaphammer::MoveBreak(increment); }
 // NOLINTEND(readability-inconsistent-declaration-parameter-name)

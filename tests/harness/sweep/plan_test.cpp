@@ -109,6 +109,11 @@ TEST(SweepFile, ABadDefinitionOrCommandIsRefusedWithItsCause) {
   }
 }
 
+TEST(SweepFile, AHeapMayGrowWithTheThreadsUpToTheLargest) {
+  EXPECT_THAT(EachCase("heap = '64M/Thread'\nthreads = [1, 3, 1024]", [](const Case& test) { return test.heap_bytes; }),
+              ElementsAre(64 * kMiB, 192 * kMiB, 32 * kGiB));
+}
+
 TEST(SweepFile, MeasuresReachTheTrialAndARateImpliesLatency) {
   EXPECT_EQ(PlanOf("measure = 'All'").front().test.measures, (Measures{true, true, true}));
   EXPECT_EQ(PlanOf("rate = 500\nmeasure = ['memory']").front().test.measures, (Measures{true, false, true, 500}));
