@@ -236,7 +236,9 @@ std::string OptionsInCondition(const std::string& description) {
 std::string TitleOf(const CaseSummary& summary) {
   const Case& test = summary.test;
   if (test.command) {
-    const std::string line = CommandLine(*test.command);
+    // A script among its arguments would fill the screen.
+    std::string line = CommandLine(*test.command);
+    if (const std::size_t end = line.find('\n'); end != std::string::npos) line.replace(end, std::string::npos, "..");
     return line == NameOf(summary) ? line : fmt::format("{}: {}", NameOf(summary), line);
   }
   std::string title =

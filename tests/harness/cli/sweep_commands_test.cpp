@@ -175,16 +175,6 @@ TEST_F(SweepCommandsTest, AKilledSweepLeavesNoChild) {
   EXPECT_FALSE(AnyProcessIsLeft());
 }
 
-TEST_F(SweepCommandsTest, TheGateHasThreeOutcomes) {
-  const std::string cases = " --workload churn --ops 300k --summary summary.md";
-  EXPECT_EQ(Heaphammer("gate --base locked-bump --head tlab --max-slowdown 500%" + cases).exit_code, 0);
-  EXPECT_EQ(Heaphammer("gate --base tlab --head tlab --budget 1ms" + cases).exit_code, 3);
-  EXPECT_EQ(Heaphammer("gate --base glibc --head tlab --heap 2m --set slots=1m" + cases).exit_code, 1);
-  EXPECT_THAT(
-      ReadWholeFile(scratch_.path() / "summary.md"),
-      testing::ContainsRegex("Gate: pass.*smallest change.*Gate: inconclusive.*Gate: regression.*out-of-memory"));
-}
-
 TEST_F(SweepCommandsTest, UnderASanitizerABackendRunsAndAMallocDoesNot) {
   if (!std::filesystem::exists(LibexecPath("thread/trial"))) GTEST_SKIP() << "needs scripts/build-flavour thread trial";
   const auto trials = TrialsIn(

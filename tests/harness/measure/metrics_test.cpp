@@ -133,12 +133,13 @@ RC_GTEST_PROP(Utilisation, IsTheWorstOfEveryWindow, (const std::vector<bool>& pa
 
 TEST(Scheduling, TellsThreadsThatRanTogetherFromThoseThatTookTurns) {
   const std::vector<ThreadRun> together = {{0, 1000, {50, 1, 2}, {1050, 4, 3}}, {0, 800, {}, {800, 2, 5}}};
-  EXPECT_THAT(SchedulingOf(together, 2), FieldsAre(5, 6, 1.8, 0.8, 0.8, false, true));
+  EXPECT_THAT(SchedulingOf(together, 2), FieldsAre(5, 6, 1.8, 0.8, 0.8, std::nullopt, false, true));
   const std::vector<ThreadRun> sliced = {{0, 1000, {}, {500}}, {0, 1000, {}, {500}}};
-  EXPECT_THAT(SchedulingOf(sliced, 1), FieldsAre(0, 0, 1.0, 1.0, 1.0, true, false));
+  EXPECT_THAT(SchedulingOf(sliced, 1), FieldsAre(0, 0, 1.0, 1.0, 1.0, std::nullopt, true, false));
   const std::vector<ThreadRun> staggered = {{0, 600, {}, {600}}, {400, 1000, {}, {600}}};
-  EXPECT_THAT(SchedulingOf(staggered, 2), FieldsAre(0, 0, 1.2, 0.2, 1.0, false, false));
-  EXPECT_THAT(SchedulingOf({together.data(), 1}, 1), FieldsAre(3, 1, 1.0, 1.0, std::nullopt, false, true));
+  EXPECT_THAT(SchedulingOf(staggered, 2), FieldsAre(0, 0, 1.2, 0.2, 1.0, std::nullopt, false, false));
+  EXPECT_THAT(SchedulingOf({together.data(), 1}, 1),
+              FieldsAre(3, 1, 1.0, 1.0, std::nullopt, std::nullopt, false, true));
 }
 
 TEST(Scheduling, EachSleepIsAVoluntarySwitch) {
