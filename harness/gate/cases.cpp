@@ -17,7 +17,9 @@ namespace {
 
 // Many short pairs tell more than a few long ones: the machine's speed has less time to drift within each.
 constexpr double kTrialSeconds = 0.01;
-constexpr int kPilots = 3;
+// Pilots aim longer, or a first touch of the heap could pass for the whole of a short trial's work.
+constexpr double kPilotSeconds = 4 * kTrialSeconds;
+constexpr int kPilots = 4;
 constexpr std::uint64_t kPilotOpsDivisor = 100;
 constexpr std::uint64_t kLeastFullCollections = 2;
 constexpr int kMostDoublings = 6;
@@ -93,7 +95,8 @@ void Shorten(Case& test, const std::function<Trial(const Case&)>& run_base) {
     const Trial trial = run_base(test);
     if (!trial.ok()) return;
     ops_per_second = std::max(ops_per_second, static_cast<double>(test.job.ops) / trial.measured->seconds);
-    const double ops = std::clamp(ops_per_second * kTrialSeconds, std::max(most_ops / 1000, 1.0), most_ops);
+    const double seconds = pilot + 1 < kPilots ? kPilotSeconds : kTrialSeconds;
+    const double ops = std::clamp(ops_per_second * seconds, std::max(most_ops / 1000, 1.0), most_ops);
     test.job.ops = static_cast<std::uint64_t>(ops);
   }
 }

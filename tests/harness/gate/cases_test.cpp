@@ -51,6 +51,18 @@ TEST(GateCases, TheUsersSizesAreKept) {
   }
 }
 
+TEST(GateCases, AFixedCostAsLongAsATrialDoesNotShrinkTheWorkToNothing) {
+  constexpr double kOpsPerSecond = 300e6;
+  GatePlan plan = PlanGate("glibc", "glibc", {}, 2);
+  SizeCases(plan, [](const TrialSpec& spec) {
+    return Trial{.spec = spec,
+                 .measured = Measurement{.seconds = 0.011 + static_cast<double>(spec.test.job.ops) / kOpsPerSecond}};
+  });
+  for (const GateCase& one : plan.cases) {
+    if (one.scaled) EXPECT_GT(static_cast<double>(one.test.job.ops) / kOpsPerSecond, 0.002) << one.name;
+  }
+}
+
 // The pilots are told that base is very slow, which leaves the fewest operations.
 TEST(GateCases, ADefaultCaseCollectsTheOldGenerationHoweverSlowBaseIs) {
   for (const char* backend : {"tlab", "lab-freelist"}) {
