@@ -119,6 +119,7 @@ Range ChunkPool::TakePages(std::size_t bytes, AllocationStats& stats) {
   if (!pages.empty()) return pages;
   ReturnEmptyChunks(Effort::kExhaustive, stats);
   pages = pool_.MergeAndTake(bytes, stats);
+  if (pages.empty()) pages = pool_.TakeByAddress(bytes, stats);
   return pages.empty() ? pool_.wilderness().Claim(bytes, bytes, stats) : pages;
 }
 

@@ -6,7 +6,9 @@
 namespace heaphammer {
 namespace {
 
-constexpr int kOffsetBits = 16;
+constexpr std::uint64_t kListedBit = 1;
+constexpr int kOffsetShift = 1;
+constexpr int kSizeShift = 17;
 
 // A merge visits every hole, so it waits until this share of them, by bytes, is new.
 constexpr std::size_t kMergeShare = 16;
@@ -17,8 +19,8 @@ LockFreePool::LockFreePool(Range region, std::size_t granule_bytes)
     : region_(region),
       granule_bytes_(granule_bytes),
       bin_count_(BinOf(region.size()) + 1),
-      links_(region.size() / granule_bytes),
-      extents_(region.size() / granule_bytes + 1) {
+      links_(NodeEndingAt(region.end)),
+      words_(NodeEndingAt(region.end) + 1) {
   wilderness().Reset(region);
 }
 
@@ -28,19 +30,47 @@ std::size_t LockFreePool::BinOf(std::size_t bytes) const {
   return shift * kBinsPerDoubling + (granules >> shift);
 }
 
-Range LockFreePool::HoleAt(std::uint32_t node) const {
-  // Atomic because a stalled thread may look at a node that another is filling in.
-  const std::uint64_t extent = std::atomic_ref(extents_[node]).load(std::memory_order_relaxed);
-  std::byte* const begin = region_.begin + (node - 1) * granule_bytes_ + extent % (1U << kOffsetBits);
-  return {begin, begin + (extent >> kOffsetBits)};
+std::uint32_t LockFreePool::NodeEndingAt(const std::byte* end) const {
+  const auto offset = static_cast<std::size_t>(end - region_.begin);
+  return static_cast<std::uint32_t>((offset + granule_bytes_ - 1) >> std::countr_zero(granule_bytes_));
 }
 
-void LockFreePool::Push(Range hole, AllocationStats& stats) {
-  const auto offset = static_cast<std::size_t>(hole.begin - region_.begin);
-  const auto node = static_cast<std::uint32_t>((offset >> std::countr_zero(granule_bytes_)) + 1);
-  const std::uint64_t extent = hole.size() << kOffsetBits | (offset & (granule_bytes_ - 1));
-  std::atomic_ref(extents_[node]).store(extent, std::memory_order_relaxed);
+LockFreePool::NodeWord LockFreePool::Encode(Range hole) const {
+  const std::size_t last_offset = (Range{region_.begin, hole.end}.size() - 1) & (granule_bytes_ - 1);
+  return hole.size() << kSizeShift | last_offset << kOffsetShift | kListedBit;
+}
+
+Range LockFreePool::Decode(std::uint32_t node, NodeWord word) const {
+  const std::size_t last_offset = word % (1U << kSizeShift) >> kOffsetShift;
+  std::byte* const end = region_.begin + (node - 1) * granule_bytes_ + last_offset + 1;
+  return {end - (word >> kSizeShift), end};
+}
+
+// Relaxed: it is only a hint until a Change succeeds.
+Range LockFreePool::HoleAt(std::uint32_t node) const {
+  return Decode(node, WordAt(node).load(std::memory_order_relaxed));
+}
+
+// A word that has changed and come back stands for free memory again, so it needs no tag. It acquires the last use of
+// the memory that it takes, and releases that of the memory that it adds, and of the link of a node that it unlists.
+bool LockFreePool::Change(std::uint32_t node, NodeWord& seen, NodeWord word, AllocationStats& stats) {
+  return stats.at(CasSite::kFreeRanges).Try(WordAt(node), seen, word, std::memory_order_acq_rel);
+}
+
+void LockFreePool::Publish(Range hole, AllocationStats& stats) {
+  const std::uint32_t node = NodeEndingAt(hole.end);
+  // A node that is still listed is filed again by whoever next holds it. No other thread writes an unlisted one's word.
+  NodeWord seen = WordAt(node).load(std::memory_order_acquire);
+  if (seen == kListedBit && Change(node, seen, Encode(hole), stats)) return;
+  WordAt(node).store(Encode(hole), std::memory_order_release);
   bins_[BinOf(hole.size())].Push(node, links_, stats.at(CasSite::kFreeRanges));
+}
+
+// Puts a node that this thread has popped in the bin of its hole, or unlists it if it has none.
+void LockFreePool::File(std::uint32_t node, AllocationStats& stats) {
+  NodeWord seen = WordAt(node).load(std::memory_order_relaxed);
+  if (seen == kListedBit && Change(node, seen, 0, stats)) return;
+  bins_[BinOf(Decode(node, seen).size())].Push(node, links_, stats.at(CasSite::kFreeRanges));
 }
 
 void LockFreePool::CountRemoved(std::size_t bytes, AllocationStats& stats) {
@@ -48,22 +78,32 @@ void LockFreePool::CountRemoved(std::size_t bytes, AllocationStats& stats) {
   ++stats.other_atomics;
 }
 
-Range LockFreePool::Split(Range hole, std::size_t most, AllocationStats& stats) {
-  if (Excess(hole.size(), most) >= granule_bytes_) {
-    Push({hole.begin + most, hole.end}, stats);
-    hole.end = hole.begin + most;
+// Takes the front of the node's hole, if that has `least`. A popped node is filed again either way.
+Range LockFreePool::Cut(std::uint32_t node, std::size_t least, std::size_t most, Hold hold, AllocationStats& stats) {
+  NodeWord seen = WordAt(node).load(std::memory_order_relaxed);
+  for (Range hole; (hole = Decode(node, seen)).size() >= least;) {
+    const bool whole = Excess(hole.size(), most) < granule_bytes_;
+    const Range taken = {hole.begin, whole ? hole.end : hole.begin + most};
+    const NodeWord emptied = hold == Hold::kPopped ? 0 : kListedBit;
+    if (!Change(node, seen, whole ? emptied : Encode({taken.end, hole.end}), stats)) continue;
+    if (hold == Hold::kPopped && !whole) File(node, stats);
+    CountRemoved(taken.size(), stats);
+    return taken;
   }
-  CountRemoved(hole.size(), stats);
-  return hole;
+  if (hold == Hold::kPopped) File(node, stats);
+  return {};
 }
 
 Range LockFreePool::TakeHole(std::size_t least, std::size_t most, AllocationStats& stats) {
   if (hole_bytes() < least) return {};
-  // Only in the first bin can a hole be too short.
-  const auto fits = [&](std::uint32_t node) { return HoleAt(node).size() >= least; };
   for (std::size_t bin = BinOf(least); bin < bin_count_; ++bin) {
-    if (const std::uint32_t node = bins_[bin].PopIf(links_, stats.at(CasSite::kFreeRanges), fits)) {
-      return Split(HoleAt(node), most, stats);
+    // A hole in its own bin can be too short only in the first. One that has left its bin is popped to be filed again.
+    const auto worth_popping = [&](std::uint32_t node) {
+      const std::size_t bytes = HoleAt(node).size();
+      return bytes >= least || bytes == 0 || BinOf(bytes) != bin;
+    };
+    while (const std::uint32_t node = bins_[bin].PopIf(links_, stats.at(CasSite::kFreeRanges), worth_popping)) {
+      if (const Range taken = Cut(node, least, most, Hold::kPopped, stats); !taken.empty()) return taken;
     }
   }
   return {};
@@ -80,7 +120,7 @@ bool LockFreePool::Give(Range range, AllocationStats& stats) {
   hole_bytes_.fetch_add(range.size(), std::memory_order_relaxed);
   unmerged_bytes_.fetch_add(range.size(), std::memory_order_relaxed);
   stats.other_atomics += 2;
-  Push(range, stats);
+  Publish(range, stats);
   return true;
 }
 
@@ -118,39 +158,88 @@ std::uint32_t LockFreePool::PopAllByAddress(AllocationStats& stats) {
   return sorted;
 }
 
+// Takes the whole of the hole that ends there, if there is one. It stays in hole_bytes_.
+Range LockFreePool::ClaimEndingAt(const std::byte* end, AllocationStats& stats) {
+  const std::uint32_t node = NodeEndingAt(end);
+  if (node == 0) return {};
+  NodeWord seen = WordAt(node).load(std::memory_order_relaxed);
+  for (Range hole; !(hole = Decode(node, seen)).empty() && hole.end == end;) {
+    if (Change(node, seen, kListedBit, stats)) return hole;
+  }
+  return {};
+}
+
+// Grows the node's hole downwards, by one neighbour at a time.
+void LockFreePool::JoinPredecessors(std::uint32_t node, AllocationStats& stats) {
+  NodeWord seen = WordAt(node).load(std::memory_order_relaxed);
+  for (Range hole; !(hole = Decode(node, seen)).empty();) {
+    const Range before = ClaimEndingAt(hole.begin, stats);
+    if (before.empty()) return;
+    const NodeWord joined = Encode({before.begin, hole.end});
+    if (!Change(node, seen, joined, stats)) return Publish(before, stats);
+    seen = joined;
+  }
+}
+
 Range LockFreePool::MergeAndTake(std::size_t bytes, AllocationStats& stats) {
   unmerged_bytes_.store(0, std::memory_order_relaxed);
+  merged_.store(true, std::memory_order_relaxed);
   Range taken;
-  for (std::uint32_t node = PopAllByAddress(stats); node != 0;) {
-    Range hole = HoleAt(node);
-    while ((node = links_.Next(node)) != 0 && HoleAt(node).begin == hole.end) hole.end = HoleAt(node).end;
-    if (taken.empty() && hole.size() >= bytes) {
-      taken = Split(hole, bytes, stats);
-    } else if (wilderness().GiveBack(hole, stats)) {
-      CountRemoved(hole.size(), stats);
-    } else {
-      Push(hole, stats);
+  for (std::uint32_t next = PopAllByAddress(stats); next != 0;) {
+    // The last hole of a run takes in the others, so that it is never itself out of reach.
+    std::uint32_t first = next;
+    std::uint32_t last = next;
+    while ((next = links_.Next(last)) != 0 && HoleAt(next).begin == HoleAt(last).end) last = next;
+    JoinPredecessors(last, stats);
+    while (first != last) File(std::exchange(first, links_.Next(first)), stats);
+
+    if (taken.empty() && HoleAt(last).size() >= bytes) {
+      taken = Cut(last, bytes, bytes, Hold::kPopped, stats);
+      continue;
     }
+    if (const std::byte* const top = wilderness().free().begin; HoleAt(last).end == top) {
+      if (const Range hole = ClaimEndingAt(top, stats); !hole.empty()) {
+        wilderness().GiveBack(hole, stats) ? CountRemoved(hole.size(), stats) : Publish(hole, stats);
+      }
+    }
+    File(last, stats);
   }
   return taken;
 }
 
+Range LockFreePool::TakeByAddress(std::size_t bytes, AllocationStats& stats) {
+  merged_.store(true, std::memory_order_relaxed);
+  for (std::uint32_t node = NodeEndingAt(wilderness().free().begin); node != 0 && hole_bytes() >= bytes; --node) {
+    JoinPredecessors(node, stats);
+    if (const Range taken = Cut(node, bytes, bytes, Hold::kNone, stats); !taken.empty()) return taken;
+  }
+  return {};
+}
+
 void LockFreePool::ForgetHoles() {
-  for (std::size_t bin = 0; bin < bin_count_; ++bin) bins_[bin].Clear();
+  for (std::size_t bin = 0; bin < bin_count_; ++bin) {
+    for (std::uint32_t node = bins_[bin].top(); node != 0; node = links_.Next(node)) {
+      WordAt(node).store(0, std::memory_order_relaxed);
+    }
+    bins_[bin].Clear();
+  }
   hole_bytes_.store(0, std::memory_order_relaxed);
   unmerged_bytes_.store(0, std::memory_order_relaxed);
+  merged_.store(false, std::memory_order_relaxed);
 }
 
 void LockFreePool::ForEachHole(const std::function<void(Range)>& visit) const {
   for (const IndexStack& bin : bins_) {
-    for (std::uint32_t node = bin.top(); node != 0; node = links_.Next(node)) visit(HoleAt(node));
+    for (std::uint32_t node = bin.top(); node != 0; node = links_.Next(node)) {
+      if (const Range hole = HoleAt(node); !hole.empty()) visit(hole);
+    }
   }
 }
 
-// Searches one bin at most, and none while the wilderness is clearly the largest.
+// A pool that never merges, as a swept generation's, searches one bin at most.
 std::size_t LockFreePool::largest_free_bytes() const {
   std::size_t largest = RangePool::largest_free_bytes();
-  for (std::size_t bin = bin_count_; bin-- > BinOf(largest);) {
+  for (std::size_t bin = bin_count_; bin-- > (merged_.load(std::memory_order_relaxed) ? 0 : BinOf(largest));) {
     for (std::uint32_t node = bins_[bin].top(); node != 0; node = links_.Next(node)) {
       largest = std::max(largest, HoleAt(node).size());
     }

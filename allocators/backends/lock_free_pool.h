@@ -9,9 +9,10 @@ namespace heaphammer {
 
 // Holes in lock-free stacks, binned by size: four bins to each doubling.
 //
-// No hole is smaller than a granule, so no two begin in the same one, and a hole's node is the number of its first
-// granule. A hole that a thread has taken out to split or merge is unseen by the others meanwhile: they use another
-// hole or the wilderness, and never wait.
+// No hole is smaller than a granule, so no two end in the same one, and a hole's node is the number of its last
+// granule. A node's word says where its hole lies, and memory changes hands by a compare-and-swap of that word. The
+// stacks are only an index. So the holes whose nodes a stalled thread has popped are still there for TakeByAddress: all
+// that such a thread can keep from the others is one hole, which it is just joining to the next or to the wilderness.
 class LockFreePool final : public RangePool {
  public:
   // `granule_bytes` is a power of two. The pool starts with all of `region` as wilderness.
@@ -27,6 +28,10 @@ class LockFreePool final : public RangePool {
   // Give leaves this undone, since a stack cannot lose a hole from its middle.
   Range MergeAndTake(std::size_t bytes, AllocationStats& stats);
 
+  // The last resort, which reads every node's word: it finds `bytes` in neighbouring holes even while other threads
+  // hold their nodes.
+  Range TakeByAddress(std::size_t bytes, AllocationStats& stats);
+
   // Whether enough has been given since the last merge to pay for another.
   bool merge_is_due() const;
 
@@ -39,10 +44,25 @@ class LockFreePool final : public RangePool {
   static constexpr std::size_t kBinsPerDoubling = 4;
   static constexpr std::size_t kMaxBins = 32 * kBinsPerDoubling;
 
+  // A hole's size, above its last byte's offset within the granule, above a bit that says that the node is listed: on a
+  // stack, or held by a thread that popped it. A node with a hole is always listed, and one may stay so without.
+  using NodeWord = std::uint64_t;
+
+  enum class Hold { kPopped, kNone };  // The calling thread's, on a node.
+
   std::size_t BinOf(std::size_t bytes) const;
+  std::uint32_t NodeEndingAt(const std::byte* end) const;
+  std::atomic_ref<NodeWord> WordAt(std::uint32_t node) const { return std::atomic_ref(words_[node]); }
+  NodeWord Encode(Range hole) const;
+  Range Decode(std::uint32_t node, NodeWord word) const;
   Range HoleAt(std::uint32_t node) const;
-  void Push(Range hole, AllocationStats& stats);
-  Range Split(Range hole, std::size_t most, AllocationStats& stats);
+  bool Change(std::uint32_t node, NodeWord& seen, NodeWord word, AllocationStats& stats);
+
+  void Publish(Range hole, AllocationStats& stats);
+  void File(std::uint32_t node, AllocationStats& stats);
+  Range Cut(std::uint32_t node, std::size_t least, std::size_t most, Hold hold, AllocationStats& stats);
+  Range ClaimEndingAt(const std::byte* end, AllocationStats& stats);
+  void JoinPredecessors(std::uint32_t node, AllocationStats& stats);
   void CountRemoved(std::size_t bytes, AllocationStats& stats);
   std::uint32_t PopAllByAddress(AllocationStats& stats);
   std::uint32_t MergeChains(std::uint32_t a, std::uint32_t b);
@@ -51,11 +71,12 @@ class LockFreePool final : public RangePool {
   const std::size_t granule_bytes_;
   const std::size_t bin_count_;
   Links links_;
-  ZeroedTable<std::uint64_t> extents_;  // By node: the hole's size, above its offset within the granule.
+  ZeroedTable<NodeWord> words_;  // By node.
 
   // Hints while threads run, and exact when they are stopped. Raised before a push, so never too low.
   alignas(kCacheLineBytes) std::atomic<std::size_t> hole_bytes_ = 0;
   std::atomic<std::size_t> unmerged_bytes_ = 0;
+  std::atomic<bool> merged_ = false;  // Until then, every hole is in the bin of its size.
   std::array<IndexStack, kMaxBins> bins_;
 };
 

@@ -2,7 +2,9 @@
 #include <rapidcheck/gtest.h>
 
 #include <random>
+#include <thread>
 
+#include "allocators/backends/chunk_pool.h"
 #include "allocators/backends/lock_free_pool.h"
 #include "allocators/backends/locked_pool.h"
 #include "allocators/backends/size_classes.h"
@@ -58,6 +60,57 @@ TEST(LockFreePool, MergingJoinsNeighboursGivenInAnyOrder) {
   EXPECT_TRUE(pool.Take(2 * kPageBytes, 2 * kPageBytes, stats).empty());
   EXPECT_EQ(pool.MergeAndTake(60 * kPageBytes, stats).begin, memory.range().begin);
   EXPECT_EQ(pool.hole_bytes(), 3 * kPageBytes);
+}
+
+TEST(LockFreePool, AThreadThatIsMergingCausesNoOtherToRunOut) {
+  constexpr std::size_t kPages = 2000;
+  const Reservation memory(kPages * kPageBytes, Pages::kSmall);
+  LockFreePool pool(memory.range(), kPageBytes);
+  ChunkPool chunks(pool, memory.range());
+  AllocationStats stats;
+  Range all = pool.Take(kPages * kPageBytes, kPages * kPageBytes, stats);
+  for (; !all.empty(); all.Cut(2 * kPageBytes)) pool.Give({all.begin, all.begin + kPageBytes}, stats);
+
+  std::atomic<int> merges = 0;
+  const std::jthread merger([&](const std::stop_token& stop) {
+    for (AllocationStats own; !stop.stop_requested(); ++merges) pool.MergeAndTake(2 * kPageBytes, own);
+  });
+  while (merges < 200) {
+    const Range page = chunks.TakePages(kPageBytes, stats);
+    ASSERT_FALSE(page.empty());
+    pool.Give(page, stats);
+  }
+}
+
+TEST(LockFreePool, ThreadsThatTakeGiveAndMergeAtOnceShareNoPageAndLoseNone) {
+  constexpr std::size_t kPages = 48;
+  const Reservation memory(kPages * kPageBytes, Pages::kSmall);
+  LockFreePool pool(memory.range(), kPageBytes);
+  const auto churn = [&](std::uint8_t thread) {
+    std::mt19937 random(thread);
+    AllocationStats stats;
+    std::array<Range, 4> held;
+    for (int step = 0; step < 20'000; ++step) {
+      Range& range = held[random() % held.size()];
+      for (std::byte* page = range.begin; page != range.end; page += kPageBytes) ASSERT_EQ(*page, std::byte{thread});
+      if (!range.empty()) pool.Give(range, stats);
+      const std::size_t bytes = (1 + random() % 5) * kPageBytes;
+      range = step % 3 == 0   ? pool.Take(bytes, bytes, stats)
+              : step % 3 == 1 ? pool.MergeAndTake(bytes, stats)
+                              : pool.TakeByAddress(bytes, stats);
+      for (std::byte* page = range.begin; page != range.end; page += kPageBytes) *page = std::byte{thread};
+    }
+    for (const Range range : held) {
+      if (!range.empty()) pool.Give(range, stats);
+    }
+  };
+  {
+    const std::array threads = {std::jthread(churn, 1), std::jthread(churn, 2), std::jthread(churn, 3)};
+  }
+  AllocationStats stats;
+  EXPECT_TRUE(pool.MergeAndTake((kPages + 1) * kPageBytes, stats).empty());
+  EXPECT_EQ(pool.wilderness().free().size(), kPages * kPageBytes);
+  EXPECT_EQ(pool.hole_bytes(), 0);
 }
 
 TEST(SizeClasses, EachSizeGetsTheSmallestClassAndWastesUnderAFifth) {
