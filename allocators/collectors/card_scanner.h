@@ -33,7 +33,7 @@ class alignas(kCacheLineBytes) CardScanner {
   // young objects from all its cards needs no barrier until the next collection.
   std::size_t Finish() {
     for (std::byte* const array : written_arrays_)
-      Model::Watch(array, !generations_.cards().AllDirty(model_.ElementsOf(array)));
+      Model::SetNeedsBarrier(array, !generations_.cards().AllDirty(model_.ElementsOf(array)));
     written_arrays_.clear();
     return std::exchange(dirty_cards_, 0);
   }
@@ -60,7 +60,8 @@ class alignas(kCacheLineBytes) CardScanner {
   Generations& generations_;
   const WordIndex young_start_ = generations_.young_start();
   std::size_t dirty_cards_ = 0;
-  std::vector<std::byte*> written_arrays_;  // Those longer than a card whose first was dirty, as in all unwatched ones.
+  std::vector<std::byte*>
+      written_arrays_;  // Those longer than a card whose first was dirty, as in all that skip the barrier.
 };
 
 }  // namespace heaphammer

@@ -246,7 +246,7 @@ class Compactor {
 
   // `place` is where the object is going if that is in old, else null.
   [[gnu::always_inline]] void UpdateSlots(std::byte* object, const Shape& shape, std::byte* place) {
-    if (shape.kind == ShapeKind::kReferenceArray) Model::Watch(object, place != nullptr);
+    if (shape.kind == ShapeKind::kReferenceArray) Model::SetNeedsBarrier(object, place != nullptr);
     model_.ForEachSlot(object, shape, [&](std::byte* slot) __attribute__((always_inline)) {
       const WordIndex target = model_.Load(slot);
       if (target < unmoved_end_) return;

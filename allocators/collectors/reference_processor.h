@@ -47,11 +47,8 @@ class ReferenceProcessor {
 
  private:
   template <class F>
-  static constexpr std::size_t kIndexOf = SoftReference::kClass.IndexOf(F::kName, F::kType);
-
-  template <class F>
   static std::uint32_t OffsetOf(const Shape& shape, F /*field*/) {
-    return shape.field_offsets[kIndexOf<F>];
+    return shape.field_offsets[kFieldIndex<SoftReference, F>];
   }
 
   void Enqueue(WordIndex reference, std::byte* object, const Shape& shape, Generations& generations) {

@@ -285,7 +285,7 @@ class ScavengeWorker : public Tracer<Model> {
     const Shape& shape = model_.ShapeOf(object);
     using References = ReferenceProcessor<Model>;
     if (shape.kind == ShapeKind::kReferenceArray) {
-      if (model_.WordOf(object) < young_start_) Model::Watch(object, true);
+      if (model_.WordOf(object) < young_start_) Model::SetNeedsBarrier(object, true);
       return this->PushElements(object);
     }
     if (survivor == 0 || !References::LetsGo(object, shape, orders_.soft_expiry_ms))

@@ -111,8 +111,8 @@ void Footprint::Trim(std::size_t space, std::size_t kept_bytes, Spare spare) {
   if (pages.begin >= pages.end) return;
   for (Range rest = pages; spare == Spare::kPassOn && rest.size() >= kHugePageBytes;) {
     std::byte* const wanting = ClaimUntouchedPage();
-    if (wanting == nullptr) break;
-    MoveHugePage(rest.Cut(kHugePageBytes), wanting);
+    // A page that does not move is given back, and its claimant faults in a fresh one.
+    if (wanting == nullptr || !MoveHugePage(rest.Cut(kHugePageBytes), wanting)) break;
   }
   GiveBack(pages);
 }

@@ -28,7 +28,7 @@ class Frame {
   }
 
   template <class F>
-  static constexpr std::size_t kPlace = PlaceOf(T::kClass.IndexOf(F::kName, F::kType), !Primitive<typename F::Value>);
+  static constexpr std::size_t kPlace = PlaceOf(kFieldIndex<T, F>, !Primitive<typename F::Value>);
 
  public:
   // Every field starts at zero.

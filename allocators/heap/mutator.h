@@ -24,10 +24,15 @@
 
 namespace heaphammer {
 
+// What names a slot of a T: one of its class's Fields, a FoundField, or an index if T is an array.
+template <class Key, class T>
+concept KeyOf =
+    (std::integral<Key> && requires { typename T::Element; }) || requires(Key key) { key.offset; } || FieldOf<Key, T>;
+
 // Attaches the calling thread to a heap until it is destroyed.
 //
-// An `object` below is a Ref or a Local, and not null. A `key` is one of its class's Fields, a FoundField, or an index
-// within an array's length. A checked build tests these rules; other builds trust them.
+// An `object` below is a Ref or a Local, and not null. An index is within its array's length, and a FoundField is of
+// the object's class. A checked build tests these rules; other builds trust them.
 template <class Model>
 class BasicMutator : public MutatorCore {
   template <class Key, class T>
@@ -38,7 +43,7 @@ class BasicMutator : public MutatorCore {
   struct Declared<Key, T> {
     using Type = typename T::Element;
   };
-  template <class Holder, class Key>
+  template <class Holder, KeyOf<typename Holder::Pointee> Key>
   using TypeAt = typename Declared<Key, typename Holder::Pointee>::Type;
   template <class Holder, class Key>
   using ValueAt = ValueOf<TypeAt<Holder, Key>>;
@@ -62,7 +67,7 @@ class BasicMutator : public MutatorCore {
   // OutOfMemoryError.
 
   // The constructor, if T has one, is `static void Construct(auto& mutator, const Local<T>& self, Arguments...)`.
-  template <class T, class... Arguments>
+  template <ExtendsItsBase T, class... Arguments>
   [[gnu::always_inline]] Ref<T> New(Arguments&&... arguments) {
     static_assert(!(kIsRef<std::remove_cvref_t<Arguments>> || ...), "a Ref would not survive allocation: pass a Local");
     if constexpr (requires { typename T::Statics; }) {
@@ -131,11 +136,11 @@ class BasicMutator : public MutatorCore {
     }
   }
 
-  template <class T, class F>
+  template <class T, FieldOf<T> F>
   ValueOf<typename F::Value> Get(const Frame<T>& frame, F /*field*/) {
     return frame.template Get<F>(*this);
   }
-  template <class T, class F>
+  template <class T, FieldOf<T> F>
   void Set(Frame<T>& frame, F /*field*/, ValueOf<typename F::Value> value) {
     frame.template Set<F>(*this, value);
   }
@@ -209,10 +214,14 @@ class BasicMutator : public MutatorCore {
   }
   std::size_t SizeOf(Ref<Object> object) { return model_.SizeOf(AddressOf(object), model_.ShapeOf(AddressOf(object))); }
 
-  // Null unless `object` is a T. All arrays of references are of one class.
+  // Null unless `object` is a T. An array of references is only what it was made as: through any other type of array,
+  // a store could put there what its elements' type rules out. One made from a FieldType is an Array<Object>.
   template <class T>
   Ref<T> Cast(Ref<Object> object) {
-    const bool is_one = object && ClassOf(object).Extends(classes_.Get(ClassTable::Resolve<T>()));
+    if (!object) return nullptr;
+    const ClassId id = ClassTable::Resolve<T>();
+    const bool is_one =
+        ReferenceArray<T> ? Model::ArrayTypeOf(AddressOf(object)) == id : ClassOf(object).Extends(classes_.Get(id));
     return MakeRef<T>(is_one ? WordOf(object) : 0);
   }
 
@@ -220,9 +229,13 @@ class BasicMutator : public MutatorCore {
   friend class ClassLife<BasicMutator>;
 
   // A field is stored as the bits of its width, which is how it was cleared. Elements are also seen through spans,
-  // so they keep their type; but not bytes, since a store of a char might change anything.
+  // so they keep their type. The three character types need not, since a span of them may alias anything; and must not,
+  // since the compiler would take each store to change anything.
+  template <class V>
+  static constexpr bool kAliasesAll =
+      std::is_same_v<V, char> || std::is_same_v<V, signed char> || std::is_same_v<V, unsigned char>;
   template <class V, class Key>
-  using Stored = std::conditional_t<std::integral<Key> && sizeof(V) != 1, V, Bits<sizeof(V)>>;
+  using Stored = std::conditional_t<std::integral<Key> && !kAliasesAll<V>, V, Bits<sizeof(V)>>;
 
   struct Place {
     WordIndex holder;
@@ -265,15 +278,17 @@ class BasicMutator : public MutatorCore {
   }
 
   template <class T>
-  [[gnu::always_inline]] Ref<T> Create(ClassId id, std::size_t bytes, std::optional<std::uint32_t> length) {
+  [[gnu::always_inline]] Ref<T> Create(ClassId id, std::size_t bytes, std::optional<std::uint32_t> length,
+                                       bool of_references = false) {
     while (true) {
       const std::size_t word = AllocateZeroed(bytes);
       const WordIndex instance = Narrow(word);
-      model_.WriteHeader(base().AddressOf(word), Model::kConstant ? MarkWord::Fresh() : fresh_mark_, id, length);
-      if (length && id == ClassTable::kReferenceArrayId) Model::Watch(base().AddressOf(word), instance < young_start());
+      const ClassId barrier_bit = of_references && instance < young_start() ? ClassTable::kBarrierBit : 0;
+      model_.WriteHeader(base().AddressOf(word), Model::kConstant ? MarkWord::Fresh() : fresh_mark_, id + barrier_bit,
+                         length);
       if (!model_.has_handles()) return MakeRef<T>(instance);
       if (const WordIndex handle = TakeHandle()) {
-        model_.handle(handle) = {instance, id};
+        model_.handle(handle) = {instance, of_references ? ClassTable::kObjectArrayId : id};
         return MakeRef<T>(handle);
       }
     }
@@ -283,7 +298,8 @@ class BasicMutator : public MutatorCore {
   [[gnu::always_inline]] Ref<T> CreateArray(ClassId id, FieldType element, std::size_t length) {
     if (length > std::numeric_limits<std::uint32_t>::max())
       throw std::length_error("an array has fewer than 2^32 elements");
-    return Create<T>(id, model_.ArrayBytes(length * model_.rules().Width(element)), static_cast<std::uint32_t>(length));
+    return Create<T>(id, model_.ArrayBytes(length * model_.rules().Width(element)), static_cast<std::uint32_t>(length),
+                     element == FieldType::kReference);
   }
 
   template <class T>
@@ -306,8 +322,7 @@ class BasicMutator : public MutatorCore {
     } else if constexpr (Model::kConstant) {
       offset = ConstantLayout<T, LayoutRules{}>::template kOffset<Key>;
     } else {
-      constexpr std::size_t kIndex = T::kClass.IndexOf(Key::kName, Key::kType);
-      offset = model_.shape(ClassTable::Resolve<T>()).field_offsets[kIndex];
+      offset = model_.shape(ClassTable::Resolve<T>()).field_offsets[kFieldIndex<T, Key>];
     }
     return {model_.Instance(WordOf(object)), address + offset};
   }
@@ -328,7 +343,7 @@ class BasicMutator : public MutatorCore {
   template <class Key>
   [[gnu::always_inline]] void Barrier(Place place, WordIndex target) {
     if constexpr (std::integral<Key>) {
-      if (Model::IsWatched(base().AddressOf(place.holder))) Remember(place.slot, model_.Instance(target));
+      if (Model::NeedsBarrier(base().AddressOf(place.holder))) Remember(place.slot, model_.Instance(target));
     } else if (place.holder < young_start()) [[unlikely]] {
       Remember(place.slot, model_.Instance(target));
     }

@@ -56,7 +56,10 @@ MutatorCore::MutatorCore(Heap& heap, Widths widths)
 }
 
 MutatorCore::~MutatorCore() {
-  Assert(locals().empty(), "a Local outlived its mutator");
+  if (!locals().empty()) Die("a Local outlived its mutator");
+  // Detaching waits out a collection, which must not wait in turn for another mutator that this thread is running.
+  std::optional<Blocking> other_blocked;
+  if (MutatorCore* const other = RunningOn(heap_); other != nullptr && other != this) other_blocked.emplace(*other);
   if (!lock_records().empty()) {
     const Resumed running(*this);
     while (!lock_records().empty()) heap_.synchronizer_->Release(*this, lock_records().back());

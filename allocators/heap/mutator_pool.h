@@ -18,6 +18,8 @@ namespace heaphammer {
 //     const Blocking waiting(m);  // While it waits, this thread may run other tasks, which call Run again.
 //     tbb::parallel_invoke(left, right);
 //   });
+//
+// Destroying the pool is a safepoint of the thread that does it.
 template <class M = Mutator>
 class MutatorPool {
  public:

@@ -8,7 +8,11 @@
 
 namespace heaphammer {
 
-// A root for one scope of one thread. Locals die in the reverse order of their making, as variables do.
+inline constexpr const char* kOutOfOrder =
+    "a Local, LocalArray or Frame escaped the scope that made it: they must end in the reverse order of their making";
+
+// A root for one scope of one thread. Locals end in the reverse order of their making, as variables do. Every build
+// stops at one that does not, since the newer ones would no longer be roots.
 template <class T>
 class Local {
  public:
@@ -22,7 +26,7 @@ class Local {
   Local(const Local&) = delete;
   ~Local() {
     mutator_.AssertRunning();
-    Assert(mutator_.locals_top_ == slot_ + 1, "a Local or a Frame escaped the scope that made it");
+    if (mutator_.locals_top_ != slot_ + 1) Die(kOutOfOrder);
     mutator_.locals_top_ = slot_;
   }
 
@@ -70,8 +74,7 @@ class LocalArray {
   LocalArray& operator=(const LocalArray&) = delete;
   ~LocalArray() {
     mutator_.AssertRunning();
-    Assert(mutator_.locals_top_ == slots_.data() + slots_.size(),
-           "a Frame or a LocalArray escaped the scope that made it");
+    if (mutator_.locals_top_ != slots_.data() + slots_.size()) Die(kOutOfOrder);
     mutator_.locals_top_ = slots_.data();
   }
 

@@ -95,10 +95,11 @@ class Verifier {
     const WordIndex young_start = generations_.young_start();
     if (model_.ShapeOf(object).kind == ShapeKind::kReferenceArray) {
       const Range elements = model_.ElementsOf(object);
-      const bool watched = GeneralModel::IsWatched(object);
-      if (holder >= young_start && watched) Report(holder, holder, "is young, but watched as an old array is");
-      if (holder < young_start && !watched && !elements.empty() && !generations_.cards().AllDirty(elements))
-        Report(holder, holder, "has a clean card, but is not watched");
+      const bool needs_barrier = GeneralModel::NeedsBarrier(object);
+      if (holder >= young_start && needs_barrier)
+        Report(holder, holder, "is young, but takes the barrier as an old array does");
+      if (holder < young_start && !needs_barrier && !elements.empty() && !generations_.cards().AllDirty(elements))
+        Report(holder, holder, "has a clean card, but skips the barrier");
     }
     model_.ForEachSlot(object, model_.ShapeOf(object), [&](std::byte* slot) {
       const WordIndex target = model_.Load(slot);

@@ -82,13 +82,12 @@ struct ClassTable::Declarations {
   std::mutex mutex;
   std::vector<Declared> classes;
   std::map<const Lineage*, ClassId> ids;
+  ClassId array_id_end = kFirstTypedArrayId;
   std::vector<ClassTable*> tables;
 };
 
 ClassTable::ClassTable(const LayoutRules& rules)
-    : rules_(rules),
-      shapes_(kMaxClasses * sizeof(Shape), Pages::kSmall),
-      infos_(kMaxClasses * sizeof(void*), Pages::kSmall) {
+    : rules_(rules), shapes_(kIdEnd * sizeof(Shape), Pages::kSmall), infos_(kIdEnd * sizeof(void*), Pages::kSmall) {
   for (std::size_t index = 0; index < kArrayClassNames.size(); ++index) {
     auto info = std::make_unique<ClassInfo>();
     info->name = kArrayClassNames[index];
@@ -96,12 +95,12 @@ ClassTable::ClassTable(const LayoutRules& rules)
     info->kind = info->element_type == FieldType::kReference ? ShapeKind::kReferenceArray : ShapeKind::kPrimitiveArray;
     Add(std::move(info), ArrayId(static_cast<FieldType>(index)));
   }
-  shapes_.As<Shape>()[kWatchedArrayId] = shapes()[kReferenceArrayId];
-  infos_.As<const ClassInfo*>()[kWatchedArrayId] = &Get(kReferenceArrayId);
+  AddArrayIds(kObjectArrayId);
 
   Declarations& declarations = Declarations::Get();
   const std::lock_guard lock(declarations.mutex);
   for (const Declarations::Declared& declared : declarations.classes) Declarations::DefineIn(*this, declared);
+  for (ClassId id = kFirstTypedArrayId; id < declarations.array_id_end; id += 2) AddArrayIds(id);
   declarations.tables.push_back(this);
 }
 
@@ -126,6 +125,13 @@ const ClassInfo& ClassTable::Add(std::unique_ptr<ClassInfo> info, ClassId id) {
           added.kind == ShapeKind::kReferenceArray || added.strength != Strength::kStrong || added.loader != nullptr};
   infos_.As<const ClassInfo*>()[id] = &added;
   return added;
+}
+
+void ClassTable::AddArrayIds(ClassId even_id) {
+  for (const ClassId id : {even_id, even_id | kBarrierBit}) {
+    shapes_.As<Shape>()[id] = shapes()[kObjectArrayId];
+    infos_.As<const ClassInfo*>()[id] = &Get(kObjectArrayId);
+  }
 }
 
 void ClassTable::Remove(const ClassInfo& info) {
@@ -186,6 +192,18 @@ ClassId ClassTable::ResolveFirst(DeclaredId& id, const Lineage& lineage, std::sp
   Declarations& declarations = Declarations::Get();
   const std::lock_guard lock(declarations.mutex);
   const ClassId declared = declarations.Declare(lineage, fields);
+  std::atomic_ref(id).store(DeclaredId{declared}, std::memory_order_release);
+  return declared;
+}
+
+ClassId ClassTable::ResolveFirstArray(DeclaredId& id) {
+  Declarations& declarations = Declarations::Get();
+  const std::lock_guard lock(declarations.mutex);
+  if (id != DeclaredId{}) return static_cast<ClassId>(id);  // Another thread was first.
+  const ClassId declared = declarations.array_id_end;
+  if (declared == kIdEnd) throw std::length_error("a program uses at most 4096 types of array");
+  declarations.array_id_end += 2;
+  for (ClassTable* const table : declarations.tables) table->AddArrayIds(declared);
   std::atomic_ref(id).store(DeclaredId{declared}, std::memory_order_release);
   return declared;
 }

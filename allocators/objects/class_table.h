@@ -19,11 +19,14 @@ namespace heaphammer {
 class ClassTable {
  public:
   static constexpr std::size_t kMaxClasses = 1 << 20;
-  static constexpr std::size_t kMaxTypes = 1 << 12;  // Declared in C++, in the whole program.
+  static constexpr std::size_t kMaxTypes =
+      1 << 12;  // Classes declared in C++, in the whole program. Also types of array.
 
-  // Arrays of references go by two ids, which lead to one class. ObjectModel::Watch says why.
-  static constexpr ClassId kReferenceArrayId = static_cast<ClassId>(FieldType::kReference) + 1;
-  static constexpr ClassId kWatchedArrayId = kReferenceArrayId + 1;
+  // All arrays of references are of one class, to which many ids lead. Each C++ type of array has a pair of them, so
+  // that a cast can tell the types apart. The odd one of a pair marks an array whose stores need the write barrier.
+  static constexpr ClassId kBarrierBit = 1;
+  static constexpr ClassId kObjectArrayId = static_cast<ClassId>(FieldType::kReference) + 2;
+  static_assert((kObjectArrayId & kBarrierBit) == 0);
 
   explicit ClassTable(const LayoutRules& rules);
   ClassTable(const ClassTable&) = delete;
@@ -47,24 +50,31 @@ class ClassTable {
   // Throws std::length_error past kMaxTypes.
   template <class T>
   static ClassId Resolve() {
-    if constexpr (ArrayType<T>) {
+    if constexpr (ArrayType<T> && (!ReferenceArray<T> || std::is_same_v<T, Array<Object>>)) {
       return ArrayId(FieldTypeOf<typename T::Element>());
     } else {
       if (const ClassId id = IdIfResolved<T>(); id != 0) [[likely]] {
         return id;
       }
-      return static_cast<ClassId>(TryRarely([] { return ResolveFirst(declared_id<T>, T::kClass, T::kClass.fields); }));
+      if constexpr (ArrayType<T>) {
+        return static_cast<ClassId>(TryRarely([] { return ResolveFirstArray(declared_id<T>); }));
+      } else {
+        static_assert(ExtendsItsBase<T>,
+                      "a subclass is declared with `static constexpr auto kClass = Extend<Base>(..)`");
+        return static_cast<ClassId>(
+            TryRarely([] { return ResolveFirst(declared_id<T>, T::kClass, T::kClass.fields); }));
+      }
     }
   }
 
   // Else 0. The class's shape is found through its id, and ResolveFirst releases it.
   template <class T>
   static ClassId IdIfResolved() {
-    return static_cast<ClassId>(LoadRacy(declared_id<T>, std::memory_order_consume));
+    return static_cast<ClassId>(LoadDependent(declared_id<T>));
   }
 
   const ClassInfo& Get(ClassId id) const { return *infos_.As<const ClassInfo*>()[id]; }
-  bool Has(ClassId id) const { return id != 0 && id < kMaxClasses && infos_.As<const ClassInfo*>()[id] != nullptr; }
+  bool Has(ClassId id) const { return id != 0 && id < kIdEnd && infos_.As<const ClassInfo*>()[id] != nullptr; }
   const Shape* shapes() const { return shapes_.As<Shape>(); }
   const LayoutRules& rules() const { return rules_; }
 
@@ -73,14 +83,18 @@ class ClassTable {
 
   enum class DeclaredId : ClassId {};  // A type that no store to an object has.
 
-  static constexpr ClassId kFirstDeclaredId = kWatchedArrayId + 1;
+  static constexpr ClassId kFirstDeclaredId = kObjectArrayId + 2;
+  static constexpr ClassId kFirstTypedArrayId = kMaxClasses;
+  static constexpr ClassId kIdEnd = kFirstTypedArrayId + 2 * kMaxTypes;
 
   template <class T>
   static inline constinit DeclaredId declared_id{};
 
-  static constexpr ClassId ArrayId(FieldType element) { return static_cast<ClassId>(element) + 1; }
+  static constexpr ClassId ArrayId(FieldType element) { return static_cast<ClassId>(element) + 2; }
 
   static ClassId ResolveFirst(DeclaredId& id, const Lineage& lineage, std::span<const FieldSpec> fields);
+  static ClassId ResolveFirstArray(DeclaredId& id);
+  void AddArrayIds(ClassId even_id);
   std::unique_ptr<ClassInfo> Derive(std::string name, const ClassInfo* super,
                                     std::span<const FieldInfo> own_fields) const;
   const ClassInfo& Add(std::unique_ptr<ClassInfo> info, ClassId id);

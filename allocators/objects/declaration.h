@@ -40,9 +40,45 @@ concept ArrayType = std::is_same_v<T, Array<typename T::Element>>;
 template <class T>
 concept Primitive = std::is_arithmetic_v<T> && sizeof(T) <= 8;
 
+template <class T>
+concept ReferenceArray = ArrayType<T> && !Primitive<typename T::Element>;
+
+template <class T>
+concept DeclaredClass = requires { T::kClass; };
+
+template <const auto* kDeclaration>
+struct DeclarationIdentity {};
+
+// Whether T's declaration is Ancestor's, or extends it. Only then do Ancestor's fields lie in a T as in an Ancestor.
+template <DeclaredClass T, DeclaredClass Ancestor>
+constexpr bool DeclarationExtends() {
+  using Super = typename decltype(T::kClass)::Super;
+  if constexpr (std::is_same_v<DeclarationIdentity<&T::kClass>, DeclarationIdentity<&Ancestor::kClass>>) {
+    return true;
+  } else if constexpr (std::is_void_v<Super>) {
+    return false;
+  } else {
+    return DeclarationExtends<Super, Ancestor>();
+  }
+}
+
 // Whether a reference to From may be used as a reference to To.
 template <class From, class To>
-concept Subclass = std::is_same_v<To, Object> || std::is_base_of_v<To, From>;
+concept Subclass = std::is_same_v<To, Object> || std::is_same_v<From, To> ||
+                   (std::is_base_of_v<To, From> && (!DeclaredClass<To> || DeclarationExtends<From, To>()));
+
+// C++ cannot list a struct's bases, but an aggregate's first initializer is converted to its first base. This one
+// converts only to a base that T's declaration leaves out.
+template <class T>
+struct UnextendedBase {
+  template <class Base>
+    requires(std::is_base_of_v<Base, T> && !Subclass<T, Base>)
+  operator Base() const;
+};
+
+// False for a struct that inherits from a declared class, and declares itself with Class and not with Extend<base>.
+template <class T>
+concept ExtendsItsBase = DeclaredClass<T> && !requires { T{UnextendedBase<T>{}}; };
 
 template <class T>
 constexpr FieldType FieldTypeOf() {
@@ -90,31 +126,42 @@ struct Lineage {
   std::uint32_t depth = 0;
 };
 
-// A class and all its fields, inherited ones first.
-template <std::size_t kFields, class SuperClass = void>
+// A class and all its fields, inherited ones first. A field is known by its whole type: its name and what it holds.
+template <class SuperClass, class... Own>
 struct Class : Lineage {
   using Super = SuperClass;
 
-  template <class... Fields>
-  constexpr explicit Class(std::string_view class_name, Fields... /*own*/) : Lineage{class_name} {
-    [[maybe_unused]] std::size_t index = kFields - sizeof...(Fields);
+  static constexpr std::size_t kInheritedFields = [] {
+    if constexpr (std::is_void_v<Super>) {
+      return std::size_t{0};
+    } else {
+      return Super::kClass.fields.size();
+    }
+  }();
+  static constexpr std::size_t kFields = kInheritedFields + sizeof...(Own);
+
+  constexpr explicit Class(std::string_view class_name, Own... /*own*/) : Lineage{class_name} {
     if constexpr (!std::is_void_v<Super>) {
       super = &Super::kClass;
       depth = Super::kClass.depth + 1;
       std::copy(Super::kClass.fields.begin(), Super::kClass.fields.end(), fields.begin());
     }
-    ((fields[index++] = {Fields::kName, Fields::kType, depth, ConstantField<Fields>}), ...);
+    [[maybe_unused]] std::size_t index = kInheritedFields;
+    ((fields[index++] = {Own::kName, Own::kType, depth, ConstantField<Own>}), ...);
     RefuseRepeatedNames();
   }
 
-  // Throwing in a constant expression stops the compiler, which quotes the line.
-  constexpr std::size_t IndexOf(std::string_view field_name, FieldType type) const {
-    for (std::size_t index = 0; index < kFields; ++index) {
-      if (fields[index].name == field_name && fields[index].type == type) return index;
+  // The place of F in `fields`, or kFields if the class has no such field.
+  template <class F>
+  static constexpr std::size_t Find() {
+    if constexpr (!std::is_void_v<Super>) {
+      if (const std::size_t index = Super::kClass.template Find<F>(); index < kInheritedFields) return index;
     }
-    throw std::logic_error("the class has no such field");
+    constexpr std::array<bool, sizeof...(Own)> kMatches = {std::is_same_v<F, Own>...};
+    return kInheritedFields + static_cast<std::size_t>(std::ranges::find(kMatches, true) - kMatches.begin());
   }
 
+  // Throwing in a constant expression stops the compiler, which quotes the line.
   constexpr void RefuseRepeatedNames() const {
     for (std::size_t a = 0; a < kFields; ++a) {
       for (std::size_t b = 0; b < a; ++b) {
@@ -126,17 +173,25 @@ struct Class : Lineage {
   std::array<FieldSpec, kFields> fields{};
 };
 
-template <class... Fields>
-Class(std::string_view, Fields...) -> Class<sizeof...(Fields)>;
+template <class... Own>
+Class(std::string_view, Own...) -> Class<void, Own...>;
 
-template <class Super, class... Fields>
-constexpr auto Extend(std::string_view name, Fields... own) {
-  return Class<Super::kClass.fields.size() + sizeof...(Fields), Super>(name, own...);
+template <class Super, class... Own>
+constexpr auto Extend(std::string_view name, Own... own) {
+  return Class<Super, Own...>(name, own...);
 }
+
+template <class F, class T>
+concept FieldOf = ExtendsItsBase<T> && T::kClass.template Find<std::remove_cv_t<F>>() < T::kClass.fields.size();
+
+template <class T, FieldOf<T> F>
+inline constexpr std::size_t kFieldIndex = T::kClass.template Find<std::remove_cv_t<F>>();
 
 // The layout of class T under fixed rules, as constants.
 template <class T, LayoutRules kRules>
 class ConstantLayout {
+  static_assert(ExtendsItsBase<T>, "a subclass is declared with `static constexpr auto kClass = Extend<Base>(..)`");
+
   struct Placed {
     std::array<std::uint32_t, T::kClass.fields.size()> offsets{};
     std::uint32_t bytes = 0;
@@ -150,8 +205,8 @@ class ConstantLayout {
  public:
   static constexpr std::uint32_t kBytes = kPlaced.bytes;
   static constexpr std::uint32_t OffsetAt(std::size_t index) { return kPlaced.offsets[index]; }
-  template <class F>
-  static constexpr std::uint32_t kOffset = kPlaced.offsets[T::kClass.IndexOf(F::kName, F::kType)];
+  template <FieldOf<T> F>
+  static constexpr std::uint32_t kOffset = kPlaced.offsets[kFieldIndex<T, F>];
 };
 
 }  // namespace heaphammer

@@ -61,12 +61,12 @@ class ObjectModel : public HeapBase {
     return static_cast<std::uint32_t>(As<Header32>(array + rules().header_bytes));
   }
 
-  // Stores into an array of references need the write barrier only if it is watched: old, and perhaps with a clean
-  // card. Its class id says so, which makes that one comparison. Once others can see it, it changes only at safepoints.
-  static bool IsWatched(std::byte* array) { return ClassOf(array) == ClassTable::kWatchedArrayId; }
-  static void Watch(std::byte* array, bool watched) {
-    As<Header32>(array + kClassOffset) =
-        Header32{watched ? ClassTable::kWatchedArrayId : ClassTable::kReferenceArrayId};
+  // Stores into an array of references need the write barrier only if it is old and may have a clean card. A bit of its
+  // class id says so, which makes that one test. Once others can see the array, the bit changes only at safepoints.
+  static bool NeedsBarrier(std::byte* array) { return (ClassOf(array) & ClassTable::kBarrierBit) != 0; }
+  static ClassId ArrayTypeOf(std::byte* array) { return ClassOf(array) & ~ClassTable::kBarrierBit; }
+  static void SetNeedsBarrier(std::byte* array, bool needed) {
+    As<Header32>(array + kClassOffset) = Header32{ArrayTypeOf(array) | (needed ? ClassTable::kBarrierBit : 0)};
   }
 
   // It leaves the upper half of a wide class pointer, which must be zero already.

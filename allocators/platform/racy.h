@@ -3,8 +3,6 @@
 // Compilers reload everything after an atomic operation, however relaxed, but not after a volatile one; and GCC and
 // Clang make an aligned volatile access one instruction, as Linux relies on. ThreadSanitizer gets the real atomics, so
 // that it knows the race to be meant.
-//
-// A load may also be memory_order_consume: the processor orders whatever is found through the value that it read.
 #pragma once
 
 #include <atomic>
@@ -23,8 +21,8 @@ namespace heaphammer {
 #ifdef HEAPHAMMER_THREAD_SANITIZER
 
 template <class Flag>
-Flag LoadRacy(Flag& flag, std::memory_order order = std::memory_order_relaxed) {
-  return std::atomic_ref(flag).load(order);
+Flag LoadRacy(Flag& flag) {
+  return std::atomic_ref(flag).load(std::memory_order_relaxed);
 }
 template <class Flag>
 void StoreRacy(Flag& flag, std::type_identity_t<Flag> value) {
@@ -34,7 +32,7 @@ void StoreRacy(Flag& flag, std::type_identity_t<Flag> value) {
 #else
 
 template <class Flag>
-Flag LoadRacy(Flag& flag, std::memory_order /*order*/ = std::memory_order_relaxed) {
+Flag LoadRacy(Flag& flag) {
   return static_cast<volatile Flag&>(flag);
 }
 template <class Flag>
@@ -43,5 +41,16 @@ void StoreRacy(Flag& flag, std::type_identity_t<Flag> value) {
 }
 
 #endif
+
+// Pairs with a release store, for what is then found through the value that it read. On x86-64 every load acquires, and
+// a compiler cannot move a load before the one that gives its address. Elsewhere it is an acquire.
+template <class Flag>
+Flag LoadDependent(Flag& flag) {
+#if defined(__x86_64__) && !defined(HEAPHAMMER_THREAD_SANITIZER)
+  return LoadRacy(flag);
+#else
+  return std::atomic_ref(flag).load(std::memory_order_acquire);
+#endif
+}
 
 }  // namespace heaphammer

@@ -5,12 +5,19 @@
 #include <cerrno>
 #include <system_error>
 
+#include "allocators/platform/assert.h"
+
 namespace heaphammer {
+namespace {
+
+constexpr int kProtection = PROT_READ | PROT_WRITE;
+constexpr int kMappingFlags = MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE;
+
+}  // namespace
 
 Reservation::Reservation(std::size_t bytes, Pages pages) {
   const std::size_t mapped_bytes = AlignUp(bytes, kHugePageBytes) + kHugePageBytes;
-  void* const mapped =
-      mmap(nullptr, mapped_bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+  void* const mapped = mmap(nullptr, mapped_bytes, kProtection, kMappingFlags, -1, 0);
   if (mapped == MAP_FAILED) {
     throw std::system_error(errno, std::generic_category(), "cannot reserve " + FormatSize(bytes) + " of addresses");
   }
@@ -25,10 +32,24 @@ Reservation::~Reservation() { munmap(mapping_.begin, mapping_.size()); }
 
 void GiveBack(Range pages) { madvise(pages.begin, pages.size(), MADV_DONTNEED); }
 
-void MoveHugePage(std::byte* from, std::byte* to) {
-  mremap(from, kHugePageBytes, kHugePageBytes, MREMAP_MAYMOVE | MREMAP_FIXED | MREMAP_DONTUNMAP, to);
+bool MoveHugePage(std::byte* from, std::byte* to) {
+  if (mremap(from, kHugePageBytes, kHugePageBytes, MREMAP_MAYMOVE | MREMAP_FIXED | MREMAP_DONTUNMAP, to) !=
+      MAP_FAILED) {
+    return true;
+  }
+  // The kernel unmaps `to` before the last of the steps that can fail.
+  if (mmap(to, kHugePageBytes, kProtection, kMappingFlags | MAP_FIXED_NOREPLACE, -1, 0) == to) {
+    madvise(to, kHugePageBytes, MADV_HUGEPAGE);
+  } else if (errno != EEXIST) {
+    Die("the kernel unmapped a page of the heap and will not map it again; vm.max_map_count may be too low");
+  }
+  return false;
 }
 
-void Forbid(Range pages) { mprotect(pages.begin, pages.size(), PROT_NONE); }
+void Forbid(Range pages) {
+  if (mprotect(pages.begin, pages.size(), PROT_NONE) != 0) {
+    throw std::system_error(errno, std::generic_category(), "cannot make a guard page");
+  }
+}
 
 }  // namespace heaphammer

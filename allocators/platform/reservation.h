@@ -33,12 +33,13 @@ class Reservation {
 };
 
 // These take whole pages of a reservation.
-void GiveBack(Range pages);  // Frees their memory; they read as zero afterwards.
-void Forbid(Range pages);    // Makes every access fault.
+void GiveBack(Range pages);  // Frees their memory, unless it is locked. What they held is lost.
+void Forbid(Range pages);    // Makes every access fault. Throws std::system_error when the kernel refuses.
 
 // Gives one huge page's memory to another address, in place of whatever was there. It saves the kernel freeing and
-// zeroing it, and a virtual machine's host fetching it again. Before Linux 5.7 it does nothing.
-void MoveHugePage(std::byte* from, std::byte* to);
+// zeroing it, and a virtual machine's host fetching it again. Returns false when the kernel refuses, as it does before
+// Linux 5.7; both addresses stay usable even then.
+[[nodiscard]] bool MoveHugePage(std::byte* from, std::byte* to);
 
 // A zeroed table that is cheap to make at any size: calloc leaves the pages of a large one untouched.
 template <class T>

@@ -36,6 +36,14 @@ void KeepSchedulerIfSanitized() {
       __tsan_acquire != nullptr ? new tbb::task_scheduler_handle(tbb::attach{}) : nullptr;
 }
 
+// From oneTBB 2022.0 to 2022.2, a deferred task is counted in a record of the arena in which it was made. Outside any
+// that is the thread's own, which is freed when the thread exits, though the task may not have run (oneTBB's pull
+// request 1785). So a task that can outlive its maker is made within the arena that will run it.
+template <class Work>
+tbb::task_handle DeferIn(tbb::task_arena& arena, tbb::task_group& group, Work work) {
+  return arena.execute([&] { return group.defer(std::move(work)); });
+}
+
 // Lets all threads through together or, past a deadline, none.
 class StartBarrier {
  public:
@@ -89,7 +97,7 @@ struct Arena {
   char join = 0;
 };
 
-// One slot is kept for the thread that closes the arena.
+// One slot is kept for the thread that submits to the arena or closes it, so that neither waits for a worker.
 Arena* OpenArena(int workers) {
   KeepSchedulerIfSanitized();
   return new Arena{tbb::task_arena(workers + 1)};
@@ -97,7 +105,7 @@ Arena* OpenArena(int workers) {
 
 void Enqueue(Arena* arena, Callback callback) {
   AnnounceRelease(&arena->fork);
-  arena->arena.enqueue(arena->tasks.defer([arena, callback] {
+  arena->arena.enqueue(DeferIn(arena->arena, arena->tasks, [arena, callback] {
     AnnounceAcquire(&arena->fork);
     callback.function(callback.context, 0);
     AnnounceRelease(&arena->join);
@@ -114,7 +122,7 @@ void CloseArena(Arena* arena) {
 // whose only task is never run, and is let go when that task's handle is destroyed.
 struct Crew {
   explicit Crew(int threads) : arena(threads, threads), groups(threads - 1) {
-    for (tbb::task_group& group : groups) holds.push_back(group.defer([] {}));
+    for (tbb::task_group& group : groups) holds.push_back(DeferIn(arena, group, [] {}));
   }
 
   tbb::task_arena arena;

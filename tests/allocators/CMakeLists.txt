@@ -1,7 +1,9 @@
 heaphammer_test(allocators_test
   SOURCES
     objects/layout_test.cpp
+    platform/reservation_test.cpp
     platform/suggestion_test.cpp
+    platform/threads_test.cpp
     platform/units_test.cpp
   LIBRARIES heaphammer_platform)
 
@@ -10,6 +12,7 @@ heaphammer_test(heap_test
   SOURCES
     backends/backends_test.cpp
     backends/pools_test.cpp
+    heap/aliasing_test.cpp
     heap/barrier_test.cpp
     heap/classes_test.cpp
     heap/locks_test.cpp
@@ -18,6 +21,8 @@ heaphammer_test(heap_test
     heap/references_test.cpp
     heap/safepoint_test.cpp
     heap/sizing_test.cpp
+    heap/type_safety_test.cpp
   LIBRARIES heaphammer_heap nlohmann_json::nlohmann_json)
+set_source_files_properties(heap/aliasing_test.cpp PROPERTIES COMPILE_OPTIONS -O2)
 
 add_subdirectory(heap/diagnostics)

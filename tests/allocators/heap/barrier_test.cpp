@@ -9,59 +9,59 @@ namespace {
 using Links = Array<Link>;
 
 // Calls `look` with the address of the object that a Local holds.
-void WithAddressOf(Heap& heap, const Local<Links>& array, const std::function<void(std::byte*)>& look) {
+void WithAddressOf(Heap& heap, const auto& array, const std::function<void(std::byte*)>& look) {
   heap.Inspect([&](const HeapView& view) { look(view.model().AddressOf(*static_cast<const WordIndex*>(array.id()))); });
 }
 
-bool IsWatched(Heap& heap, const Local<Links>& array) {
-  bool watched = false;
-  WithAddressOf(heap, array, [&](std::byte* address) { watched = GeneralModel::IsWatched(address); });
-  return watched;
+bool NeedsBarrier(Heap& heap, const auto& array) {
+  bool needed = false;
+  WithAddressOf(heap, array, [&](std::byte* address) { needed = GeneralModel::NeedsBarrier(address); });
+  return needed;
 }
 
-void StoreNew(Mutator& m, const Local<Links>& array, std::uint32_t index, int value) {
+void StoreNew(Mutator& m, const auto& array, std::uint32_t index, int value) {
   const Ref<Link> link = m.New<Link>();
   m.Set(link, Link::kValue, value);
   m.Set(array, index, link);
 }
 
-TEST(Barrier, AnArrayIsWatchedWhileItIsOldAndHasACleanCard) {
+TEST(Barrier, AnArrayNeedsItWhileItIsOldAndHasACleanCard) {
   Rig rig(std::string(kSmallFixed) + "-XX:MaxTenuringThreshold=1");
   const Local array(rig.m, rig.m.NewArray<Link>(1000));
-  EXPECT_FALSE(IsWatched(rig.heap, array));
+  EXPECT_FALSE(NeedsBarrier(rig.heap, array));
   rig.Full();
-  EXPECT_TRUE(IsWatched(rig.heap, array));
+  EXPECT_TRUE(NeedsBarrier(rig.heap, array));
   EXPECT_EQ(rig.m.ClassOf(array).name, "Object[]");
 
   for (std::uint32_t index = 0; index < 500; ++index) StoreNew(rig.m, array, index, 1);
   rig.Minor();
-  EXPECT_TRUE(IsWatched(rig.heap, array));
+  EXPECT_TRUE(NeedsBarrier(rig.heap, array));
 
   for (std::uint32_t index = 0; index < 1000; ++index) StoreNew(rig.m, array, index, 2);
   rig.Minor();
-  EXPECT_FALSE(IsWatched(rig.heap, array));
+  EXPECT_FALSE(NeedsBarrier(rig.heap, array));
   EXPECT_TRUE(rig.m.Cast<Links>(array));
 
   rig.Minor();  // It promotes the elements, which leaves the cards clean.
-  EXPECT_TRUE(IsWatched(rig.heap, array));
+  EXPECT_TRUE(NeedsBarrier(rig.heap, array));
 }
 
-TEST(Barrier, AnArrayThatIsMadeOldIsWatchedFromTheStart) {
+TEST(Barrier, AnArrayThatIsMadeOldNeedsItFromTheStart) {
   Rig rig(std::string(kSmallFixed) + "-XX:PretenureSizeThreshold=1k");
   const Local array(rig.m, rig.m.NewArray<Link>(1000));
-  const Local untyped(rig.m, rig.m.Cast<Links>(rig.m.NewArray(FieldType::kReference, 1000)));
-  EXPECT_TRUE(IsWatched(rig.heap, array));
-  EXPECT_TRUE(IsWatched(rig.heap, untyped));
+  const Local untyped(rig.m, rig.m.NewArray(FieldType::kReference, 1000));
+  EXPECT_TRUE(NeedsBarrier(rig.heap, array));
+  EXPECT_TRUE(NeedsBarrier(rig.heap, untyped));
 }
 
-TEST(Barrier, TheVerifierCatchesAnArrayThatIsWronglyWatchedOrNot) {
+TEST(Barrier, TheVerifierCatchesAnArrayThatWronglyTakesOrSkipsIt) {
   Rig rig(kSmallFixed);
   const Local array(rig.m, rig.m.NewArray<Link>(1000));
-  const auto problem_if = [&](bool watched) {
-    WithAddressOf(rig.heap, array, [&](std::byte* address) { GeneralModel::Watch(address, watched); });
+  const auto problem_if = [&](bool needed) {
+    WithAddressOf(rig.heap, array, [&](std::byte* address) { GeneralModel::SetNeedsBarrier(address, needed); });
     return rig.heap.Verify().value_or("");
   };
-  EXPECT_NE(problem_if(true).find("is young, but watched"), std::string::npos);
+  EXPECT_NE(problem_if(true).find("is young, but takes the barrier"), std::string::npos);
   EXPECT_EQ(problem_if(false), "");
   rig.Full();
   EXPECT_NE(problem_if(false).find("has a clean card"), std::string::npos);

@@ -95,6 +95,18 @@ TEST(Safepoints, PooledMutatorsHoldUpNothingBetweenTasksAndMayNest) {
   EXPECT_EQ(sum, 20 * SumBelow(1000));
 }
 
+TEST(Safepoints, AThreadThatRunsAMutatorCanDestroyAPoolWhileAnotherCollects) {
+  Heap heap(OptionsFrom(kSmallFixed));
+  auto pool = std::make_unique<MutatorPool<>>(heap);
+  pool->Run([](Mutator& pooled) { pooled.Lock(pooled.New<Link>()); });  // The lock is for the pool to release.
+  Mutator own(heap);
+  const std::jthread collector([&] { heap.Collect(CollectionKind::kMinor); });
+  // Time for the collector to start waiting for `own`. If it is late, the test passes without showing anything.
+  std::this_thread::sleep_for(std::chrono::milliseconds(50));
+  pool.reset();
+  while (heap.Stats().minor_collections == 0) std::this_thread::yield();
+}
+
 // Keeps its tasks until it is told to run them.
 class LateExecutor final : public Executor {
  public:
