@@ -5,9 +5,9 @@
 #include <bit>
 #include <thread>
 #include <utility>
-#include <vector>
 
 #include "workloads/native_memory.h"
+#include "workloads/reference_counter.h"
 
 namespace heaphammer {
 
@@ -29,9 +29,8 @@ struct PrefixingAllocator {
 };
 
 // Fields, elements and roots each hold a count. A plain reference holds none, so a count that is given up stays owed
-// until the thread next allocates, polls or blocks, which is as long as a reference is good for. Taking a count that
-// was just given up cancels both, as moving a smart pointer does; every other change is an atomic operation.
-// Nothing looks for cycles, so they leak.
+// until the thread next allocates, polls or blocks, which is as long as a reference is good for. Nothing looks
+// for cycles, so they leak.
 template <BlockAllocator Allocator>
 class CountedMemory : NativeMemory<PrefixingAllocator<Allocator>> {
   using Native = NativeMemory<PrefixingAllocator<Allocator>>;
@@ -45,10 +44,12 @@ class CountedMemory : NativeMemory<PrefixingAllocator<Allocator>> {
   template <class T>
   class Local : public Native::template Local<T> {
    public:
-    Local(CountedMemory& memory, T* held) : Native::template Local<T>{held}, memory_(memory) { memory.Retain(held); }
+    Local(CountedMemory& memory, T* held) : Native::template Local<T>{held}, memory_(memory) {
+      memory.counter_.Retain(held);
+    }
     Local(const Local&) = delete;
     Local& operator=(const Local&) = delete;
-    ~Local() { memory_.Owe(this->get()); }
+    ~Local() { memory_.counter_.Owe(this->get()); }
 
    private:
     CountedMemory& memory_;
@@ -101,8 +102,8 @@ class CountedMemory : NativeMemory<PrefixingAllocator<Allocator>> {
   void Set(const Holder& object, Key key, Value value) {
     auto& slot = Native::SlotOf(Native::Pointer(object), key);
     if constexpr (std::is_pointer_v<std::remove_reference_t<decltype(slot)>>) {
-      Retain(value);
-      Owe(std::exchange(slot, value));
+      counter_.Retain(value);
+      counter_.Owe(std::exchange(slot, value));
     } else {
       slot = value;
     }
@@ -114,19 +115,19 @@ class CountedMemory : NativeMemory<PrefixingAllocator<Allocator>> {
   auto GetShared(const Holder& object, Key key) {
     const std::atomic_ref slot(Native::SlotOf(Native::Pointer(object), key));
     auto* const target = LockSlot(slot);
-    if (target != nullptr) Increment(target);
+    Counter::Increment(target);
     slot.store(target, std::memory_order_release);
-    Owe(target);
+    counter_.Owe(target);
     return target;
   }
   template <class Holder, class Key, class Value>
   auto Exchange(const Holder& object, Key key, Value value) {
     const std::atomic_ref slot(Native::SlotOf(Native::Pointer(object), key));
     // Not Retain: the caller may go on using `value`, which another thread can take from the slot at once.
-    if (value != nullptr) Increment(value);
+    Counter::Increment(value);
     auto* const former = LockSlot(slot);
     slot.store(value, std::memory_order_release);
-    Owe(former);
+    counter_.Owe(former);
     return former;
   }
 
@@ -142,14 +143,8 @@ class CountedMemory : NativeMemory<PrefixingAllocator<Allocator>> {
   template <class Holder>
   void Drop(const Holder& /*object*/) {}
 
-  // The list of what is owed is also the work list, so a chain of any length is released without recursion.
   void Poll() {
-    while (!owed_.empty()) {
-      void* const object = owed_.back();
-      owed_.pop_back();
-      // Releases this thread's use of the object, and acquires the others' for whoever ends it.
-      if (std::atomic_ref(HeaderOf(object).count).fetch_sub(1, std::memory_order_acq_rel) == 1) Destroy(object);
-    }
+    counter_.Settle([this](void* object) { Destroy(object); });
   }
 
   void Block(auto wait) {
@@ -167,8 +162,9 @@ class CountedMemory : NativeMemory<PrefixingAllocator<Allocator>> {
     std::uint16_t words;
     std::uint16_t references;  // A bit for each word that holds one.
   };
+  using Counter = ReferenceCounter<-std::ptrdiff_t{PrefixingAllocator<Allocator>::kPrefixBytes}>;
   struct Header {
-    std::uint32_t count;
+    typename Counter::Count count;
     Shape shape;
   };
   static_assert(sizeof(Header) == PrefixingAllocator<Allocator>::kPrefixBytes);
@@ -191,7 +187,7 @@ class CountedMemory : NativeMemory<PrefixingAllocator<Allocator>> {
   T* Adopt(T* object, Shape shape, std::size_t bytes) {
     HeaderOf(object) = {1, shape};
     balance_bytes_ += sizeof(Header) + bytes;
-    owed_.push_back(object);
+    counter_.Owe(object);
     return object;
   }
   template <class E>
@@ -199,34 +195,17 @@ class CountedMemory : NativeMemory<PrefixingAllocator<Allocator>> {
     return Adopt(array, {0, Primitive<E> ? sizeof(E) << 1 : 1}, Native::BytesOf(array));
   }
 
-  // Relaxed: the caller has a reference, so the count cannot reach zero meanwhile.
-  static void Increment(void* object) {
-    std::atomic_ref(HeaderOf(object).count).fetch_add(1, std::memory_order_relaxed);
-  }
-
-  void Retain(void* object) {
-    if (!owed_.empty() && owed_.back() == object) {
-      owed_.pop_back();
-    } else if (object != nullptr) {
-      Increment(object);
-    }
-  }
-
-  void Owe(void* object) {
-    if (object != nullptr) owed_.push_back(object);
-  }
-
   void Destroy(void* object) {
     const Shape shape = HeaderOf(object).shape;
     void** const words = static_cast<void**>(object);
     std::size_t bytes = shape.words * sizeof(void*);
     if (shape.words != 0) {
-      for (unsigned left = shape.references; left != 0; left &= left - 1) Owe(words[std::countr_zero(left)]);
+      for (unsigned left = shape.references; left != 0; left &= left - 1) counter_.Owe(words[std::countr_zero(left)]);
     } else {
       const std::uint32_t length = Length(static_cast<Array<Object>*>(object));
       const bool refers = shape.references == 1;
       bytes = Native::ArrayBytes(length, refers ? sizeof(void*) : shape.references >> 1);
-      for (std::size_t word = refers ? length : 0; word > 0; --word) Owe(words[word]);
+      for (std::size_t word = refers ? length : 0; word > 0; --word) counter_.Owe(words[word]);
     }
     balance_bytes_ -= sizeof(Header) + bytes;
     Native::allocator().Release(object, bytes);
@@ -241,7 +220,7 @@ class CountedMemory : NativeMemory<PrefixingAllocator<Allocator>> {
     return held;
   }
 
-  std::vector<void*> owed_;
+  Counter counter_;
   std::uint64_t balance_bytes_ = 0;
 };
 

@@ -2,24 +2,11 @@
 
 #include <fmt/core.h>
 
-#include <atomic>
-
 #include "allocators/heap/diagnostics/histogram.h"
 #include "workloads/scenario/class_map.h"
 #include "workloads/scenario/error.h"
 
 namespace heaphammer::scenario {
-namespace {
-
-// Set in the count of an object that is in links_ or referrers_.
-constexpr std::uint64_t kLinkedBit = std::uint64_t{1} << 63;
-
-// Atomic, since that is the price of counting objects that threads may share.
-std::atomic_ref<std::uint64_t> CountOf(std::byte* object) {
-  return std::atomic_ref(*reinterpret_cast<std::uint64_t*>(object));
-}
-
-}  // namespace
 
 const Instruction* FindUncountable(const Program& program) {
   return program.Find({Op::kNewQueue, Op::kPoll, Op::kNewLoader, Op::kHash, Op::kMonitor, Op::kHeader});
@@ -99,36 +86,23 @@ CountedStore::Ref CountedStore::Create(const ClassInfo& info, std::size_t bytes)
 // Counting.
 
 void CountedStore::Replace(Ref& holder, Ref object) {
-  Retain(object);
+  Counter::Increment(object);
   Release(std::exchange(holder, object));
 }
 
-void CountedStore::Retain(Ref object) {
-  if (object != nullptr) CountOf(object).fetch_add(1, std::memory_order_relaxed);
-}
-
 void CountedStore::Release(Ref object) {
-  while (true) {
-    // Acquire and release: whoever destroys an object must see every other holder's writes.
-    if (object != nullptr && (CountOf(object).fetch_sub(1, std::memory_order_acq_rel) & ~kLinkedBit) == 1)
-      Destroy(object);
-    if (dying_.empty()) return;
-    object = dying_.back();
-    dying_.pop_back();
-  }
+  counter_.Release(object, [this](void* dead) { Destroy(static_cast<Ref>(dead)); });
 }
 
 void CountedStore::Destroy(Ref object) {
   const ClassInfo& info = ClassOf(object);
-  const auto let_go = [&](std::size_t offset) {
-    if (const Ref target = GetReference(object, offset)) dying_.push_back(target);
-  };
+  const auto let_go = [&](std::size_t offset) { counter_.Owe(GetReference(object, offset)); };
   const std::size_t length = info.is_array() ? Length(object) : 0;
   for (const std::uint32_t offset : info.reference_offsets) let_go(offset);
   if (info.kind == ShapeKind::kReferenceArray) {
     for (std::size_t index = 0; index < length; ++index) let_go(rules().array_base() + index * sizeof(Ref));
   }
-  if (CountOf(object).load(std::memory_order_relaxed) == kLinkedBit) Unlink(object);
+  if (Get<bool>(object, kLinkedOffset)) Unlink(object);
   const std::size_t bytes = info.is_array() ? SizeOf(info, length) : info.instance_bytes;
   --census_[info.id].objects;
   census_[info.id].bytes -= bytes;
@@ -153,11 +127,11 @@ CountedStore::Ref CountedStore::NewReference(Strength strength, Ref referent, Re
   const ClassInfo& info = *reference_classes_.at(strength);
   const Ref reference = Create(info, info.instance_bytes);
   links_[reference] = {strength, referent};
-  CountOf(reference) |= kLinkedBit;
+  Set(reference, kLinkedOffset, true);
   if (referent == nullptr) return reference;
   referrers_[referent].insert(reference);
-  CountOf(referent) |= kLinkedBit;
-  if (strength == Strength::kSoft) Retain(referent);
+  Set(referent, kLinkedOffset, true);
+  if (strength == Strength::kSoft) Counter::Increment(referent);
   return reference;
 }
 
@@ -173,7 +147,7 @@ void CountedStore::Unlink(Ref object) {
   const auto link = links_.extract(object);
   if (!link || link.mapped().referent == nullptr) return;
   referrers_[link.mapped().referent].erase(object);
-  if (link.mapped().strength == Strength::kSoft && soft_links_count_) dying_.push_back(link.mapped().referent);
+  if (link.mapped().strength == Strength::kSoft && soft_links_count_) counter_.Owe(link.mapped().referent);
 }
 
 // Those whose referents have other holders go on as before.
@@ -188,7 +162,7 @@ void CountedStore::ClearSoftReferences() {
   soft_links_count_ = false;
   for (const Ref referent : soft_referents()) Release(referent);
   soft_links_count_ = true;
-  for (const Ref referent : soft_referents()) Retain(referent);
+  for (const Ref referent : soft_referents()) Counter::Increment(referent);
 }
 
 // What statements tell.
@@ -221,7 +195,7 @@ std::string CountedStore::Why(std::size_t slot) const {
   const Ref object = link == links_.end() ? roots_[slot] : link->second.referent;
   if (object == nullptr) return "the reference is cleared";
   return fmt::format("{} has a count of {}; counting does not know who holds it", ClassOf(object).name,
-                     CountOf(object).load(std::memory_order_relaxed) & ~kLinkedBit);
+                     Counter::CountOf(object).load(std::memory_order_relaxed));
 }
 
 }  // namespace heaphammer::scenario

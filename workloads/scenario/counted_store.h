@@ -8,6 +8,7 @@
 
 #include "allocators/backends/backend.h"
 #include "allocators/objects/class_table.h"
+#include "workloads/reference_counter.h"
 #include "workloads/scenario/observer.h"
 #include "workloads/scenario/store.h"
 
@@ -82,6 +83,10 @@ class CountedStore {
   std::string Why(std::size_t slot) const;
 
  private:
+  // The first word of an object is its count, and then whether it is in links_ or referrers_.
+  using Counter = ReferenceCounter<0>;
+  static constexpr std::size_t kLinkedOffset = sizeof(Counter::Count);
+
   struct LoadedClass {
     ClassIndex index;
     const ClassInfo* statics;
@@ -100,7 +105,6 @@ class CountedStore {
   void ClearSoftReferences();
 
   void Replace(Ref& holder, Ref object);
-  static void Retain(Ref object);
   void Release(Ref object);
   void Destroy(Ref object);
   void Unlink(Ref object);
@@ -121,7 +125,7 @@ class CountedStore {
   std::unordered_map<Ref, Link> links_;
   std::unordered_map<Ref, std::unordered_set<Ref>> referrers_;  // The inverse of links_.
   bool soft_links_count_ = true;
-  std::vector<Ref> dying_;  // In place of recursion, which a long list would take too deep.
+  Counter counter_;
 };
 
 }  // namespace heaphammer::scenario
