@@ -54,9 +54,10 @@ heaphammer_library(heaphammer_collectors
 
 heaphammer_library(heaphammer_heap
   SOURCES
-    heap/adaptive_sizing.cpp
-    heap/chronicle.cpp
-    heap/class_registry.cpp
+    heap/classes/class_registry.cpp
+    heap/collection/driver.cpp
+    heap/collection/fallback_allocator.cpp
+    heap/collection/old_generation.cpp
     heap/diagnostics/diagnostics.cpp
     heap/diagnostics/full_collection_watch.cpp
     heap/diagnostics/gc_log.cpp
@@ -65,22 +66,29 @@ heaphammer_library(heaphammer_heap
     heap/diagnostics/hprof.cpp
     heap/diagnostics/hprof_classes.cpp
     heap/diagnostics/hprof_stream.cpp
+    heap/diagnostics/inspector.cpp
     heap/diagnostics/object_graph.cpp
     heap/diagnostics/retention.cpp
-    heap/eden.cpp
+    heap/diagnostics/statistics.cpp
+    heap/diagnostics/verifier.cpp
     heap/flags.cpp
-    heap/footprint.cpp
-    heap/global_roots.cpp
     heap/heap.cpp
     heap/heap_view.cpp
-    heap/monitor.cpp
-    heap/mutator_core.cpp
+    heap/locks/monitor.cpp
+    heap/locks/synchronizer.cpp
     heap/options.cpp
-    heap/reclaimer.cpp
-    heap/safepoint.cpp
-    heap/synchronizer.cpp
-    heap/tenuring_policy.cpp
-    heap/verifier.cpp
-    heap/world.cpp
+    heap/policy/adaptive_sizing.cpp
+    heap/policy/collection_rules.cpp
+    heap/policy/sizing.cpp
+    heap/policy/tenuring_policy.cpp
+    heap/spaces/eden.cpp
+    heap/spaces/footprint.cpp
+    heap/spaces/spaces.cpp
+    heap/threads/allocation_window.cpp
+    heap/threads/global_roots.cpp
+    heap/threads/mutator_core.cpp
+    heap/threads/mutator_thread.cpp
+    heap/threads/safepoint.cpp
+    heap/threads/world.cpp
   PUBLIC heaphammer_collectors)
 add_library(heaphammer::heap ALIAS heaphammer_heap)

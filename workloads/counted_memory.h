@@ -29,8 +29,8 @@ struct PrefixingAllocator {
 };
 
 // Fields, elements and roots each hold a count. A plain reference holds none, so a count that is given up stays owed
-// until the thread next allocates, polls or blocks, which is as long as a reference is good for. Nothing looks
-// for cycles, so they leak.
+// until the thread next allocates, polls or blocks, which is as long as a reference is good for.
+// Nothing looks for cycles, so they leak.
 template <BlockAllocator Allocator>
 class CountedMemory : NativeMemory<PrefixingAllocator<Allocator>> {
   using Native = NativeMemory<PrefixingAllocator<Allocator>>;

@@ -1,183 +1,16 @@
 #include "allocators/collectors/collectors.h"
 
-#include <deque>
 #include <numeric>
 
-#include "allocators/collectors/card_scanner.h"
-#include "allocators/collectors/compactor.h"
-#include "allocators/collectors/mark_worker.h"
-#include "allocators/collectors/scavenge_worker.h"
-#include "allocators/collectors/sweeper.h"
+#include "allocators/collectors/collectors_for.h"
 
 namespace heaphammer {
-namespace {
-
-// Below these amounts, waking another thread takes longer than the work.
-constexpr int kSoloOffers = 32;
-constexpr std::size_t kGroupsWorthSharing = 32;
-constexpr std::size_t kRegionsWorthSharing = 8;
-
-template <class Model>
-class CollectorsFor final : public Collectors {
- public:
-  CollectorsFor(Generations& generations, const ClassTable& classes, Gang& gang)
-      : model_(generations.base(), classes, generations.handles()),
-        generations_(generations),
-        gang_(gang),
-        live_(generations.reserved_bytes(), generations.table_pages()),
-        ranks_((generations.reserved_bytes() / kWordBytes / WordBitmap::kCellWords + 1) * sizeof(std::uint32_t),
-               generations.table_pages()) {
-    for (int worker = 0; worker < gang.workers(); ++worker) {
-      card_scanners_.emplace_back(model_, generations);
-      scavengers_.emplace_back(model_, generations, block_locks_);
-      markers_.emplace_back(model_, classes, live_, block_locks_);
-    }
-  }
-
-  ScavengeResult Scavenge(const RootSet& roots, const ScavengeOrders& orders) override {
-    GatherCards(orders.stress);
-    CopyReachable(roots, orders);
-    ScavengeResult result;
-    for (ScavengeWorker<Model>& worker : scavengers_) result += worker.Finish();
-    const auto relocate = [this](WordIndex instance) -> WordIndex {
-      if (instance < generations_.young_start()) return instance;
-      const MarkWord mark(Model::MarkOf(model_.AddressOf(instance)).load(std::memory_order_relaxed));
-      if (mark.forwarded()) return mark.forwardee();
-      return mark.stranded() ? instance : 0;
-    };
-    result.cleared = SettleWeak(scavengers_, {&roots.weak}, HandlePool::Scope::kYoung, relocate);
-    for (CardScanner<Model>& scanner : card_scanners_) result.dirty_cards += scanner.Finish();
-    if (result.stranded_bytes == 0) {
-      for (Space* const space : {&generations_.eden(), &generations_.from()}) {
-        Poison(space->extent());
-        space->SetExtent(0);
-      }
-      generations_.SwapSurvivors();
-    }
-    return result;
-  }
-
-  MarkResult Mark(const RootSet& roots, const TraceOrders& orders) override {
-    for (std::size_t index = 0; index < Generations::kSpaces; ++index) {
-      live_.Clear(model_.WordOf(marked_[index].begin), model_.WordOf(marked_[index].end));
-      marked_[index] = generations_.spaces()[index].extent();
-    }
-    MarkResult result = {.workers = MarkReachable(roots, orders)};
-    result.cleared = SettleWeak(markers_, {&roots.weak, &roots.classes}, HandlePool::Scope::kAll,
-                                [this](WordIndex instance) { return live_.bits().Test(instance) ? instance : 0; });
-    // A queue may now point to a cleared reference, which marking did not see.
-    if (result.cleared != ClearedReferences{}) tidy_end_ = 0;
-    for (std::size_t index = 0; index < Generations::kSpaces; ++index) {
-      const std::size_t words =
-          live_.bits().CountCells(model_.WordOf(marked_[index].begin), model_.WordOf(marked_[index].end));
-      (index == 0 ? result.old_bytes : result.young_bytes) += words * kWordBytes;
-    }
-    return result;
-  }
-
-  std::size_t Sweep() override {
-    tidy_end_ = 0;
-    return SweepOld(generations_, live_);
-  }
-
-  void Compact(const RootSet& roots, std::size_t resident_limit_bytes, const CollectorStress& stress) override {
-    Compactor<Model>(model_, generations_, live_, ranks_.As<std::uint32_t>(), tidy_end_)
-        .Run(roots, gang_, resident_limit_bytes, stress.always_share ? 1 : kRegionsWorthSharing);
-    // With handles, a slot does not say how far it reaches.
-    tidy_end_ = model_.has_handles() ? 0 : model_.WordOf(generations_.old().extent().end);
-    if (generations_.from().extent().empty()) generations_.SwapSurvivors();
-  }
-
- private:
-  // Leaves every slot under a dirty card on the leader's stack.
-  void GatherCards(const CollectorStress& stress) {
-    const std::vector groups = generations_.cards().DirtyGroups(model_.OffsetOf(generations_.old().extent().end));
-    gang_.ForEach(groups.size(), stress.always_share ? 1 : kGroupsWorthSharing, [&](int worker, std::size_t index) {
-      card_scanners_[worker].Gather(groups[index], scavengers_[worker].stack());
-    });
-    for (std::size_t worker = 1; worker < scavengers_.size(); ++worker) {
-      for (WorkStack& stack = scavengers_[worker].stack(); !stack.empty();) scavengers_[0].stack().Push(stack.Pop());
-    }
-  }
-
-  void CopyReachable(const RootSet& roots, const ScavengeOrders& orders) {
-    WorkExchange exchange(gang_, orders.stress.always_share ? 0 : kSoloOffers, [&](int worker) {
-      if (!exchange.Join()) return;
-      scavengers_[worker].Begin(exchange, orders);
-      scavengers_[worker].WorkToTheEnd();
-    });
-    for (ScavengeWorker<Model>& worker : scavengers_) worker.SizeBuffers(gang_.workers(), orders.stress);
-    scavengers_[0].Begin(exchange, orders);
-    for (const Roots* const kind : roots.scavenged()) {
-      for (const std::span<WordIndex> span : *kind) {
-        scavengers_[0].EvacuateRoots(span);
-        if (kind == &roots.stacks && kind->size() > 1 && !span.empty()) scavengers_[0].SeparateThreads();
-      }
-    }
-    scavengers_[0].WorkToTheEnd();
-  }
-
-  // Returns how many workers took part.
-  int MarkReachable(const RootSet& roots, const TraceOrders& orders) {
-    std::atomic<int> workers = 1;
-    WorkExchange exchange(gang_, orders.stress.always_share ? 0 : kSoloOffers, [&](int worker) {
-      ++workers;
-      if (!exchange.Join()) return;
-      markers_[worker].Begin(exchange, orders);
-      markers_[worker].WorkToTheEnd();
-    });
-    markers_[0].Begin(exchange, orders);
-    for (const Roots* const kind : {&roots.stacks, &roots.strong}) {
-      for (const std::span<WordIndex> span : *kind) {
-        for (const WordIndex root : span) markers_[0].Push(root);
-      }
-    }
-    markers_[0].WorkToTheEnd();
-    return workers;
-  }
-
-  // After a trace, updates all that does not keep its object alive. `relocate` maps an instance to its new one, or 0.
-  template <class Workers, class Relocate>
-  ClearedReferences SettleWeak(Workers& workers, std::initializer_list<const Roots*> weak, HandlePool::Scope scope,
-                               Relocate relocate) {
-    if (model_.has_handles()) generations_.handles()->Update(scope, generations_.young_start(), relocate);
-    const auto survivor = [&](WordIndex reference) -> WordIndex {
-      if (model_.has_handles()) return model_.Instance(reference) != 0 ? reference : 0;
-      return relocate(reference);
-    };
-    for (const Roots* const kind : weak) {
-      for (const std::span<WordIndex> span : *kind) std::ranges::transform(span, span.begin(), survivor);
-    }
-    ClearedReferences cleared{};
-    for (auto& worker : workers) worker.references().Process(survivor, generations_, cleared);
-    return cleared;
-  }
-
-  const Model model_;
-  Generations& generations_;
-  Gang& gang_;
-  LiveMap live_;
-  Reservation ranks_;
-  std::size_t tidy_end_ = 0;  // For the compactor.
-  // By space: what the latest marking covered.
-  std::array<Range, Generations::kSpaces> marked_ = [this] {
-    std::array<Range, Generations::kSpaces> nothing;
-    nothing.fill({model_.base(), model_.base()});
-    return nothing;
-  }();
-  std::deque<CardScanner<Model>> card_scanners_;
-  BlockLocks block_locks_;
-  std::deque<ScavengeWorker<Model>> scavengers_;
-  std::deque<MarkWorker<Model>> markers_;
-};
-
-}  // namespace
 
 ScavengeResult& ScavengeResult::operator+=(const ScavengeResult& other) {
   for (std::size_t age = 0; age < ages.size(); ++age) ages[age] += other.ages[age];
   tenured_bytes += other.tenured_bytes;
   overflowed_bytes += other.overflowed_bytes;
-  stranded_bytes += other.stranded_bytes;
+  self_forwarded_bytes += other.self_forwarded_bytes;
   workers += other.workers;
   copying += other.copying;
   return *this;
@@ -185,10 +18,9 @@ ScavengeResult& ScavengeResult::operator+=(const ScavengeResult& other) {
 
 std::size_t ScavengeResult::survivor_bytes() const { return std::accumulate(ages.begin(), ages.end(), std::size_t{0}); }
 
-std::unique_ptr<Collectors> Collectors::Make(Widths widths, Generations& generations, const ClassTable& classes,
-                                             Gang& gang) {
-  if (widths == Widths::kDefault) return std::make_unique<CollectorsFor<DefaultModel>>(generations, classes, gang);
-  return std::make_unique<CollectorsFor<GeneralModel>>(generations, classes, gang);
+std::unique_ptr<Collectors> Collectors::Make(Widths widths, const CollectorSetup& setup) {
+  if (widths == Widths::kDefault) return std::make_unique<CollectorsFor<DefaultModel>>(setup);
+  return std::make_unique<CollectorsFor<GeneralModel>>(setup);
 }
 
 }  // namespace heaphammer

@@ -32,15 +32,16 @@ using ClearedReferences = std::array<std::size_t, 4>;
 // Bytes in the to-space, by age.
 using AgeTable = std::array<std::size_t, MarkWord::kMaxAge + 1>;
 
-// Ways to make a collection's rare paths common. They cost nothing when unused.
-struct CollectorStress {
-  bool always_share = false;     // Call the gang however small the collection, and yield to it often.
-  bool racy_forwarding = false;  // A planted fault: threads forward objects without locks.
+// What collectors work on.
+struct CollectorSetup {
+  Generations& generations;
+  const ClassTable& classes;
+  Gang& gang;
+  bool always_share = false;  // For tests: call the gang however small the collection, and yield to it often.
 };
 
 struct TraceOrders {
   std::int64_t soft_expiry_ms = INT64_MIN;  // Soft references last used before this count as weak.
-  CollectorStress stress{};
 };
 
 struct ScavengeOrders : TraceOrders {
@@ -52,11 +53,12 @@ struct ScavengeResult {
   ScavengeResult& operator+=(const ScavengeResult& other);
   std::size_t survivor_bytes() const;
   std::size_t promoted_bytes() const { return tenured_bytes + overflowed_bytes; }
+  bool promotion_failed() const { return self_forwarded_bytes > 0; }  // Then Compact must follow.
 
   AgeTable ages{};
-  std::size_t tenured_bytes = 0;     // Promoted for their age.
-  std::size_t overflowed_bytes = 0;  // Promoted because the to-space had no room.
-  std::size_t stranded_bytes = 0;    // Left in place. If there are any, promotion failed, and Compact must follow.
+  std::size_t tenured_bytes = 0;         // Promoted for their age.
+  std::size_t overflowed_bytes = 0;      // Promoted because the to-space had no room.
+  std::size_t self_forwarded_bytes = 0;  // Left in place, since they fitted nowhere.
   std::size_t dirty_cards = 0;
   ClearedReferences cleared{};
   int workers = 0;          // How many took part.
@@ -72,8 +74,7 @@ struct MarkResult {
 
 class Collectors {
  public:
-  static std::unique_ptr<Collectors> Make(Widths widths, Generations& generations, const ClassTable& classes,
-                                          Gang& gang);
+  static std::unique_ptr<Collectors> Make(Widths widths, const CollectorSetup& setup);
   virtual ~Collectors() = default;
 
   // Copies the live young objects to the to-space, which must be empty, or to old. On success the survivor spaces
@@ -90,7 +91,7 @@ class Collectors {
 
   // Slides the live objects, in address order, into old and then the young spaces, filling each to its capacity.
   // Gives young pages back as it empties them if more than `resident_limit_bytes` would otherwise be in use.
-  virtual void Compact(const RootSet& roots, std::size_t resident_limit_bytes, const CollectorStress& stress) = 0;
+  virtual void Compact(const RootSet& roots, std::size_t resident_limit_bytes) = 0;
 };
 
 }  // namespace heaphammer

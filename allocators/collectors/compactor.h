@@ -20,14 +20,14 @@ namespace heaphammer {
 template <class Model>
 class Compactor {
  public:
-  // `ranks` has an entry for each cell of the live map. The objects before `tidy_end` are as the last compaction left
-  // them but for their fields, and the live map knows their reach.
+  // `ranks` has an entry for each cell of the live map. The objects before `compacted_end` are as the last compaction
+  // left them but for their fields, and the live map knows their reach.
   Compactor(const Model& model, Generations& generations, const LiveMap& live, std::uint32_t* ranks,
-            std::size_t tidy_end)
+            std::size_t compacted_end)
       : model_(model), generations_(generations), live_(live), ranks_(ranks), young_start_(generations.young_start()) {
     RankWords();
     AssignSpaces();
-    untouched_end_ = std::min(tidy_end, unmoved_end_);
+    untouched_end_ = std::min(compacted_end, dense_prefix_end_);
   }
 
   void Run(const RootSet& roots, Gang& gang, std::size_t resident_limit_bytes, std::size_t worth_sharing) {
@@ -90,7 +90,7 @@ class Compactor {
   }
 
   WordIndex Forward(WordIndex target) const {
-    return target < unmoved_end_ ? target : static_cast<WordIndex>(PlaceOfRank(Rank(target)));
+    return target < dense_prefix_end_ ? target : static_cast<WordIndex>(PlaceOfRank(Rank(target)));
   }
 
   // Last, since the regions read the handles' old entries.
@@ -126,7 +126,7 @@ class Compactor {
       }
     }
     const Range old = generations_.old().extent();
-    unmoved_end_ = live_.bits().NextClear(model_.WordOf(old.begin), model_.WordOf(old.end));
+    dense_prefix_end_ = live_.bits().NextClear(model_.WordOf(old.begin), model_.WordOf(old.end));
   }
 
   // The rank of the object that holds the word of rank `limit`.
@@ -152,8 +152,8 @@ class Compactor {
 
   void ForgetOldLayout() {
     const Range old = generations_.old().extent();
-    // What starts in the unmoved part of the first cell is recorded again, since its region is not wholly unmoved.
-    starts_.bits().ClearCells(unmoved_end_, model_.WordOf(old.end));
+    // The dense prefix loses the starts in its last cell, but their region is updated, and records them again.
+    starts_.bits().ClearCells(dense_prefix_end_, model_.WordOf(old.end));
     for (const std::size_t group : generations_.cards().DirtyGroups(model_.OffsetOf(old.end))) {
       generations_.cards().TakeGroup(group, [](std::size_t /*begin*/, std::size_t /*end*/) {});
     }
@@ -186,9 +186,9 @@ class Compactor {
     const Region& region = regions_[index];
     const std::size_t end_rank = index + 1 < regions_.size() ? regions_[index + 1].rank : live_words_;
     // Data that lasts settles at the bottom of old, where it mostly points to itself and nothing need be done.
-    const bool untouched = RegionEnd(region.first) <= untouched_end_ && live_.ReachOf(region.first) < unmoved_end_;
+    const bool untouched = RegionEnd(region.first) <= untouched_end_ && live_.ReachOf(region.first) < dense_prefix_end_;
     const std::size_t source_end = untouched ? 0 : UpdateObjects(region, end_rank);
-    if (source_end > unmoved_end_) {
+    if (source_end > dense_prefix_end_) {
       const std::size_t destination_end = PlaceOfRank(end_rank - 1) + 1;
       for (; cursor.region < index && regions_[cursor.region].first < destination_end; ++cursor.region) {
         // Acquires that region's last reads of the memory that this one overwrites.
@@ -249,7 +249,7 @@ class Compactor {
     if (shape.kind == ShapeKind::kReferenceArray) Model::SetNeedsBarrier(object, place != nullptr);
     model_.ForEachSlot(object, shape, [&](std::byte* slot) __attribute__((always_inline)) {
       const WordIndex target = model_.Load(slot);
-      if (target < unmoved_end_) return;
+      if (target < dense_prefix_end_) return;
       const WordIndex moved = Forward(target);
       model_.Redirect(slot, moved);
       if (moved >= young_start_ && place != nullptr) [[unlikely]] {
@@ -278,7 +278,7 @@ class Compactor {
   const CardTable::Marker cards_ = generations_.cards().marker();
   const std::size_t young_start_;
   std::size_t live_words_ = 0;
-  std::size_t unmoved_end_ = 0;  // The old generation is solid up to this word.
+  std::size_t dense_prefix_end_ = 0;  // Up to this word old has no dead object, so nothing moves.
   std::size_t untouched_end_ = 0;
   std::array<std::size_t, Generations::kSpaces> end_ranks_{};
   std::array<std::size_t, Generations::kSpaces> shifts_{};

@@ -15,9 +15,9 @@ class CopyBuffer {
  public:
   explicit CopyBuffer(AllocationStats& stats) : stats_(stats) {}
 
-  // With `dawdle`, each refill yields the core: between reading a mark word and forwarding it, where races lie.
-  void Begin(Space& space, int workers, bool dawdle) {
-    dawdle_ = dawdle;
+  // With `inject_delays`, each refill yields the core: between reading a mark word and forwarding it, where races lie.
+  void Begin(Space& space, int workers, bool inject_delays) {
+    inject_delays_ = inject_delays;
     pool_ = &space.pool();
     const std::size_t share = space.free_bytes() / (kBuffersPerWorker * static_cast<std::size_t>(workers));
     buffer_bytes_ = std::clamp(AlignDown(share, kBufferGranuleBytes), kBufferGranuleBytes, kLargestBytes);
@@ -68,7 +68,7 @@ class CopyBuffer {
   static constexpr std::size_t kWasteFraction = 32;
 
   [[gnu::noinline]] std::byte* Refill(std::size_t bytes) {
-    if (dawdle_) std::this_thread::yield();
+    if (inject_delays_) std::this_thread::yield();
     const bool beside = free_.size() > buffer_bytes_ / kWasteFraction;
     Range taken;
     if (beside) taken = pool_->Take(bytes, bytes, stats_);
@@ -90,7 +90,7 @@ class CopyBuffer {
   Range own_cards_;
   AllocationStats& stats_;
   RangePool* pool_ = nullptr;
-  bool dawdle_ = false;
+  bool inject_delays_ = false;
   std::size_t buffer_bytes_ = 0;
   std::size_t refused_bytes_ = 0;  // The space had no room for this, so there is no point in asking for more.
 };

@@ -15,28 +15,28 @@ namespace heaphammer {
 // A task's item is the offset of a slot that points to a young object not yet known to have moved. Each slot is on
 // one stack, once. Other threads than the one that copies an object need only its new address, and do not look there
 // before the scavenge ends, so relaxed order is enough for a forwarding pointer.
-template <class Model>
-class ScavengeWorker : public Tracer<Model> {
-  using Tracer<Model>::lock_;
-  using Tracer<Model>::model_;
-  using Tracer<Model>::stack_;
+template <class Model, class Lock>
+class ScavengeWorker : public Tracer<Model, Lock> {
+  using Tracer<Model, Lock>::lock_;
+  using Tracer<Model, Lock>::model_;
+  using Tracer<Model, Lock>::stack_;
 
  public:
   ScavengeWorker(const Model& model, Generations& generations, BlockLocks& locks)
-      : Tracer<Model>(model, locks),
+      : Tracer<Model, Lock>(model, locks),
         generations_(generations),
         young_start_(generations.young_start()),
         cards_(generations.cards().marker()),
         starts_(generations.starts()) {}
 
   // Comes before any thread copies.
-  void SizeBuffers(int workers, const CollectorStress& stress) {
-    survivors_.Begin(generations_.to(), workers, stress.always_share);
-    promotions_.Begin(generations_.old(), workers, stress.always_share);
+  void SizeBuffers(int workers, bool inject_delays) {
+    survivors_.Begin(generations_.to(), workers, inject_delays);
+    promotions_.Begin(generations_.old(), workers, inject_delays);
   }
 
   void Begin(WorkExchange& exchange, const ScavengeOrders& orders) {
-    Tracer<Model>::Begin(exchange);
+    Tracer<Model, Lock>::Begin(exchange);
     orders_ = orders;
     result_.workers = 1;
   }
@@ -77,8 +77,8 @@ class ScavengeWorker : public Tracer<Model> {
     WordIndex reference = 0;
   };
 
-  // What CopyAlike looks for, and what it makes of that.
-  struct Mould {
+  // What CopySameShape looks for, and what it makes of that.
+  struct SameShapeRun {
     ClassId id;
     MarkWord mark;
     MarkWord copy_mark;
@@ -148,7 +148,7 @@ class ScavengeWorker : public Tracer<Model> {
   void FollowItems() {
     for (Edge edge = PopEdge(); edge.reference != 0;) {
       if (this->shapes_.IsSmallLikeTheLast(model_.AddressOf(model_.Instance(edge.reference)))) {
-        edge = FollowAlike(edge);
+        edge = FollowSameShape(edge);
         if (edge.reference == 0) return;
       }
       const auto [slot_offset, reference] = std::exchange(edge, {});
@@ -160,7 +160,7 @@ class ScavengeWorker : public Tracer<Model> {
 
   // Lists and trees are mostly small objects of one class and age, for which Evacuate would decide all alike. So this
   // decides once, and copies until something differs. Returns the edge at which it stopped.
-  [[gnu::noinline]] Edge FollowAlike(Edge edge) {
+  [[gnu::noinline]] Edge FollowSameShape(Edge edge) {
     std::byte* const first = model_.AddressOf(model_.Instance(edge.reference));
     const MarkWord mark = MarkOf(first);
     const Shape& shape = model_.ShapeOf(first);
@@ -169,35 +169,35 @@ class ScavengeWorker : public Tracer<Model> {
     const bool promoted = due || survivors_.Refuses(shape.instance_bytes);
     CopyBuffer& buffer = promoted ? promotions_ : survivors_;
     const Range room = buffer.Peek(WorkExchange::kOfferInterval * shape.instance_bytes);
-    const Mould mould = {Model::ClassOf(first), mark, promoted ? mark : mark.Older(), shape.instance_bytes, room};
+    const SameShapeRun run = {Model::ClassOf(first), mark, promoted ? mark : mark.Older(), shape.instance_bytes, room};
     const auto copy_with = [&](auto offsets) {
-      return promoted ? CopyAlike<true>(edge, mould, offsets) : CopyAlike<false>(edge, mould, offsets);
+      return promoted ? CopySameShape<true>(edge, run, offsets) : CopySameShape<false>(edge, run, offsets);
     };
     const std::span offsets = shape.reference_offsets;
     const std::size_t bytes = offsets.size() == 1   ? copy_with(std::array{offsets[0]})
                               : offsets.size() == 2 ? copy_with(std::array{offsets[0], offsets[1]})
                                                     : copy_with(offsets);
     buffer.Advance(bytes);
-    (!promoted ? result_.ages[mould.copy_mark.age()] : due ? result_.tenured_bytes : result_.overflowed_bytes) += bytes;
+    (!promoted ? result_.ages[run.copy_mark.age()] : due ? result_.tenured_bytes : result_.overflowed_bytes) += bytes;
     this->Tick(static_cast<int>(bytes / Shape::kMostSmallBytes));
     return edge;
   }
 
-  // Returns how much of the mould's room it filled.
+  // Returns how much of the run's room it filled.
   template <bool kPromoted, class Offsets>
-  [[gnu::noinline]] std::size_t CopyAlike(Edge& next, const Mould& given, const Offsets offsets) {
-    const Mould mould = given;  // Copies, which no store to the heap can be thought to change.
+  [[gnu::noinline]] std::size_t CopySameShape(Edge& next, const SameShapeRun& given, const Offsets offsets) {
+    const SameShapeRun run = given;  // Copies, which no store to the heap can be thought to change.
     const Model model = model_;
     Edge edge = next;
-    std::byte* copy = mould.room.begin;
-    for (; edge.reference != 0 && mould.bytes <= Range{copy, mould.room.end}.size(); copy += mould.bytes) {
+    std::byte* copy = run.room.begin;
+    for (; edge.reference != 0 && run.bytes <= Range{copy, run.room.end}.size(); copy += run.bytes) {
       const WordIndex target = model.Instance(edge.reference);
       std::byte* const object = model.AddressOf(target);
-      if (Model::ClassOf(object) != mould.id || ClaimMark(target, object) != mould.mark) break;
+      if (Model::ClassOf(object) != run.id || ClaimMark(target, object) != run.mark) break;
       const WordIndex moved = model.ReferenceTo(copy);
-      if (kPromoted && !offsets.empty()) starts_.Record(moved, mould.bytes, promotions_.OwnsCardOf(copy));
-      CopySmallObject(copy, object, mould.bytes);
-      SetMark(copy, mould.copy_mark);
+      if (kPromoted && !offsets.empty()) starts_.Record(moved, run.bytes, promotions_.OwnsCardOf(copy));
+      CopySmallObject(copy, object, run.bytes);
+      SetMark(copy, run.copy_mark);
       SetMark(object, MarkWord::ForwardedTo(moved));
       kPromoted ? model.Redirect(model.base() + edge.slot_offset, moved) : Redirect(edge.slot_offset, moved);
       edge = PushChildren(copy, object, offsets);
@@ -205,7 +205,7 @@ class ScavengeWorker : public Tracer<Model> {
       CopyBuffer::PrefetchBeyond(copy);
     }
     next = edge;
-    return Range{mould.room.begin, copy}.size();
+    return Range{run.room.begin, copy}.size();
   }
 
   static MarkWord MarkOf(std::byte* object) { return MarkWord(LoadRacy(Model::template As<std::uint64_t>(object))); }
@@ -216,7 +216,7 @@ class ScavengeWorker : public Tracer<Model> {
   // Unless the word that it returns is settled, no other thread will move the object before this one claims another.
   [[gnu::always_inline]] MarkWord ClaimMark(WordIndex target, std::byte* object) {
     if (this->shared_ && !lock_.Covers(target)) [[unlikely]] {
-      if (!MarkOf(object).settled() && !orders_.stress.racy_forwarding) lock_.MoveTo(target);
+      if (!MarkOf(object).settled()) lock_.MoveTo(target);
     }
     return MarkOf(object);
   }
@@ -241,7 +241,7 @@ class ScavengeWorker : public Tracer<Model> {
     } else if (copy = due && orders_.overflow_to_survivor ? survivors_.Allocate(bytes) : nullptr; copy != nullptr) {
       result_.ages[mark.age()] += bytes;
     } else {
-      CallRarely([this, object] { Strand(object); });
+      CallRarely([this, object] { SelfForward(object); });
       return target;
     }
 
@@ -260,9 +260,9 @@ class ScavengeWorker : public Tracer<Model> {
   }
 
   // An object that fits nowhere stays where it is, and is scanned there.
-  void Strand(std::byte* object) {
-    SetMark(object, MarkOf(object).Stranded());
-    result_.stranded_bytes += model_.SizeOf(object, model_.ShapeOf(object));
+  void SelfForward(std::byte* object) {
+    SetMark(object, MarkOf(object).SelfForwarded());
+    result_.self_forwarded_bytes += model_.SizeOf(object, model_.ShapeOf(object));
     PushSpecial(object, 0);
   }
 

@@ -8,7 +8,7 @@
 namespace heaphammer {
 
 // The part of a worker that the scavenger and the marker have in common: its stack, and its dealings with the others.
-template <class Model>
+template <class Model, class Lock = BlockLocks::Holder>
 class alignas(kCacheLineBytes) Tracer {
  public:
   WorkStack& stack() { return stack_; }
@@ -67,7 +67,7 @@ class alignas(kCacheLineBytes) Tracer {
   const Model model_;
   ShapeCache<Model> shapes_{model_};
   WorkStack stack_;
-  BlockLocks::Holder lock_;
+  Lock lock_;
   ReferenceProcessor<Model> references_{model_};
   WorkExchange* exchange_ = nullptr;
   bool shared_ = false;  // Whether other threads may reach the same objects.

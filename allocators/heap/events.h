@@ -47,19 +47,31 @@ enum class CollectionCause {
 };
 
 struct SpaceUsage {
+  std::size_t free_bytes() const { return capacity_bytes - used_bytes; }
+
   std::size_t used_bytes = 0;
   std::size_t capacity_bytes = 0;
+  std::size_t extent_bytes = 0;  // From its start to the end of what is used, with the holes and gaps between.
+};
+
+// Numbers of handles. All are 0 with direct access.
+struct HandleUsage {
+  std::size_t claimed = 0;
+  std::size_t touched = 0;  // The most that were ever claimed. Their memory stays.
+  std::size_t capacity = 0;
 };
 
 // The four capacities add up to the heap's size, except that near 32 GiB an adaptive heap cannot always reach it all.
 struct HeapUsage {
   std::size_t used_bytes() const { return eden.used_bytes + from.used_bytes + to.used_bytes + old.used_bytes; }
+  std::size_t young_bytes() const { return eden.used_bytes + from.used_bytes; }
 
   SpaceUsage eden;
   SpaceUsage from;
   SpaceUsage to;
   SpaceUsage old;
   std::size_t old_hole_bytes = 0;  // The part of old's free bytes that lies between objects.
+  HandleUsage handles{};
 };
 
 // The promotion guarantee: a minor collection may run if old has room for all that is young, or for what is expected.

@@ -12,7 +12,7 @@ namespace heaphammer {
 // so they may point into the heap. A mutator's Get and Set work on it as on any object.
 //
 // No Ref to it exists, so storing it in the heap or returning it does not compile. What remains is to escape through
-// C++: a checked build stops when a Frame outlives the scope that made it, or is used by another thread.
+// C++: every build stops when a Frame outlives an older root, and a checked one when another thread uses it.
 template <class T>
 class Frame {
   static constexpr auto& kFields = T::kClass.fields;
@@ -39,7 +39,7 @@ class Frame {
   friend class BasicMutator;
 
   template <class F, class V = typename F::Value>
-  ValueOf<V> Get(const MutatorCore& user) const {
+  ValueOf<V> Get(MutatorCore& user) const {
     references_.AssertOwnedBy(user);
     if constexpr (Primitive<V>) {
       V value;
@@ -51,7 +51,7 @@ class Frame {
   }
 
   template <class F, class V = typename F::Value>
-  void Set(const MutatorCore& user, ValueOf<V> value) {
+  void Set(MutatorCore& user, ValueOf<V> value) {
     references_.AssertOwnedBy(user);
     if constexpr (Primitive<V>) {
       std::memcpy(bytes_.data() + kPlace<F>, &value, sizeof value);

@@ -1,8 +1,8 @@
 #include "allocators/heap/heap.h"
 
 #include "allocators/heap/diagnostics/diagnostics.h"
-#include "allocators/heap/mutator_core.h"
-#include "allocators/heap/reclaimer.h"
+#include "allocators/heap/heap_parts.h"
+#include "allocators/heap/threads/blocking.h"
 
 namespace heaphammer {
 namespace {
@@ -14,90 +14,107 @@ HeapOptions Settled(HeapOptions options) {
   return options;
 }
 
-PoolFactory SweptPoolOf(const HeapOptions& options) {
-  const PoolFactory own = FindBackend(options.backend)->make_swept_pool;
-  return own == nullptr && options.collectors.mark_sweep ? FindBackend("lab-freelist")->make_swept_pool : own;
-}
-
 // One for each of the smallest objects that the heap could hold.
 std::size_t MostHandles(const HeapOptions& options) {
   return options.access == Access::kHandle ? UsableHeapBytes(options) / (2 * kWordBytes) : 0;
 }
 
+template <class Work>
+auto WithWorldStopped(HeapParts& parts, Work work) {
+  Safepoint& safepoint = parts.world.safepoint();
+  std::optional<Blocking> blocked;
+  if (MutatorThread* const thread = MutatorThread::RunningUnder(safepoint)) blocked.emplace(*thread);
+  while (!safepoint.TryRequest()) safepoint.AwaitResume();
+  return work(World::Stop(parts.world, nullptr));
+}
+
+// The same, with the heap as an Inspector needs it.
+template <class Work>
+auto WithHeapReadable(HeapParts& parts, Work work) {
+  return WithWorldStopped(parts, [&](const World::Stop& stop) {
+    const Synchronizer::RestoredHeaders restored(parts.synchronizer, stop);
+    parts.spaces.Measure(stop);
+    return work(stop);
+  });
+}
+
 }  // namespace
+
+HeapParts::HeapParts(const HeapOptions& options, ClassTable& classes)
+    : sizing(Sizing::Make(options, static_cast<std::size_t>(UsableCores()))),
+      old_generation(OldGeneration::Make(options)),
+      generations(sizing->reserved(), old_generation->free_list(), MostHandles(options)),
+      own_executor(MakeTbbExecutor(static_cast<int>(options.collector_threads) - 1)),
+      gang(Gang::Make(static_cast<int>(options.collector_threads),
+                      options.executor != nullptr ? *options.executor : *own_executor)),
+      world(*gang, options.stress.delay_every),
+      registry(classes),
+      synchronizer(GeneralModel(generations.base(), classes, generations.handles()), classes, world),
+      spaces(options, generations, classes, *gang),
+      inspector(generations, classes, registry, synchronizer),
+      statistics(spaces, synchronizer),
+      driver({options, *sizing, *old_generation, spaces, registry, synchronizer, inspector}),
+      allocator(options, spaces, driver),
+      diagnostics(MakeDiagnostics(options, generations.swept())) {
+  driver.AddListener(statistics);
+  for (const auto& listener : diagnostics) driver.AddListener(*listener);
+}
 
 Heap::Heap(HeapOptions options)
     : options_(Settled(std::move(options))),
       classes_(std::make_unique<ClassTable>(options_.layout_rules())),
-      generations_(options_.adaptive() ? AdaptiveSizing::Reservations(options_) : FixedSizes(options_),
-                   SweptPoolOf(options_), MostHandles(options_)),
-      own_executor_(MakeTbbExecutor(static_cast<int>(options_.collector_threads) - 1)),
-      gang_(Gang::Make(static_cast<int>(options_.collector_threads),
-                       options_.executor != nullptr ? *options_.executor : *own_executor_)),
-      world_(*gang_, options_.stress.delay_every),
-      registry_(std::make_unique<ClassRegistry>(*classes_)),
-      synchronizer_(std::make_unique<Synchronizer>(GeneralModel(generations_.base(), *classes_, generations_.handles()),
-                                                   *classes_, world_)),
-      reclaimer_(std::make_unique<Reclaimer>(HeapParts{options_, generations_, *classes_, *registry_, *synchronizer_},
-                                             *gang_)),
-      diagnostics_(MakeDiagnostics(options_, generations_.swept())) {
-  for (const auto& listener : diagnostics_) AddListener(*listener);
-}
+      parts_(std::make_unique<HeapParts>(options_, *classes_)) {}
 
 Heap::~Heap() {
-  for (const auto& listener : diagnostics_) Inspect([&](const HeapView& view) { listener->OnHeapEnd(view); });
+  for (const auto& listener : parts_->diagnostics) Inspect([&](const HeapView& view) { listener->OnHeapEnd(view); });
 }
 
-template <class Work>
-auto Heap::WithWorldStopped(Work work) {
-  std::optional<Blocking> blocked;
-  if (MutatorCore* const mutator = MutatorCore::RunningOn(*this)) blocked.emplace(*mutator);
-  while (!world_.safepoint().TryRequest()) world_.safepoint().AwaitResume();
-  return work(World::Stop(world_, nullptr));
-}
+GlobalRoots& Heap::globals() { return parts_->world.globals(); }
+
+ClassRegistry& Heap::registry() { return parts_->registry; }
+
+std::int64_t Heap::soft_clock_ms() const { return parts_->driver.soft_clock_ms(); }
 
 void Heap::Collect(CollectionKind kind) {
-  WithWorldStopped([&](const World::Stop& stop) { reclaimer_->CollectOnRequest(stop, kind); });
+  WithWorldStopped(*parts_, [&](const World::Stop& stop) { parts_->driver.CollectOnRequest(stop, kind); });
 }
 
-std::int64_t Heap::soft_clock_ms() const { return reclaimer_->soft_clock_ms(); }
-
 void Heap::DeflateIdleMonitors() {
-  WithWorldStopped([&](const World::Stop& stop) {
-    const Synchronizer::RestoredHeaders restored(*synchronizer_, stop);
-    synchronizer_->DeflateWhenRestored();
+  WithWorldStopped(*parts_, [&](const World::Stop& stop) {
+    const Synchronizer::RestoredHeaders restored(parts_->synchronizer, stop);
+    parts_->synchronizer.DeflateWhenRestored();
   });
 }
 
 void Heap::Inspect(const std::function<void(const HeapView& view)>& look) {
-  WithWorldStopped([&](const World::Stop& stop) { reclaimer_->Inspect(stop, look); });
+  WithHeapReadable(*parts_, [&](const World::Stop& stop) { look(parts_->inspector.ViewOf(stop)); });
+}
+
+std::optional<std::string> Heap::Verify() {
+  return WithHeapReadable(*parts_, [&](const World::Stop& stop) { return parts_->inspector.Verify(stop); });
 }
 
 HeapStats Heap::Stats() {
-  return WithWorldStopped([&](const World::Stop& stop) { return reclaimer_->Stats(stop); });
+  return WithWorldStopped(*parts_, [&](const World::Stop& stop) { return parts_->statistics.Read(stop); });
 }
 
 void Heap::ResetStats() {
-  WithWorldStopped([&](const World::Stop& stop) { reclaimer_->ResetStats(stop); });
+  WithWorldStopped(*parts_, [&](const World::Stop& stop) { parts_->statistics.Reset(stop); });
 }
 
 void Heap::ForEachOldHole(const std::function<void(std::size_t offset, std::size_t bytes)>& visit) {
-  WithWorldStopped([&](const World::Stop& /*stop*/) {
-    const Space& old = generations_.old();
+  WithWorldStopped(*parts_, [&](const World::Stop& /*stop*/) {
+    const Space& old = parts_->generations.old();
     old.pool().ForEachHole([&](Range hole) { visit(Range{old.reserved().begin, hole.begin}.size(), hole.size()); });
   });
 }
 
-std::optional<std::string> Heap::Verify() {
-  return WithWorldStopped([&](const World::Stop& stop) { return reclaimer_->Verify(stop); });
-}
-
 void Heap::AddListener(HeapListener& listener) {
-  WithWorldStopped([&](const World::Stop& stop) { reclaimer_->chronicle(stop).Add(listener); });
+  WithWorldStopped(*parts_, [&](const World::Stop& /*stop*/) { parts_->driver.AddListener(listener); });
 }
 
 void Heap::RemoveListener(HeapListener& listener) {
-  WithWorldStopped([&](const World::Stop& stop) { reclaimer_->chronicle(stop).Remove(listener); });
+  WithWorldStopped(*parts_, [&](const World::Stop& /*stop*/) { parts_->driver.RemoveListener(listener); });
 }
 
 }  // namespace heaphammer

@@ -7,14 +7,13 @@
 
 #include "allocators/heap/events.h"
 #include "allocators/heap/options.h"
-#include "allocators/heap/world.h"
 #include "allocators/objects/class_table.h"
 
 namespace heaphammer {
 
 class ClassRegistry;
-class Reclaimer;
-class Synchronizer;
+class GlobalRoots;
+struct HeapParts;
 
 // Any thread may call these, attached or not. All but the first three stop the world, so on an attached thread
 // they are safepoints. The heap must outlive its mutators and Globals.
@@ -55,25 +54,16 @@ class Heap {
  private:
   template <class T>
   friend class Global;
-  template <class Model>
-  friend class BasicMutator;
   template <class M>
   friend class ClassLife;
   friend class MutatorCore;
 
-  template <class Work>
-  auto WithWorldStopped(Work work);
+  GlobalRoots& globals();
+  ClassRegistry& registry();
 
   const HeapOptions options_;
-  std::unique_ptr<ClassTable> classes_;
-  Generations generations_;
-  std::unique_ptr<Executor> own_executor_;
-  std::shared_ptr<Gang> gang_;
-  World world_;
-  std::unique_ptr<ClassRegistry> registry_;
-  std::unique_ptr<Synchronizer> synchronizer_;
-  std::unique_ptr<Reclaimer> reclaimer_;
-  std::vector<std::unique_ptr<HeapListener>> diagnostics_;  // Last, since one may report on the heap as it ends.
+  const std::unique_ptr<ClassTable> classes_;
+  const std::unique_ptr<HeapParts> parts_;
 };
 
 }  // namespace heaphammer

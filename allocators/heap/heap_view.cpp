@@ -1,6 +1,6 @@
 #include "allocators/heap/heap_view.h"
 
-#include "allocators/heap/mutator_core.h"
+#include "allocators/heap/threads/mutator_thread.h"
 
 namespace heaphammer {
 
@@ -9,9 +9,9 @@ std::vector<Root> HeapView::Roots() const {
   const auto add = [&](RootKind kind, const WordIndex& slot, std::uint64_t thread) {
     if (slot != 0) roots.push_back({kind, model_.Instance(slot), &slot, thread});
   };
-  for (const MutatorCore* const mutator : stop_.mutators()) {
-    for (const WordIndex& slot : mutator->locals()) add(RootKind::kStack, slot, mutator->serial());
-    for (const LockRecord& record : mutator->lock_records()) add(RootKind::kLock, record.object, mutator->serial());
+  for (const MutatorThread* const mutator : stop_.threads()) {
+    for (const WordIndex& slot : mutator->locals.slots()) add(RootKind::kStack, slot, mutator->serial());
+    for (const LockRecord& record : mutator->locks.records()) add(RootKind::kLock, record.object, mutator->serial());
   }
   for (const std::span<WordIndex> block : stop_.globals()) {
     for (const WordIndex& slot : block) add(RootKind::kNative, slot, 0);

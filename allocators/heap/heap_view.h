@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "allocators/heap/class_registry.h"
+#include "allocators/heap/classes/class_registry.h"
 #include "allocators/heap/events.h"
 #include "allocators/objects/object_model.h"
 

@@ -17,7 +17,7 @@
 #include <span>
 #include <tuple>
 
-#include "allocators/heap/class_life.h"
+#include "allocators/heap/classes/class_life.h"
 #include "allocators/heap/frame.h"
 #include "allocators/heap/roots.h"
 #include "allocators/objects/object_model.h"
@@ -52,7 +52,7 @@ class BasicMutator : public MutatorCore {
   // Throws std::logic_error if the heap's options call for the other model.
   explicit BasicMutator(Heap& heap)
       : MutatorCore(heap, Model::kConstant ? Widths::kDefault : Widths::kGeneral),
-        model_(heap.generations_.base(), heap.classes(), heap.generations_.handles()),
+        model_(base(), heap.classes(), handle_pool()),
         classes_(heap.classes()),
         fresh_mark_(heap.options().biased_locking ? MarkWord::Biasable() : MarkWord::Fresh()) {}
 
@@ -206,7 +206,7 @@ class BasicMutator : public MutatorCore {
     return classes_.Get(model_.has_handles() ? model_.handle(WordOf(object)).class_id
                                              : Model::ClassOf(AddressOf(object)));
   }
-  bool IsYoung(Ref<Object> object) const { return model_.Instance(WordOf(object)) >= young_start(); }
+  bool IsYoung(Ref<Object> object) const { return !barrier().IsOld(model_.Instance(WordOf(object))); }
 
   // The word as it stands, which while the object is locked is not the one with its age and hash.
   MarkWord MarkOf(Ref<Object> object) {
@@ -283,7 +283,7 @@ class BasicMutator : public MutatorCore {
     while (true) {
       const std::size_t word = AllocateZeroed(bytes);
       const WordIndex instance = Narrow(word);
-      const ClassId barrier_bit = of_references && instance < young_start() ? ClassTable::kBarrierBit : 0;
+      const ClassId barrier_bit = of_references && barrier().IsOld(instance) ? ClassTable::kBarrierBit : 0;
       model_.WriteHeader(base().AddressOf(word), Model::kConstant ? MarkWord::Fresh() : fresh_mark_, id + barrier_bit,
                          length);
       if (!model_.has_handles()) return MakeRef<T>(instance);
@@ -343,9 +343,9 @@ class BasicMutator : public MutatorCore {
   template <class Key>
   [[gnu::always_inline]] void Barrier(Place place, WordIndex target) {
     if constexpr (std::integral<Key>) {
-      if (Model::NeedsBarrier(base().AddressOf(place.holder))) Remember(place.slot, model_.Instance(target));
-    } else if (place.holder < young_start()) [[unlikely]] {
-      Remember(place.slot, model_.Instance(target));
+      if (Model::NeedsBarrier(base().AddressOf(place.holder))) barrier().Remember(place.slot, model_.Instance(target));
+    } else if (barrier().IsOld(place.holder)) [[unlikely]] {
+      barrier().Remember(place.slot, model_.Instance(target));
     }
   }
 

@@ -45,7 +45,7 @@ class MutatorPool {
     }();
     if (!entry) {
       entry = std::make_unique<M>(heap_);
-      entry->Leave();
+      ThreadOf(*entry).Leave();
     }
     latest = {serial_, entry.get()};
     return *entry;

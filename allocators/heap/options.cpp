@@ -74,6 +74,9 @@ void ValidateLayout(const HeapOptions& options) {
 void Validate(const HeapOptions& options) {
   RequireBackend(options.backend);
   RequireOneCollector(options.collectors);
+  if (options.collectors.mark_sweep && options.old_form == OldForm::kCompacted) {
+    throw std::invalid_argument("UseConcMarkSweepGC sweeps the old generation, but old_form is kCompacted");
+  }
   RequireDumpFolder(options.diagnostics);
   ValidateLayout(options);
   RequireLiveLayout(options.layout_rules());

@@ -13,8 +13,8 @@
 
 namespace heaphammer {
 
-// A deliberate bug, there to show that a checker catches it.
-enum class PlantedFault { kNone, kDroppedBarrier, kMissedRoot, kRacyForwarding };
+class Collectors;
+struct CollectorSetup;
 
 // Makes rare paths common, for tests. None of it is on a fast path.
 struct HeapStress {
@@ -22,7 +22,10 @@ struct HeapStress {
   unsigned fail_promotion_every = 0;    // Leave each nth scavenge too little room.
   unsigned delay_every = 0;             // Yield or sleep at about each nth step of the safepoint protocol.
   std::size_t collect_every_bytes = 0;  // Collect whenever a thread has allocated about this much.
-  PlantedFault fault = PlantedFault::kNone;
+
+  // If set, this is given the heap's own collectors, and returns those to use: a decorator of them, or others.
+  std::function<std::unique_ptr<Collectors>(std::unique_ptr<Collectors> own, const CollectorSetup& setup)>
+      replace_collectors{};
 };
 
 enum class Policy {
@@ -31,6 +34,8 @@ enum class Policy {
 };
 
 enum class Access { kDirect, kHandle };
+
+enum class OldForm { kCompacted, kSwept };
 
 // HotSpot's choice of collectors, as far as it maps to ours.
 struct CollectorChoice {
@@ -79,6 +84,7 @@ struct HeapOptions {
     const std::size_t bytes = pretenure_bytes.value_or(policy == Policy::kTextbook ? kMiB : 0);
     return bytes == 0 ? SIZE_MAX : bytes;
   }
+  bool pretenures(std::size_t bytes) const { return bytes >= effective_pretenure_bytes(); }
 
   std::size_t heap_bytes = 512 * kMiB;  // All generations together. Rounded up to 2 MiB.
   std::size_t initial_heap_bytes = 0;   // Only checked: pages are committed when first used.
@@ -101,6 +107,7 @@ struct HeapOptions {
   unsigned soft_ms_per_free_mib = 1000;          // How long an unused soft reference holds.
   bool disable_explicit_collection = false;      // Ignore requests for a full collection.
 
+  std::optional<OldForm> old_form{};  // If not set, swept with a free-list backend or mark_sweep, and else compacted.
   CollectorChoice collectors{};
   unsigned collector_threads = 0;  // 0 for one a core.
   Executor* executor = nullptr;    // Outlives the heap; null for a oneTBB arena of the heap's own.

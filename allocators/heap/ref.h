@@ -38,7 +38,7 @@ class Ref {
  private:
   template <class U>
   friend class Ref;
-  friend class MutatorCore;
+  friend class MutatorThread;
 
   Ref(WordIndex word, Epoch epoch) : word_(word), epoch_(epoch) {}
 

@@ -4,12 +4,10 @@
 #include <utility>
 
 #include "allocators/heap/heap.h"
-#include "allocators/heap/mutator_core.h"
+#include "allocators/heap/threads/blocking.h"
+#include "allocators/heap/threads/global_roots.h"
 
 namespace heaphammer {
-
-inline constexpr const char* kOutOfOrder =
-    "a Local, LocalArray or Frame escaped the scope that made it: they must end in the reverse order of their making";
 
 // A root for one scope of one thread. Locals end in the reverse order of their making, as variables do. Every build
 // stops at one that does not, since the newer ones would no longer be roots.
@@ -19,19 +17,15 @@ class Local {
   using Pointee = T;
 
   explicit Local(MutatorCore& mutator, std::type_identity_t<Ref<T>> ref = nullptr)
-      : mutator_(mutator), slot_(mutator.locals_top_) {
-    *slot_ = mutator.WordOf(ref);
-    mutator.locals_top_ = slot_ + 1;
-  }
+      : thread_(ThreadOf(mutator)), slot_(thread_.locals.Push(thread_.WordOf(ref))) {}
   Local(const Local&) = delete;
   ~Local() {
-    mutator_.AssertRunning();
-    if (mutator_.locals_top_ != slot_ + 1) Die(kOutOfOrder);
-    mutator_.locals_top_ = slot_;
+    thread_.AssertRunning();
+    thread_.locals.Pop({slot_, 1});
   }
 
   Local& operator=(Ref<T> ref) {
-    *slot_ = mutator_.WordOf(ref);
+    *slot_ = thread_.WordOf(ref);
     return *this;
   }
   Local& operator=(const Local& other) {
@@ -40,8 +34,8 @@ class Local {
   }
 
   Ref<T> get() const {
-    mutator_.AssertRunning();
-    return mutator_.MakeRef<T>(*slot_);
+    thread_.AssertRunning();
+    return thread_.MakeRef<T>(*slot_);
   }
   const void* id() const { return slot_; }  // Finds it among a HeapView's roots.
   explicit operator bool() const { return static_cast<bool>(get()); }
@@ -52,7 +46,7 @@ class Local {
   }
 
  private:
-  MutatorCore& mutator_;
+  MutatorThread& thread_;
   WordIndex* const slot_;
 };
 
@@ -63,40 +57,37 @@ Local(MutatorCore&, Ref<T>) -> Local<T>;
 class LocalArray {
  public:
   // Throws std::length_error if the thread would have more than 16 million roots.
-  LocalArray(MutatorCore& mutator, std::size_t size) : mutator_(mutator), slots_(mutator.locals_top_, size) {
-    mutator.AssertRunning();
-    const auto room = Range{reinterpret_cast<std::byte*>(slots_.data()), mutator.root_stack_.range().end - kPageBytes};
-    if (size > room.size() / sizeof(WordIndex)) throw std::length_error("a thread has too many local roots");
-    std::ranges::fill(slots_, 0);
-    mutator.locals_top_ += size;
+  LocalArray(MutatorCore& mutator, std::size_t size)
+      : thread_(ThreadOf(mutator)), slots_(thread_.locals.PushNulls(size)) {
+    thread_.AssertRunning();
   }
   LocalArray(const LocalArray&) = delete;
   LocalArray& operator=(const LocalArray&) = delete;
   ~LocalArray() {
-    mutator_.AssertRunning();
-    if (mutator_.locals_top_ != slots_.data() + slots_.size()) Die(kOutOfOrder);
-    mutator_.locals_top_ = slots_.data();
+    thread_.AssertRunning();
+    thread_.locals.Pop(slots_);
   }
 
   // The caller knows what type it stored.
   template <class T = Object>
   Ref<T> get(std::size_t index) const {
-    return mutator_.MakeRef<T>(Slot(index));
+    return thread_.MakeRef<T>(Slot(index));
   }
-  void Set(std::size_t index, Ref<Object> ref) { Slot(index) = mutator_.WordOf(ref); }
+  void Set(std::size_t index, Ref<Object> ref) { Slot(index) = thread_.WordOf(ref); }
   const void* id(std::size_t index) const { return &slots_[index]; }
 
-  void AssertOwnedBy(const MutatorCore& user) const { Assert(&user == &mutator_, "a Frame escaped to another thread"); }
+  void AssertOwnedBy(MutatorCore& user) const {
+    Assert(&ThreadOf(user) == &thread_, "a Frame escaped to another thread");
+  }
 
  private:
   WordIndex& Slot(std::size_t index) const {
-    mutator_.AssertRunning();
+    thread_.AssertRunning();
     Assert(index < slots_.size(), "a LocalArray's index is out of range");
-    Assert(slots_.data() + index < mutator_.locals_top_, "a Frame or a LocalArray escaped the scope that made it");
     return slots_[index];
   }
 
-  MutatorCore& mutator_;
+  MutatorThread& thread_;
   const std::span<WordIndex> slots_;
 };
 
@@ -120,7 +111,7 @@ class Locked {
 template <class T>
 class Global {
  public:
-  explicit Global(Heap& heap) : table_(&heap.world_.globals()), slot_(table_->Take()) {}
+  explicit Global(Heap& heap) : table_(&heap.globals()), slot_(table_->Take()) {}
 
   template <class Mutator>
   Global(Mutator& mutator, std::type_identity_t<Ref<T>> ref) : Global(mutator.heap()) {

@@ -72,6 +72,7 @@ class HandlePool {
 
   std::size_t claimed() const { return std::min(claimed_.load(std::memory_order_relaxed), limit_); }
   std::size_t limit() const { return limit_; }
+  std::size_t capacity() const { return capacity_; }
   std::size_t touched() const { return touched_; }
 
   // Entries once used lie scattered among the live, so their memory stays, and so the limit never falls below them.

@@ -8,15 +8,15 @@ namespace heaphammer {
 
 // The first word of every object, in HotSpot's 64-bit form:
 //
-//   unused:25   hash:31  stranded:1  age:4  0 01    unlocked
-//   thread:54   epoch:2  stranded:1  age:4  1 01    biased, or biasable while the thread is 0
+//   unused:25   hash:31      self:1  age:4  0 01    unlocked
+//   thread:54   epoch:2      self:1  age:4  1 01    biased, or biasable while the thread is 0
 //   the address of a lock record              00    thin; all zeros while it is being inflated
 //   the address of a monitor                  10    inflated
 //   the copy's offset in the heap             11    forwarded
 //
 // A thin or inflated word displaces an unlocked one, which is put back for the length of each collection; so collectors
-// meet only the first two forms and their own. HotSpot leaves the stranded bit unused. Here it marks an object that a
-// scavenge had no room to move, and the full collection that must follow clears it.
+// meet only the first two forms and their own. HotSpot leaves the bit `self` unused. Here it marks an object as
+// self-forwarded: one that a scavenge had no room to move. The full collection that must follow clears it.
 class MarkWord {
  public:
   enum class State { kUnlocked, kBiased, kThin, kInflated, kForwarded };
@@ -44,12 +44,12 @@ class MarkWord {
   }
   constexpr bool forwarded() const { return (bits_ & kLockMask) == kForwardedTag; }
 
-  // Among the forms that a scavenge meets: whether it is forwarded or stranded.
-  constexpr bool settled() const { return (bits_ & (kInflatedTag | kStranded)) != 0; }
+  // Among the forms that a scavenge meets: whether it is forwarded or self-forwarded.
+  constexpr bool settled() const { return (bits_ & (kInflatedTag | kSelfForwarded)) != 0; }
 
   // Each of these is for the states that have the field. A hash of 0 means that none has been made.
   constexpr WordIndex forwardee() const { return static_cast<WordIndex>(bits_ / kWordBytes); }
-  constexpr bool stranded() const { return (bits_ & kStranded) != 0; }
+  constexpr bool self_forwarded() const { return (bits_ & kSelfForwarded) != 0; }
   constexpr unsigned age() const { return (bits_ & kAgeMask) >> kAgeShift; }
   constexpr std::uint32_t hash() const { return (bits_ >> kHashShift) & kHashMask; }
   constexpr unsigned epoch() const { return (bits_ >> kHashShift) % kEpochs; }
@@ -61,7 +61,7 @@ class MarkWord {
 
   // Requires age() < kMaxAge.
   constexpr MarkWord Older() const { return MarkWord(bits_ + (1U << kAgeShift)); }
-  constexpr MarkWord Stranded() const { return MarkWord(bits_ | kStranded); }
+  constexpr MarkWord SelfForwarded() const { return MarkWord(bits_ | kSelfForwarded); }
   constexpr MarkWord WithHash(std::uint32_t hash) const { return MarkWord(bits_ | std::uint64_t{hash} << kHashShift); }
   constexpr MarkWord Unbiased() const { return MarkWord((bits_ & kAgeMask) | kUnlockedTag); }
   constexpr MarkWord BiasedTo(std::uint64_t thread, unsigned epoch) const {
@@ -71,7 +71,7 @@ class MarkWord {
   // As in HotSpot, a compaction resets the age unless there is a hash to preserve.
   constexpr MarkWord Compacted() const {
     const bool hashed = state() == State::kUnlocked && hash() != 0;
-    return MarkWord(bits_ & ~(hashed ? kStranded : kAgeMask | kStranded));
+    return MarkWord(bits_ & ~(hashed ? kSelfForwarded : kAgeMask | kSelfForwarded));
   }
 
   constexpr bool operator==(const MarkWord&) const = default;
@@ -84,7 +84,7 @@ class MarkWord {
   static constexpr std::uint64_t kBiasedTag = 0b101;
   static constexpr int kAgeShift = 3;
   static constexpr std::uint64_t kAgeMask = kMaxAge << kAgeShift;
-  static constexpr std::uint64_t kStranded = 1U << 7;
+  static constexpr std::uint64_t kSelfForwarded = 1U << 7;
   static constexpr int kHashShift = 8;
   static constexpr int kThreadShift = 10;
 

@@ -102,8 +102,9 @@ class CollectionStory {
     }
     Add("promoted", reasons.empty() ? "nothing" : fmt::format("{}", fmt::join(reasons, "; ")));
     AddCleared(result.cleared);
-    if (result.stranded_bytes > 0) {
-      return Add("failed", fmt::format("{} fitted neither the survivor space nor old", Amount(result.stranded_bytes)));
+    if (result.promotion_failed()) {
+      return Add("failed",
+                 fmt::format("{} fitted neither the survivor space nor old", Amount(result.self_forwarded_bytes)));
     }
     std::vector<std::string> ages;
     for (std::size_t age = 1; age < result.ages.size(); ++age) {

@@ -1,5 +1,5 @@
 heaphammer_library(heaphammer_stress_round
-  SOURCES round.cpp
+  SOURCES planted_fault.cpp round.cpp
   PUBLIC heaphammer_heap fmt::fmt)
 
 heaphammer_child(stress SOURCES stress_main.cpp LIBRARIES heaphammer_launch heaphammer_stress_round)

@@ -40,9 +40,10 @@ RoundTotals RunThread(Heap& heap, GraphModel& graph, int thread, std::uint64_t o
 }
 
 template <class M>
-RoundTotals RunRoundWith(const HeapOptions& options, int threads, std::uint64_t seed) {
+RoundTotals RunRoundWith(const HeapOptions& options, int threads, std::uint64_t seed, PlantedFault fault) {
   SharingCounter sharing;
-  Heap heap(options);
+  HeapWithFault subject(options, fault);
+  Heap& heap = subject.heap();
   heap.AddListener(sharing);
   GraphModel graph(heap, threads);
   {
@@ -134,9 +135,9 @@ std::string DescribeOptions(const HeapOptions& options) {
       flag(options.stress.fail_promotion_every != 0, ", with promotion failures injected"));
 }
 
-RoundTotals RunRound(const HeapOptions& options, int threads, std::uint64_t seed) {
-  return options.needs_general_model() ? RunRoundWith<GeneralMutator>(options, threads, seed)
-                                       : RunRoundWith<Mutator>(options, threads, seed);
+RoundTotals RunRound(const HeapOptions& options, int threads, std::uint64_t seed, PlantedFault fault) {
+  return options.needs_general_model() ? RunRoundWith<GeneralMutator>(options, threads, seed, fault)
+                                       : RunRoundWith<Mutator>(options, threads, seed, fault);
 }
 
 }  // namespace heaphammer

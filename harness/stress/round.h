@@ -5,6 +5,7 @@
 #include <string>
 
 #include "allocators/heap/options.h"
+#include "harness/stress/planted_fault.h"
 
 namespace heaphammer {
 
@@ -20,13 +21,14 @@ struct RoundTotals {
   std::uint64_t attachments = 0;
 };
 
-// `base` with the sizes, policy, layout and mischief that `seed` picks. The heap is verified at every collection.
+// `base` with the sizes, policy, layout and injected events that `seed` picks. Every collection is verified.
 HeapOptions RandomOptions(HeapOptions base, std::uint64_t seed);
 
 // What RandomOptions chose, mostly as flags.
 std::string DescribeOptions(const HeapOptions& options);
 
 // The seed fixes each thread's operations, but not how they interleave. Throws Mismatch; a corrupt heap aborts.
-RoundTotals RunRound(const HeapOptions& options, int threads, std::uint64_t seed);
+RoundTotals RunRound(const HeapOptions& options, int threads, std::uint64_t seed,
+                     PlantedFault fault = PlantedFault::kNone);
 
 }  // namespace heaphammer

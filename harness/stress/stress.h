@@ -1,21 +1,16 @@
 // `heaphammer stress`: runs rounds on each backend in a child process, and reports how each ended.
 #pragma once
 
-#include <array>
 #include <chrono>
 #include <iosfwd>
 #include <string>
 #include <vector>
 
-#include "allocators/heap/options.h"
 #include "harness/measure/flavour.h"
+#include "harness/stress/planted_fault.h"
 #include "harness/support/exit_status.h"
 
 namespace heaphammer {
-
-// The values of --plant, in the order of PlantedFault.
-inline constexpr std::array<std::string_view, 4> kPlantedFaultNames = {"none", "dropped-barrier", "missed-root",
-                                                                       "racy-forwarding"};
 
 struct StressRequest {
   std::vector<std::string> backends{};  // Empty for all the built-in ones.

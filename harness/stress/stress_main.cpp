@@ -15,13 +15,13 @@ namespace heaphammer {
 namespace {
 
 // Many plugins serve only small blocks. A round in which one refuses a size is run again with such objects pretenured.
-RoundTotals RunRoundOn(const Plugin& plugin, HeapOptions options, int threads, std::uint64_t seed) {
+RoundTotals RunRoundOn(const Plugin& plugin, HeapOptions options, int threads, std::uint64_t seed, PlantedFault fault) {
   constexpr std::size_t kLargestTriedBytes = 64 * kKiB;
   constexpr std::size_t kSmallestTriedBytes = 32;
   options.make_backend = PluginBackend::Maker(plugin, options.object_alignment_bytes);
   while (true) {
     try {
-      return RunRound(options, threads, seed);
+      return RunRound(options, threads, seed, fault);
     } catch (const UnsupportedSizeError&) {
       const std::size_t bytes = std::min(options.effective_pretenure_bytes() / 2, kLargestTriedBytes);
       if (bytes < kSmallestTriedBytes) throw;
@@ -31,7 +31,7 @@ RoundTotals RunRoundOn(const Plugin& plugin, HeapOptions options, int threads, s
 }
 
 void RunRounds(const HeapOptions& base, const std::optional<Plugin>& plugin, int threads, std::uint64_t budget_ms,
-               std::uint64_t seed) {
+               std::uint64_t seed, PlantedFault fault) {
   ReserveThreads(threads + 4);  // A round may ask for more collector threads than there are cores.
   const std::uint64_t deadline_ns = NowNs() + budget_ms * 1'000'000;
   RoundTotals totals;
@@ -41,7 +41,8 @@ void RunRounds(const HeapOptions& base, const std::optional<Plugin>& plugin, int
     const HeapOptions options = RandomOptions(base, round_seed);
     fmt::print("{} {}\n", round_seed, DescribeOptions(options));
     std::fflush(stdout);
-    totals += plugin ? RunRoundOn(*plugin, options, threads, round_seed) : RunRound(options, threads, round_seed);
+    totals += plugin ? RunRoundOn(*plugin, options, threads, round_seed, fault)
+                     : RunRound(options, threads, round_seed, fault);
   } while (NowNs() < deadline_ns);
   fmt::print(
       "{} rounds, {} operations, {} attachments; {} minor and {} full collections, {} of them on several threads; "
@@ -63,9 +64,9 @@ int main(int argc, char** argv) {
     } else {
       base.backend = arguments.at(0);
     }
-    base.stress.fault = static_cast<heaphammer::PlantedFault>(std::stoi(arguments.at(4)));
+    const auto fault = static_cast<heaphammer::PlantedFault>(std::stoi(arguments.at(4)));
     heaphammer::RunRounds(base, plugin, std::stoi(arguments.at(1)), std::stoull(arguments.at(2)),
-                          std::stoull(arguments.at(3)));
+                          std::stoull(arguments.at(3)), fault);
     return 0;
   } catch (const heaphammer::UnsupportedSizeError& error) {
     std::fprintf(stderr, "%s\n", error.what());

@@ -7,6 +7,15 @@ heaphammer_test(allocators_test
     platform/units_test.cpp
   LIBRARIES heaphammer_platform)
 
+# These make no Heap.
+heaphammer_test(heap_parts_test
+  SOURCES
+    collectors/collectors_test.cpp
+    heap/policy/collection_rules_test.cpp
+    heap/policy/sizing_policy_test.cpp
+    heap/policy/tenuring_policy_test.cpp
+  LIBRARIES heaphammer_heap)
+
 find_package(nlohmann_json REQUIRED)
 heaphammer_test(heap_test
   SOURCES

@@ -42,7 +42,7 @@ void FullCollectionWatch::OnCollection(const Collection& collection) {
     Charge(FullCollectionReason::kFragmentation, collection);
   }
   usage_ = collection.after;
-  stranded_bytes_ = collection.scavenge ? collection.scavenge->stranded_bytes : 0;
+  self_forwarded_bytes_ = collection.scavenge ? collection.scavenge->self_forwarded_bytes : 0;
 }
 
 void FullCollectionWatch::OnOutOfMemory(const HeapView& /*view*/) { tally_.out_of_memory = true; }
@@ -77,7 +77,7 @@ FullCollectionReason FullCollectionWatch::Blame(const Collection& collection) co
 
   const std::size_t waiting_bytes = collection.waits_for_old() ? collection.pending_bytes : 0;
   std::size_t needed_bytes = waiting_bytes;
-  if (collection.cause == CollectionCause::kPromotionFailure) needed_bytes += stranded_bytes_;
+  if (collection.cause == CollectionCause::kPromotionFailure) needed_bytes += self_forwarded_bytes_;
   if (collection.cause == CollectionCause::kGuaranteeRefused) {
     needed_bytes += std::min(collection.guarantee->young_bytes, collection.guarantee->expected_bytes);
   }

@@ -64,8 +64,8 @@ class FullCollectionWatch : public HeapListener {
   std::string Evidence(FullCollectionReason reason) const;
 
   Tally tally_;
-  HeapUsage usage_{};               // After the latest collection.
-  std::size_t stranded_bytes_ = 0;  // By it.
+  HeapUsage usage_{};                     // After the latest collection.
+  std::size_t self_forwarded_bytes_ = 0;  // By it.
 };
 
 }  // namespace heaphammer

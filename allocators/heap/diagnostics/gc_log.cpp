@@ -97,7 +97,7 @@ class Jdk8Log final : public HeapListener {
 
   void OnCollection(const Collection& collection) override {
     const bool minor = collection.kind == CollectionKind::kMinor;
-    const bool failed = minor && collection.scavenge->stranded_bytes > 0;
+    const bool failed = minor && collection.scavenge->self_forwarded_bytes > 0;
     const std::string ages =
         minor && !failed && options_.print_tenuring_distribution ? TenuringDistribution(collection) : "";
     if (!options_.print_gc_details) {

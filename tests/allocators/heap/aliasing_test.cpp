@@ -13,10 +13,18 @@ template <class E>
   return m.Get(array, 0);
 }
 
+template <class E>
+[[gnu::noinline]] E LoadThroughTheSpanAfterASet(Mutator& m, Ref<Array<E>> array, std::span<E> elements) {
+  elements[0] = E{0};
+  m.Set(array, 0, E{1});
+  return elements[0];
+}
+
 template <class... E>
 void ExpectSpansSeeTheSameElements(Mutator& m) {
   const auto check = [&m]<class Element>(Ref<Array<Element>> array) {
     EXPECT_TRUE(GetAfterAStoreThroughTheSpan(m, array, m.Elements(array)) == Element{1}) << typeid(Element).name();
+    EXPECT_TRUE(LoadThroughTheSpanAfterASet(m, array, m.Elements(array)) == Element{1}) << typeid(Element).name();
   };
   (check(m.NewArray<E>(1)), ...);
 }

@@ -1,7 +1,6 @@
-// The rules one at a time. HotSpot's own results for whole programs are among the scenario tests.
+// The rules one at a time, on a real heap. HotSpot's own results for whole programs are among the scenario tests.
 #include <gmock/gmock.h>
 
-#include "allocators/heap/tenuring_policy.h"
 #include "tests/allocators/heap/fixture.h"
 
 namespace heaphammer {
@@ -57,30 +56,6 @@ TEST(Policy, AnObjectIsPromotedOnceItReachesTheThreshold) {
   EXPECT_FALSE(rig.m.IsYoung(object));
 }
 
-TEST(Policy, DynamicAgeSumsTheAgesInHotSpotButNotInTheTextbook) {
-  const AgeTable ages = {0, 30, 30, 51};
-  TenuringPolicy hotspot({});
-  TenuringPolicy textbook(Textbook(""));
-  hotspot.AdjustThreshold(ages, 100);
-  textbook.AdjustThreshold(ages, 100);
-  EXPECT_EQ(hotspot.tenuring().threshold, 2);
-  EXPECT_EQ(textbook.tenuring().threshold, 3);
-  hotspot.AdjustThreshold({0, 50}, 100);
-  EXPECT_EQ(hotspot.tenuring().threshold, 15);
-}
-
-TEST(Policy, TheGuaranteePadsItsAverageInHotSpotButNotInTheTextbook) {
-  TenuringPolicy hotspot({});
-  TenuringPolicy textbook(Textbook(""));
-  for (TenuringPolicy* policy : {&hotspot, &textbook}) {
-    policy->SamplePromotion(0);
-    policy->SamplePromotion(40);
-  }
-  EXPECT_EQ(hotspot.expected_promotion_bytes(), 50);
-  textbook.SampleRefusal();
-  EXPECT_EQ(textbook.expected_promotion_bytes(), 20);
-}
-
 TEST(Policy, OnlyTheObjectThatOverflowsTheSurvivorSpaceIsPromoted) {
   Rig rig(kSmallFixed);
   const Local large(rig.m, rig.Block(2 * kMiB));
@@ -132,6 +107,19 @@ TEST(Policy, ExplicitFullCollectionsCanBeDisabled) {
   rig.Full();
   rig.Minor();
   EXPECT_EQ(rig.history.Kinds(), "m");
+}
+
+TEST(Policy, TheFormOfOldCanBeChosenApartFromTheBackend) {
+  for (const char* backend : {"tlab", "lab-freelist"}) {
+    for (const OldForm form : {OldForm::kCompacted, OldForm::kSwept}) {
+      HeapOptions options = OptionsFrom(kSmallFixed, backend);
+      options.old_form = form;
+      Rig rig(options);
+      rig.Full();
+      EXPECT_EQ(rig.history.Kinds(), form == OldForm::kSwept ? "s" : "F") << backend;
+    }
+  }
+  EXPECT_THROW(Validate({.old_form = OldForm::kCompacted, .collectors = {.mark_sweep = true}}), std::invalid_argument);
 }
 
 // Old holds ten blocks of 1 MiB, of which the even ones are then dropped and swept.

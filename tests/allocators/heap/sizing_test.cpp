@@ -1,7 +1,7 @@
 #include <sys/mman.h>
 
-#include "allocators/heap/footprint.h"
 #include "allocators/heap/heap_view.h"
+#include "allocators/heap/spaces/footprint.h"
 #include "tests/allocators/heap/fixture.h"
 
 namespace heaphammer {
@@ -92,16 +92,15 @@ TEST(AdaptiveSizing, ATightHeapStopsScavengingUntilLittleSurvives) {
 TEST(Footprint, GivesBackWhatTheHeapHasDoneWithoutForASecond) {
   constexpr std::uint64_t kSecondNs = 1'000'000'000;
   Generations generations({64 * kMiB, 64 * kMiB, 2 * kMiB}, nullptr, 0);
-  Footprint footprint(generations, 128 * kMiB);
+  Footprint footprint(generations);
   Space& eden = generations.eden();
   const auto cycle = [&](std::size_t eden_bytes, std::uint64_t now_ns) {
     eden.SetCapacity(eden_bytes);
-    footprint.ReuseSpare(0);
-    footprint.GiveBackIdle(now_ns);
+    footprint.OnPlan({.resident_limit_bytes = 128 * kMiB, .elastic = true, .forecast_bytes = 0}, now_ns);
     Unpoison(eden.wilderness());
     std::memset(eden.reserved().begin, 1, eden_bytes);
     eden.SetExtent(eden_bytes);
-    footprint.NoteExtents();
+    footprint.BeforeScavenge();
     eden.SetExtent(0);
     return ResidentBytes(eden);
   };

@@ -1,19 +1,19 @@
 // One thread hands a plain value to another through the heap's own Monitor.
-#include "allocators/heap/monitor.h"
+#include "allocators/heap/locks/monitor.h"
 
 #include <cassert>
 #include <thread>
 
-#include "allocators/heap/mutator_core.h"
+#include "allocators/heap/threads/mutator_thread.h"
 
 // A monitor needs only a mutator's address, and these two calls around a wait. No collection runs here, so they have
 // nothing to do, and no heap has to be made.
-void heaphammer::MutatorCore::Enter() {}
-void heaphammer::MutatorCore::Leave() {}
+void heaphammer::MutatorThread::Enter() {}
+void heaphammer::MutatorThread::Leave() {}
 
 namespace {
 
-using heaphammer::MutatorCore;
+using heaphammer::MutatorThread;
 
 #ifdef TIMED
 constexpr std::optional<std::chrono::nanoseconds> kTimeout = std::chrono::milliseconds(1);
@@ -21,10 +21,10 @@ constexpr std::optional<std::chrono::nanoseconds> kTimeout = std::chrono::millis
 constexpr std::optional<std::chrono::nanoseconds> kTimeout;
 #endif
 
-struct alignas(MutatorCore) Identity {
-  MutatorCore& mutator() { return *reinterpret_cast<MutatorCore*>(bytes); }
+struct alignas(MutatorThread) Identity {
+  MutatorThread& mutator() { return *reinterpret_cast<MutatorThread*>(bytes); }
 
-  std::byte bytes[sizeof(MutatorCore)];
+  std::byte bytes[sizeof(MutatorThread)];
 };
 
 Identity producer;

@@ -1,6 +1,6 @@
 // Two mutators use the heap's own Safepoint. Each writes a plain word while it runs, and each stops the world once to
 // collect both words, so a stop that misses a running thread is a data race.
-#include "allocators/heap/safepoint.h"
+#include "allocators/heap/threads/safepoint.h"
 
 #include <cassert>
 #include <thread>

@@ -1,0 +1,74 @@
+#pragma once
+
+#include <functional>
+#include <vector>
+
+#include "allocators/heap/collection/old_generation.h"
+#include "allocators/heap/diagnostics/inspector.h"
+#include "allocators/heap/policy/soft_policy.h"
+#include "allocators/heap/policy/tenuring_policy.h"
+
+namespace heaphammer {
+
+// Runs the collections of one pause, in the order of HotSpot's Serial collector. It asks the policies, has the spaces
+// do the work, and tells the listeners. Any running mutator may call the two accessors.
+// All else needs the world stopped.
+class CollectionDriver {
+ public:
+  struct Parts {
+    const HeapOptions& options;
+    Sizing& sizing;
+    OldGeneration& old_generation;
+    Spaces& spaces;
+    ClassRegistry& registry;
+    Synchronizer& synchronizer;
+    const Inspector& inspector;
+  };
+
+  // Opens the spaces with their first plan.
+  explicit CollectionDriver(const Parts& parts);
+
+  // Whether the latest full collection left Eden occupied and the guarantee failing. No minor one is tried meanwhile.
+  bool tight() const { return tight_; }
+  std::int64_t soft_clock_ms() const { return soft_.clock_ms(); }
+
+  void AddListener(HeapListener& listener) { listeners_.push_back(&listener); }
+  void RemoveListener(HeapListener& listener) { std::erase(listeners_, &listener); }
+
+  // Collects ever harder, until satisfied(kind of the last collection): a minor collection, unless the heap is tight or
+  // the waiting object is pretenured; a full one; and the last ditch, which clears all soft references and compacts.
+  // Returns false if memory has run out.
+  bool CollectUntil(const World::Stop& stop, std::size_t pending_bytes,
+                    const std::function<bool(CollectionKind)>& satisfied);
+
+  // A minor collection that the guarantee refuses becomes a full one.
+  void CollectOnRequest(const World::Stop& stop, CollectionKind kind);
+
+ private:
+  // One pause's collections.
+  struct Request {
+    const World::Stop& stop;
+    std::size_t pending_bytes = 0;
+    std::optional<Guarantee> guarantee{};  // For the next collection's record.
+  };
+
+  Guarantee CurrentGuarantee() const;
+
+  // Returns the cause of the full collection that has to follow or replace it, if any.
+  std::optional<CollectionCause> TryMinor(Request& request, CollectionCause cause);
+  void CollectFull(Request& request, CollectionCause cause);
+
+  Collection Begin(Request& request, CollectionKind kind, CollectionCause cause);
+  void Measure(Collection& collection) const;
+  void Reopen(const Request& request);
+  void Announce(Collection& collection);
+  void AnnouncePause(const World::Stop& stop);
+
+  const Parts parts_;
+  TenuringPolicy tenuring_;
+  SoftPolicy soft_;
+  std::vector<HeapListener*> listeners_;
+  bool tight_ = false;
+};
+
+}  // namespace heaphammer

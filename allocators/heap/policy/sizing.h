@@ -1,0 +1,59 @@
+// How large the spaces are. Like all of policy/, it sees only numbers: no space, no clock and no thread.
+#pragma once
+
+#include <memory>
+#include <optional>
+
+#include "allocators/heap/events.h"
+#include "allocators/heap/options.h"
+
+namespace heaphammer {
+
+// What the next cycle must provide for.
+struct Demand {
+  std::size_t mutators = 1;
+  std::size_t pending_bytes = 0;  // An object that is waiting.
+};
+
+// Holds from the end of one collection to the end of the next.
+struct SpacePlan {
+  // The capacities. A space keeps what it holds already, and cannot pass its reservation.
+  std::size_t eden_bytes = 0;
+  std::size_t from_bytes = 0;
+  std::size_t to_bytes = 0;
+  std::size_t old_bytes = 0;
+  std::optional<std::size_t> handle_limit{};
+
+  std::size_t resident_limit_bytes = 0;  // Of the four spaces together.
+
+  // Whether the spaces share that limit. Then old and the to-space take each other's overflow, a compaction may give
+  // old all of it, and pages pass from a space that shrinks to one that grows.
+  bool elastic = false;
+  std::size_t forecast_bytes = SIZE_MAX;  // The most that the next scavenge is expected to copy.
+
+  std::size_t nominal_survivor_bytes = 0;  // The survivor space that the dynamic age rule is applied to.
+  bool postpone_tenuring = false;          // By one collection more than that rule says.
+};
+
+// A policy is told of every collection, and then asked for a plan. It is called with the world stopped.
+class Sizing {
+ public:
+  // The one that the options call for. `cores` is how many threads can run at once.
+  static std::unique_ptr<Sizing> Make(const HeapOptions& options, std::size_t cores);
+
+  virtual ~Sizing() = default;
+
+  // The most that each space may ever hold.
+  virtual SpaceSizes reserved() const = 0;
+
+  // `after` still has the former capacities, and `duration_ns` runs to now. The time from one collection's end to the
+  // next one's `start_ns` is the mutators'. No plan is asked for after a failed promotion, until the full collection.
+  virtual void Observe(const Collection& collection) = 0;
+
+  virtual SpacePlan Plan(const HeapUsage& usage, Demand demand) = 0;
+
+  // Whether a full Eden should now call for a full collection, without trying a minor one.
+  virtual bool WantsFull(const HeapUsage& usage) const = 0;
+};
+
+}  // namespace heaphammer

@@ -1,0 +1,61 @@
+#pragma once
+
+#include <array>
+#include <atomic>
+#include <mutex>
+
+#include "allocators/collectors/generations.h"
+#include "allocators/heap/policy/sizing.h"
+
+namespace heaphammer {
+
+// Keeps the pages that the spaces hold within the heap's size, although together they reserve more.
+//
+// A space that shrinks keeps its pages, which are dear to fault in again, until another space needs them or the
+// heap has done without them for a second. Under AddressSanitizer this is also where fresh memory gets its poison.
+class Footprint {
+ public:
+  explicit Footprint(Generations& generations) : generations_(generations) {}
+  Footprint(const Footprint&) = delete;
+  Footprint& operator=(const Footprint&) = delete;
+  ~Footprint();
+
+  // What happens to the spaces. Each event does all its own accounting, and all but the last need the world stopped.
+  void OnPlan(const SpacePlan& plan, std::uint64_t now_ns);  // The spaces have its capacities.
+  void BeforeScavenge();
+  void BeforeSweep();
+  void BeforeCompaction(std::size_t live_bytes);
+  void OnOldAllocation(const std::byte* end);  // A mutator has taken memory from old, and has not yet touched it.
+
+ private:
+  struct Account {
+    std::size_t needed_bytes = 0;
+    std::size_t touched_bytes = 0;
+    std::size_t poisoned_bytes = 0;
+  };
+
+  // What becomes of the pages that a space loses. Passing them on needs the world stopped.
+  enum class Spare { kGiveBack, kPassOn };
+
+  static constexpr std::size_t kOld = 0;
+
+  void NoteExtents();
+  void Prepare(std::size_t survivor_bytes);
+  void PassOnSparePages(std::size_t survivor_bytes);
+  void GiveBackIdle(std::uint64_t now_ns);
+  void Need(std::size_t space, std::size_t bytes);
+  void NeedForSurvivors(std::size_t survivor_bytes);
+  void Balance(std::size_t limit_bytes, Spare spare);
+  void Trim(std::size_t space, std::size_t kept_bytes, Spare spare);
+  std::byte* ClaimUntouchedPage();
+
+  Generations& generations_;
+  SpacePlan plan_;
+  std::array<Account, Generations::kSpaces> accounts_;
+  std::uint64_t idle_check_ns_ = 0;
+  std::size_t lately_needed_bytes_ = 0;  // The most at once, since that check.
+  std::atomic<const std::byte*> old_covered_ = nullptr;
+  std::mutex old_mutex_;
+};
+
+}  // namespace heaphammer

@@ -1,0 +1,77 @@
+#include "allocators/heap/spaces/spaces.h"
+
+#include "allocators/collectors/starved_collectors.h"
+
+namespace heaphammer {
+namespace {
+
+std::unique_ptr<Collectors> MakeCollectors(const HeapOptions& options, const CollectorSetup& setup) {
+  const HeapStress& stress = options.stress;
+  std::unique_ptr collectors =
+      Collectors::Make(options.needs_general_model() ? Widths::kGeneral : Widths::kDefault, setup);
+  if (stress.replace_collectors) collectors = stress.replace_collectors(std::move(collectors), setup);
+  if (stress.fail_promotion_every == 0) return collectors;
+  return std::make_unique<StarvedCollectors>(std::move(collectors), setup.generations, stress.fail_promotion_every);
+}
+
+}  // namespace
+
+Spaces::Spaces(const HeapOptions& options, Generations& generations, const ClassTable& classes, Gang& gang)
+    : generations_(generations),
+      collectors_(MakeCollectors(options, {generations, classes, gang, options.stress.always_share})),
+      footprint_(generations),
+      eden_(generations.eden(), options) {}
+
+std::byte* Spaces::AllocateInOld(std::size_t bytes, AllocationStats& stats) {
+  std::byte* const object = generations_.old().pool().Take(bytes, bytes, stats).begin;
+  if (object == nullptr) return nullptr;
+  footprint_.OnOldAllocation(object + bytes);
+  generations_.starts().Record(generations_.base().ReferenceTo(object), bytes, /*owns_card=*/false);
+  return object;
+}
+
+std::byte* Spaces::AllocateInFromSpace(std::size_t bytes, AllocationStats& stats) {
+  return generations_.from().pool().Take(bytes, bytes, stats).begin;
+}
+
+HeapUsage Spaces::usage() const {
+  const auto of = [](const Space& space) {
+    return SpaceUsage{space.used_bytes(), space.capacity_bytes(), space.extent().size()};
+  };
+  HeapUsage usage = {of(generations_.eden()), of(generations_.from()), of(generations_.to()), of(generations_.old()),
+                     generations_.old().pool().hole_bytes()};
+  if (const HandlePool* const handles = generations_.handles()) {
+    usage.handles = {handles->claimed(), std::max(handles->touched(), handles->claimed()), handles->capacity()};
+  }
+  return usage;
+}
+
+void Spaces::Open(const SpacePlan& plan, std::uint64_t now_ns) {
+  plan_ = plan;
+  generations_.eden().SetCapacity(plan.eden_bytes);
+  generations_.from().SetCapacity(plan.from_bytes);
+  generations_.to().SetCapacity(plan.to_bytes);
+  generations_.old().SetCapacity(plan.old_bytes);
+  if (plan.handle_limit) generations_.handles()->SetLimit(*plan.handle_limit);
+  footprint_.OnPlan(plan, now_ns);
+  eden_.Open();
+}
+
+ScavengeResult Spaces::Scavenge(const RootSet& roots, const TraceOrders& orders, unsigned tenuring_threshold) {
+  footprint_.BeforeScavenge();
+  return collectors_->Scavenge(roots, {orders, tenuring_threshold, /*overflow_to_survivor=*/plan_.elastic});
+}
+
+void Spaces::Sweep() {
+  footprint_.BeforeSweep();
+  old_lost_bytes_ = collectors_->Sweep();
+}
+
+void Spaces::Compact(const RootSet& roots, const MarkResult& live) {
+  if (plan_.elastic) generations_.old().SetCapacity(plan_.resident_limit_bytes);
+  footprint_.BeforeCompaction(live.old_bytes + live.young_bytes);
+  collectors_->Compact(roots, plan_.elastic ? plan_.resident_limit_bytes : SIZE_MAX);
+  old_lost_bytes_ = 0;
+}
+
+}  // namespace heaphammer

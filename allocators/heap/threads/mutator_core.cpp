@@ -1,0 +1,154 @@
+#include "allocators/heap/threads/mutator_core.h"
+
+#include <cstring>
+
+#include "allocators/heap/heap.h"
+#include "allocators/heap/heap_parts.h"
+#include "allocators/heap/threads/blocking.h"
+
+namespace heaphammer {
+namespace {
+
+// Long enough to be zeroed at the full speed of memory, and short enough to stay in the second-level cache.
+constexpr std::size_t kWindowBytes = 64 * kKiB;
+
+// No object that should be pretenured fits in a window, so the inline path need not test for one.
+std::size_t WindowBytesFor(const HeapOptions& options) {
+  const std::size_t stress_bytes = options.stress.collect_every_bytes;
+  const std::size_t most_bytes = stress_bytes == 0 ? kWindowBytes : std::min(kWindowBytes, stress_bytes / 4);
+  return AlignDown(std::min(most_bytes, options.effective_pretenure_bytes() - 1), kWordBytes);
+}
+
+}  // namespace
+
+MutatorCore::MutatorCore(Heap& heap, Widths widths)
+    : thread_(heap.parts_->world.safepoint(), heap.parts_->generations, WindowBytesFor(heap.options())),
+      heap_(heap),
+      parts_(*heap.parts_),
+      handle_pool_(parts_.generations.handles()),
+      pretenure_bytes_(heap.options().effective_pretenure_bytes()),
+      stress_bytes_(heap.options().stress.collect_every_bytes),
+      zero_at_refill_(heap.options().zero_at_refill) {
+  if (heap.options().needs_general_model() != (widths == Widths::kGeneral)) {
+    throw std::logic_error(widths == Widths::kGeneral ? "this heap needs a Mutator, or force_general_model"
+                                                      : "this heap needs a GeneralMutator");
+  }
+  // A collection would wait for ever for the one that the thread is not polling.
+  if (MutatorThread::RunningUnder(thread_.safepoint()) != nullptr) {
+    throw std::logic_error("this thread already runs a mutator of this heap");
+  }
+  parts_.world.Attach(thread_, parts_.spaces.backend());
+  thread_.Enter();
+}
+
+MutatorCore::~MutatorCore() {
+  if (!thread_.locals.slots().empty()) Die("a Local outlived its mutator");
+  // Detaching waits out a collection, which must not wait in turn for another mutator that this thread is running.
+  std::optional<Blocking> other_blocked;
+  if (MutatorThread* const other = MutatorThread::RunningUnder(thread_.safepoint());
+      other != nullptr && other != &thread_) {
+    other_blocked.emplace(*other);
+  }
+  if (!thread_.locks.records().empty()) {
+    const Resumed running(*this);
+    while (!thread_.locks.records().empty()) parts_.synchronizer.Release(thread_, thread_.locks.records().back());
+  }
+  if (thread_.running()) thread_.Leave();
+  parts_.world.Detach(thread_);
+}
+
+void MutatorCore::Collect(CollectionKind kind) {
+  thread_.NextEpoch();
+  while (!thread_.safepoint().TryRequest()) thread_.Park();
+  parts_.driver.CollectOnRequest(World::Stop(parts_.world, &thread_), kind);
+}
+
+// Locks.
+
+WordIndex MutatorCore::AtSafepoint(Ref<Object> object) {
+  Assert(static_cast<bool>(object), "a null reference was followed");
+  const WordIndex word = WordOf(object);
+  thread_.NextEpoch();
+  return word;
+}
+
+void MutatorCore::Lock(Ref<Object> object) { parts_.synchronizer.Lock(thread_, AtSafepoint(object)); }
+
+void MutatorCore::Unlock(Ref<Object> object) { parts_.synchronizer.Unlock(thread_, WordOf(object)); }
+
+bool MutatorCore::Wait(Ref<Object> object, std::optional<std::chrono::nanoseconds> timeout) {
+  return parts_.synchronizer.Wait(thread_, AtSafepoint(object), timeout);
+}
+
+void MutatorCore::Notify(Ref<Object> object) {
+  if (Monitor* const monitor = parts_.synchronizer.MonitorToNotify(thread_, WordOf(object))) monitor->NotifyOne();
+}
+
+void MutatorCore::NotifyAll(Ref<Object> object) {
+  if (Monitor* const monitor = parts_.synchronizer.MonitorToNotify(thread_, WordOf(object))) monitor->NotifyAll();
+}
+
+std::uint32_t MutatorCore::IdentityHash(Ref<Object> object) {
+  return parts_.synchronizer.Hash(thread_, AtSafepoint(object));
+}
+
+// Allocation.
+
+bool MutatorCore::RefillHandles() {
+  thread_.handles = handle_pool_->Claim();
+  if (!thread_.handles.empty()) return true;
+  if (!thread_.safepoint().TryRequest()) {
+    thread_.Park();
+  } else if (!parts_.allocator.CollectForHandles(World::Stop(parts_.world, &thread_))) {
+    throw OutOfMemoryError(HandlePool::kBytesPerHandle, UsableHeapBytes(heap_.options()));
+  }
+  return false;
+}
+
+std::size_t MutatorCore::AllocateZeroedSlowly(std::size_t bytes) {
+  const std::size_t word = AllocateUnzeroed(bytes);
+  std::memset(base().AddressOf(word + 1), 0, bytes - kWordBytes);
+  if (zero_at_refill_) thread_.window.ZeroRest();
+  return word;
+}
+
+std::size_t MutatorCore::AllocateSlowly(std::size_t bytes) {
+  thread_.window.Sync();
+  std::byte* object = nullptr;
+  if (!thread_.safepoint().requested() && bytes < pretenure_bytes_ && stress_bytes_ == 0) [[likely]] {
+    Backend::Client& client = thread_.window.client();
+    object = static_cast<std::byte*>(bytes <= client.buffer.size() ? client.buffer.Cut(bytes) : client.Allocate(bytes));
+  }
+  OpenWindow();
+  if (object == nullptr) object = AllocateAnywhere(bytes);
+  Unpoison({object, object + bytes});
+  return base().WordOf(object);
+}
+
+[[gnu::noinline]] std::byte* MutatorCore::AllocateAnywhere(std::size_t bytes) {
+  Backend::Client& client = thread_.window.client();
+  if (stress_bytes_ != 0) CollectIfStressed(bytes);
+  while (true) {
+    if (thread_.safepoint().requested()) thread_.Park();
+    thread_.window.Sync();
+    auto* object = bytes < pretenure_bytes_ ? static_cast<std::byte*>(client.Allocate(bytes)) : nullptr;
+    OpenWindow();
+    if (object == nullptr) object = parts_.allocator.AllocateOutsideEden(client, bytes);
+    if (object != nullptr) return object;
+    // This thread has been running since it failed, so nobody has collected in between.
+    if (!thread_.safepoint().TryRequest()) continue;
+    object = parts_.allocator.CollectAndAllocate(World::Stop(parts_.world, &thread_), client, bytes);
+    OpenWindow();
+    if (object == nullptr) throw OutOfMemoryError(bytes, UsableHeapBytes(heap_.options()));
+    return object;
+  }
+}
+
+void MutatorCore::CollectIfStressed(std::size_t bytes) {
+  unstressed_bytes_ += bytes;
+  if (unstressed_bytes_ < stress_bytes_) return;
+  unstressed_bytes_ = 0;
+  Collect(CollectionKind::kMinor);
+}
+
+}  // namespace heaphammer
