@@ -18,6 +18,8 @@ namespace {
 
 // As a shell would part them, but with nothing expanded.
 std::vector<std::string> SplitWords(const std::string& text) {
+  if (text.find("\u00A0") != std::string::npos)
+    throw std::invalid_argument("it has a no-break space; type a plain one");
   std::vector<std::string> words;
   bool in_word = false;
   char quote = 0;

@@ -112,7 +112,7 @@ void ReadNames(const toml::node& node, const Setting* define, const std::string&
     const std::string name(key->str());
     if (!seen.insert(Lowered(name)).second) throw std::invalid_argument(fmt::format("{}: given twice", where));
     if (define != nullptr) {
-      ApplySetting(sweep, *define, {name, TextOf(*value, where)}, where);
+      ApplySetting(sweep, *define, {name, TextOf(*value, where)}, fmt::format("{}:{}", file_name, place.line));
     } else if (!IsPlainName(name) || std::ranges::count(Workloads(), Lowered(name), &WorkloadInfo::name) > 0) {
       throw std::invalid_argument(
           fmt::format("{}: a command's name must be no workload's or file's, and have no comma, / or @", where));

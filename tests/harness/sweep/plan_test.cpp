@@ -91,6 +91,7 @@ TEST(SweepFile, ABadDefinitionOrCommandIsRefusedWithItsCause) {
            {"define.jemalloc = 'glibc'", "cannot name a definition"},
            {"define.'a.so' = 'glibc'", "cannot name a definition"},
            {"define.a = 'A=1'", "names no backend"},
+           {"define.a = 'A=1\u00A0B=2 glibc'", "my.toml:1: a: it has a no-break space"},
            {"define.a = 'jemaloc'", "unknown backend"},
            {"define.a = 'A=\"1 glibc'", "not closed"},
            {"define.a = 'jemalloc MALLOC_CONF=x'", "variables go before"},
