@@ -31,9 +31,9 @@ std::filesystem::path CompileWorkload(const std::string& file, Flavour flavour) 
   if (!std::filesystem::is_regular_file(file)) throw std::invalid_argument(fmt::format("{}: no such file", file));
   std::vector<std::string> flags = CompilerFlagsFor(flavour);
   flags.emplace_back(flavour != Flavour::kPlain || kChecked ? "-DHEAPHAMMER_CHECKED" : "-DNDEBUG");
-  flags.insert(flags.end(), {"-shared", "-falign-functions=64", "-fno-plt", "-fno-semantic-interposition",
+  flags.insert(flags.end(), {"-shared", "-falign-functions=64", "-fno-plt", "-fvisibility=hidden",
                              "-fvisibility-inlines-hidden", "-Wl,-z,now", "-I", IncludePath(), "-include",
-                             std::filesystem::absolute(file)});
+                             "harness/measure/child/workload_prelude.h", "-include", std::filesystem::absolute(file)});
   try {
     return CompileCached(IncludePath() / "harness/measure/child/workload_library.cpp", flags, ".so");
   } catch (const std::invalid_argument& error) {

@@ -2,12 +2,7 @@
 // Memory that a trial uses. What the models need beyond their headers, the trial's program exports.
 #include <stdexcept>
 
-#include "harness/measure/child/called_allocator.h"
-#include "harness/measure/child/collected_allocator.h"
-#include "harness/measure/child/inlined_allocator.h"
-#include "harness/measure/child/probed_memory.h"
-#include "workloads/counted_memory.h"
-#include "workloads/loaded_workload.h"
+#include "harness/measure/child/workload_prelude.h"
 
 namespace heaphammer {
 namespace {
@@ -69,7 +64,7 @@ class Instantiated final : public LoadedWorkload {
 }  // namespace
 }  // namespace heaphammer
 
-extern "C" const heaphammer::WorkloadLibrary hh_workload = {
+extern "C" [[gnu::visibility("default")]] const heaphammer::WorkloadLibrary hh_workload = {
     ::Workload::Info, [](const heaphammer::Job& job) -> std::unique_ptr<heaphammer::LoadedWorkload> {
       return std::make_unique<heaphammer::Instantiated<::Workload>>(job);
     }};
