@@ -84,7 +84,9 @@ std::string OptionsOf(const Contender& contender, const Environment& environment
 
 TrialRunner::TrialRunner(std::span<const TrialSpec> plan, std::chrono::milliseconds timeout)
     : timeout_(timeout), conditions_(DescribeMachine()) {
-  if (const Environment tuning = InheritedTuning(); !tuning.empty()) conditions_["environment"] = Describe(tuning);
+  // Always present, since a condition that only one of two folders has does not keep them from merging.
+  const Environment tuning = InheritedTuning();
+  conditions_["environment"] = tuning.empty() ? "no tuning" : Describe(tuning);
   for (const TrialSpec& spec : plan) {
     Admit(spec.test);
     if (!launches_.contains(KeyOf(spec)) && !WhyUnsupported(spec)) launches_[KeyOf(spec)] = Prepare(spec);
@@ -116,6 +118,18 @@ const Command& TrialRunner::ProgramOf(const std::string& name, Flavour flavour) 
   return program->second;
 }
 
+// Only what holds in every workload, so that sweeps over different ones can be merged.
+void TrialRunner::NoteConditions(const Contender& contender, const std::filesystem::path& library) {
+  const Allocator& allocator = AllocatorOf(contender);
+  const std::string& name = contender.backend;
+  if (allocator.hotspot != nullptr) conditions_[name] = DescribeHotSpot(*allocator.hotspot, contender.environment);
+  if (allocator.baseline != nullptr) conditions_[name] = library;
+  if (!contender.defined_as.empty()) conditions_["definition of " + name] = OptionsOf(contender, contender.environment);
+  if (library.empty() || conditions_.contains("build of " + name)) return;
+  const Environment own = allocator.file.empty() ? Environment() : InheritedByName(library);
+  conditions_["build of " + name] = Trimmed(watch_.AddLinked(library, contender.environment) + " " + Describe(own));
+}
+
 TrialRunner::Launch TrialRunner::Prepare(const TrialSpec& spec) {
   using enum Allocator::Kind;
   const Contender& contender = spec.contender;
@@ -130,17 +144,7 @@ TrialRunner::Launch TrialRunner::Prepare(const TrialSpec& spec) {
                    .options = {}};
   launch.options = OptionsOf(contender, launch.serving.environment);
 
-  // What holds in every workload, so that the results of sweeps over different ones can be merged.
-  const Environment own = allocator.file.empty() ? Environment() : InheritedByName(library);
-  const std::string what = allocator.kind == kJvm          ? DescribeHotSpot(*allocator.hotspot, contender.environment)
-                           : allocator.baseline != nullptr ? library.string()
-                                                           : "";
-  if (std::string text = Trimmed(what + " " + Describe(own)); !text.empty())
-    conditions_[contender.backend] = std::move(text);
-  if (!contender.defined_as.empty())
-    conditions_["definition of " + contender.backend] = OptionsOf(contender, contender.environment);
-  if (!library.empty())
-    conditions_.try_emplace("build of " + contender.backend, watch_.AddLinked(library, contender.environment));
+  NoteConditions(contender, library);
   if (allocator.kind == kJvm) return launch;
 
   // The shim is built from the same code as the trial's program, whose fingerprint thus stands for it.

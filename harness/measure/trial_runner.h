@@ -40,6 +40,7 @@ class TrialRunner {
   }
 
   void Admit(const Case& test);
+  void NoteConditions(const Contender& contender, const std::filesystem::path& library);
   Launch Prepare(const TrialSpec& spec);
   const Command& ProgramOf(const std::string& name, Flavour flavour);
 
