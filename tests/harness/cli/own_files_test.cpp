@@ -153,10 +153,9 @@ TEST_F(OwnFilesTest, LinkedLibrariesAndVariablesAreConditions) {
   ASSERT_EQ(Statuses(Shell("echo 'int Refuses(void) { return 0; }'" + link + run)), "p:ok jemalloc:ok");
   EXPECT_TRUE(Shell("UNRELATED=1 " + run).ok());
   ExpectRefused("MALLOC_ARENA_MAX=1 " + run, "environment was");
-  for (const std::string variable : {"MALLOC_ARENA_MAX", "MY_TUNING"}) {
-    EXPECT_THAT(Shell(variable + "=1 " + run + variable + "; \"$0\" report o o" + variable + " --out both").output,
-                HasSubstr("Part 2 of 2"));
-  }
+  const std::string merge = "; " + run + R"($V; "$0" report o o$V --out both)";
+  EXPECT_THAT(Shell("V=1; export MALLOC_ARENA_MAX=1" + merge).output, HasSubstr("Part 2 of 2"));
+  EXPECT_THAT(Shell("V=2; export MY_TUNING=1" + merge).output, HasSubstr("Part 2 of 2"));
   ExpectRefused("MY_TUNING=1 " + run, "MY_TUNING=1");
   ExpectRefused("echo 'int Refuses(void) { return 1; }'" + link + run + " --dry-run", "build of p was");
 }

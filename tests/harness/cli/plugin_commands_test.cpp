@@ -63,7 +63,16 @@ TEST_F(PluginCommandsTest, UnderASanitizerThePluginIsInstrumentedToo) {
       "run --backend Mine.c --workload churn --threads 2 --ops 9k --repeats 1 --sanitize thread";
   SaveExample();
   EXPECT_EQ(Heaphammer(command).exit_code, 0);
-  SaveExample("Thread* thread = calloc", "static volatile int threads; ++threads; Thread* thread = calloc");
+  // Relaxed counters order nothing. They make the threads race one after the other, while both are attaching.
+  SaveExample("Thread* thread = calloc", R"(
+    static volatile int threads;
+    static int came, went;
+    const int turn = __atomic_fetch_add(&came, 1, __ATOMIC_RELAXED);
+    while (__atomic_load_n(&went, __ATOMIC_RELAXED) < turn) continue;
+    ++threads;
+    __atomic_fetch_add(&went, 1, __ATOMIC_RELAXED);
+    while (__atomic_load_n(&went, __ATOMIC_RELAXED) < 2) continue;
+    Thread* thread = calloc)");
   EXPECT_THAT(Heaphammer(command).output, testing::ContainsRegex("sanitizer: .*data race.*hh_attach"));
 }
 
