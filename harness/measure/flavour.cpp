@@ -60,6 +60,8 @@ Command ChildCommand(std::string_view program, Flavour flavour) {
       command.environment[variable] =
           fmt::format("{}:halt_on_error=1:exitcode={}", users != nullptr ? users : "", kSanitizerExitCode);
     }
+    // ThreadSanitizer drops a race whose earlier access has left its thread's history. Each unit is 256 KiB a thread.
+    command.environment["TSAN_OPTIONS"].insert(0, "history_size=64:");
   }
   if (!std::filesystem::exists(path)) {
     throw std::invalid_argument(fmt::format("{} is missing; scripts/heaphammer builds it", path.string()));
