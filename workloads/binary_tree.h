@@ -12,12 +12,18 @@ class BinaryTree {
  public:
   static constexpr std::uint64_t NodesOf(int depth) { return (std::uint64_t{2} << depth) - 1; }
 
-  // Parents come before their children, so an old node may get a young child. Here and below a leaf, which every second
-  // node is, costs no call: a JVM's compiler sees to that by itself.
+  // Parents come before their children, so an old node may get a young child. This and the count are as plain as
+  // scripts/peers/Reference.java has them: to tune only one side would make the comparison unfair.
   template <Memory M>
-  [[gnu::always_inline]] static RefIn<M, Node> Build(M& memory, int depth) {
+  static RefIn<M, Node> Build(M& memory, int depth) {
     const auto node = memory.template New<Node>();
-    return depth == 0 ? node : AddChildren(memory, node, depth);
+    if (depth == 0) return node;
+    const auto parent = memory.Root(node);
+    const auto left = Build(memory, depth - 1);
+    memory.Set(parent, Node::kLeft, left);
+    const auto right = Build(memory, depth - 1);
+    memory.Set(parent, Node::kRight, right);
+    return parent.get();
   }
 
   // Counts and drops a tree, polling on the way.
@@ -37,35 +43,14 @@ class BinaryTree {
   static constexpr int kDepthBetweenPolls = 10;
 
   template <Memory M>
-  [[gnu::noinline]] static RefIn<M, Node> AddChildren(M& memory, RefIn<M, Node> node, int depth) {
-    const auto parent = memory.Root(node);
-    const auto left = Build(memory, depth - 1);
-    memory.Set(parent, Node::kLeft, left);
-    const auto right = Build(memory, depth - 1);
-    memory.Set(parent, Node::kRight, right);
-    return parent.get();
-  }
-
-  template <Memory M>
-  [[gnu::always_inline]] static std::uint64_t ConsumeAtOnce(M& memory, RefIn<M, Node> node) {
-    if (memory.Get(node, Node::kLeft)) return ConsumeParent(memory, node);
-    memory.Drop(node);
-    return 1;
-  }
-
-  // It tests the right child itself, so that where Drop does nothing the last call is a tail call, as in a plain count.
-  template <Memory M>
-  [[gnu::noinline]] static std::uint64_t ConsumeParent(M& memory, RefIn<M, Node> node) {
-    const std::uint64_t count = 1 + ConsumeAtOnce(memory, memory.Get(node, Node::kLeft));
-    const auto right = memory.Get(node, Node::kRight);
-    if (!memory.Get(right, Node::kLeft)) {
-      memory.Drop(right);
-      memory.Drop(node);
-      return count + 1;
+  static std::uint64_t ConsumeAtOnce(M& memory, RefIn<M, Node> node) {
+    std::uint64_t count = 1;
+    if (const auto left = memory.Get(node, Node::kLeft)) {
+      count += ConsumeAtOnce(memory, left);
+      count += ConsumeAtOnce(memory, memory.Get(node, Node::kRight));
     }
-    const std::uint64_t total = count + ConsumeParent(memory, right);
     memory.Drop(node);
-    return total;
+    return count;
   }
 };
 
