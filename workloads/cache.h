@@ -15,7 +15,9 @@ class Cache : public SlotWorkload {
             "replace a random entry of a large table, and its byte array",
             "cards, promotion, full collections",
             6'000'000,
-            {Slots("entries in the table", 524'288)}};
+            {Slots("entries in the table", 524'288)},
+            Needs::kNothing,
+            Family::kReference};
   }
 
   template <Memory M>

@@ -12,11 +12,9 @@ class Churn : public SlotWorkload {
   using SlotWorkload::SlotWorkload;
 
   static WorkloadInfo Info() {
-    return {"churn",
-            "replace the next cell of a window",
-            "fast path, write barrier",
-            100'000'000,
-            {Slots("16-byte cells in the window", 1024)}};
+    return {"churn",           "replace the next cell of a window",          "fast path, write barrier",
+            100'000'000,       {Slots("16-byte cells in the window", 1024)}, Needs::kNothing,
+            Family::kReference};
   }
 
   template <Memory M>

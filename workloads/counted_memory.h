@@ -51,6 +51,12 @@ class CountedMemory : NativeMemory<PrefixingAllocator<Allocator>> {
     Local& operator=(const Local&) = delete;
     ~Local() { memory_.counter_.Owe(this->get()); }
 
+    Local& operator=(T* other) {
+      memory_.counter_.Retain(other);
+      memory_.counter_.Owe(std::exchange(this->object, other));
+      return *this;
+    }
+
    private:
     CountedMemory& memory_;
   };
@@ -86,6 +92,7 @@ class CountedMemory : NativeMemory<PrefixingAllocator<Allocator>> {
     return AdoptArray(Native::template NewUnzeroedArray<E>(length));
   }
 
+  using Native::Cast;
   using Native::Elements;
   using Native::Length;
 

@@ -13,6 +13,13 @@
 #include "workloads/loaded_workload.h"
 #include "workloads/mixed.h"
 #include "workloads/phases.h"
+#include "workloads/programs/ast.h"
+#include "workloads/programs/blobs.h"
+#include "workloads/programs/hashmap.h"
+#include "workloads/programs/orders.h"
+#include "workloads/programs/queue.h"
+#include "workloads/programs/snapshots.h"
+#include "workloads/programs/splay.h"
 #include "workloads/scenario/workload.h"
 #include "workloads/scratch.h"
 #include "workloads/server.h"
@@ -29,6 +36,13 @@ void ForEachWorkload(Visitor visit) {
   visit(std::type_identity<Mixed>{});
   visit(std::type_identity<Trees>{});
   visit(std::type_identity<Cache>{});
+  visit(std::type_identity<Ordinary<programs::Splay>>{});
+  visit(std::type_identity<Ordinary<programs::HashMap>>{});
+  visit(std::type_identity<Ordinary<programs::Queue>>{});
+  visit(std::type_identity<Ordinary<programs::Ast>>{});
+  visit(std::type_identity<Ordinary<programs::Blobs>>{});
+  visit(std::type_identity<Ordinary<programs::Orders>>{});
+  visit(std::type_identity<Ordinary<programs::Snapshots>>{});
   visit(std::type_identity<Handoff>{});
   visit(std::type_identity<Server>{});
   visit(std::type_identity<ForkJoin>{});

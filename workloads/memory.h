@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <span>
 #include <stdexcept>
+#include <utility>
 
 #include "allocators/objects/declaration.h"
 
@@ -13,8 +14,12 @@ namespace heaphammer {
 template <class M, class T>
 using RefIn = typename M::template Ref<T>;
 
+// What Root returns, for a class that keeps one as a member.
+template <class M, class T>
+using RootIn = decltype(std::declval<M&>().Root(RefIn<M, T>{}));
+
 // Stands for any declared class in the concept below.
-struct SampleClass {
+struct SampleClass : Object {
   static constexpr Field<SampleClass, "link"> kLink{};
   static constexpr Class kClass{"SampleClass", kLink};
 };
@@ -46,8 +51,13 @@ concept Memory = requires(M memory, RefIn<M, SampleClass> object, RefIn<M, Array
   { memory.Elements(bytes) } -> std::same_as<std::span<std::uint8_t>>;  // Good for as long as a reference is.
   static_cast<bool>(object);
 
-  // A scoped root. Roots end in the reverse of their order of creation.
+  // From a base to the class that the object is known to have. A class whose objects go in a Field<Object> derives from
+  // Object. Drop takes an object as the class that it was made as.
+  { memory.template Cast<SampleClass>(RefIn<M, Object>{object}) } -> std::same_as<RefIn<M, SampleClass>>;
+
+  // A scoped root, which may be null and may be assigned. Roots end in the reverse of their order of creation.
   { memory.Root(object).get() } -> std::same_as<RefIn<M, SampleClass>>;
+  memory.Root(object) = object;
 
   // A root that any thread may read, once it has synchronised with this one. It stays on its maker's stack.
   { memory.Get(memory.Share(object)) } -> std::same_as<RefIn<M, SampleClass>>;

@@ -16,7 +16,9 @@ class Mixed : public SlotWorkload {
             "replace a random zeroed byte array of 8 B to 1 KiB, mostly small",
             "sizes, zeroing, refills",
             30'000'000,
-            {Slots("arrays in the window", 1024)}};
+            {Slots("arrays in the window", 1024)},
+            Needs::kNothing,
+            Family::kReference};
   }
 
   template <Memory M>

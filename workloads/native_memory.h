@@ -59,7 +59,12 @@ class NativeMemory {
 
   template <class T>
   struct Local {
+    Local& operator=(T* other) {
+      object = other;
+      return *this;
+    }
     T* get() const { return object; }
+
     T* object;
   };
 
@@ -131,6 +136,11 @@ class NativeMemory {
   template <Primitive E>
   std::span<E> Elements(Array<E>* array) const {
     return {&SlotOf(array, 0), Length(array)};
+  }
+
+  template <class T, class Base>
+  T* Cast(Base* object) const {
+    return reinterpret_cast<T*>(object);
   }
 
   template <class T>

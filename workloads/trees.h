@@ -17,7 +17,9 @@ class Trees {
             "build and count one node of a binary tree, beside a lasting tree",
             "roots, copying",
             100'000'000,
-            {{"depth", "depth of the lasting tree and of the deepest others", 20, 0, 28}}};
+            {{"depth", "depth of the lasting tree and of the deepest others", 20, 0, 28}},
+            Needs::kNothing,
+            Family::kReference};
   }
 
   template <Memory M>

@@ -28,6 +28,13 @@ struct Parameter {
 // What a workload's memory must do beyond Memory. Its Run is constrained to match.
 enum class Needs { kNothing, kAutomaticReclamation, kGenerationalHeap };
 
+// What a workload's results say. The first two families are also written in Java.
+enum class Family {
+  kReference,  // Little but allocation, so the allocator's fast paths decide.
+  kOrdinary,   // A program that does real work between allocations.
+  kOther,      // Each shows one effect.
+};
+
 struct WorkloadInfo {
   std::string_view name;
   std::string_view operation;  // What one operation is.
@@ -35,6 +42,7 @@ struct WorkloadInfo {
   std::uint64_t default_ops;
   std::vector<Parameter> parameters;
   Needs needs = Needs::kNothing;
+  Family family = Family::kOther;
 };
 
 using ParameterValues = std::map<std::string, std::uint64_t>;

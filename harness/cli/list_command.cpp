@@ -15,15 +15,24 @@
 namespace heaphammer {
 namespace {
 
-void ListWorkloads() {
-  fmt::print("Workloads (--workload), and what one operation is\n");
+void ListFamily(Family family, std::string_view heading) {
+  fmt::print("\n {}\n", heading);
   for (const WorkloadInfo& workload : Workloads()) {
+    if (workload.family != family) continue;
     fmt::print("  {:14}{}\n  {:14}stresses {}; --ops {}\n", workload.name, workload.operation, "", workload.stresses,
                workload.default_ops);
     for (const Parameter& parameter : workload.parameters) {
       fmt::print("  {:14}--set {}={}: {}\n", "", parameter.name, parameter.default_value, parameter.meaning);
     }
   }
+}
+
+void ListWorkloads() {
+  fmt::print("Workloads (--workload), and what one operation is\n");
+  ListFamily(Family::kReference, "Reference workloads, the default: little but allocation");
+  ListFamily(Family::kOrdinary, "Ordinary programs: real work between allocations");
+  ListFamily(Family::kOther, "Others: each shows one effect");
+  fmt::print("\n Your own\n");
   for (const WorkloadInfo* from_file :
        {&SourceWorkload(), &scenario::Workload::Info(), &TraceWorkload(), &CommandWorkload()}) {
     fmt::print("  {:14}{}\n  {:14}stresses {}\n", from_file->name, from_file->operation, "", from_file->stresses);
@@ -53,7 +62,8 @@ void ListBackends() {
       "\nYour own (--backend)\n  {:14}a plugin or a malloc, compiled here\n  {:14}a built plugin, or a malloc to "
       "preload\n  {:14}either, as a git revision has it\n",
       "FILE.c, .cpp", "FILE.so", "FILE@REVISION");
-  fmt::print("\nHotSpot (--backend), for the reference workloads, with a JDK on PATH or in JAVA_HOME\n");
+  fmt::print(
+      "\nHotSpot (--backend), for reference workloads and ordinary programs, with a JDK on PATH or in JAVA_HOME\n");
   for (const HotSpot& hotspot : HotSpots()) fmt::print("  {:26}{}\n", hotspot.name, hotspot.summary);
 }
 
@@ -67,7 +77,7 @@ void ListPresets() {
   for (const std::string& name : PresetNames()) {
     std::string opening_comment;
     std::getline(std::ifstream(PresetFile(name)).ignore(2), opening_comment);
-    fmt::print("  {:14}{}\n", name, opening_comment);
+    fmt::print("  {:16}{}\n", name, opening_comment);
   }
 }
 

@@ -33,7 +33,9 @@ heaphammer_library(heaphammer_measure
   PUBLIC heaphammer_command heaphammer_launch heaphammer_workloads
   PRIVATE nlohmann_json::nlohmann_json)
 
-configure_file(${PROJECT_SOURCE_DIR}/scripts/peers/Reference.java ${HEAPHAMMER_SHARE_DIR}/peers/Reference.java COPYONLY)
+foreach(class Ast Blobs HashMap Main Orders Program Queue Reference Snapshots Splay)
+  configure_file(${PROJECT_SOURCE_DIR}/scripts/peers/${class}.java ${HEAPHAMMER_SHARE_DIR}/peers/${class}.java COPYONLY)
+endforeach()
 
 # What a user's workload is compiled against. The build tree has links where an installation has copies.
 file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/include/heaphammer)

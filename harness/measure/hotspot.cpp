@@ -4,13 +4,16 @@
 
 #include <algorithm>
 #include <array>
+#include <charconv>
 #include <cstdlib>
 #include <optional>
+#include <set>
 #include <sstream>
 #include <stdexcept>
 
 #include "allocators/platform/threads.h"
 #include "allocators/platform/units.h"
+#include "harness/measure/child/histogram.h"
 #include "harness/measure/machine.h"
 #include "harness/measure/trial_runner.h"
 #include "harness/support/compile_cache.h"
@@ -47,14 +50,56 @@ constexpr std::array<std::string_view, 2> kOutOfMemoryOpenings = {"Terminating d
 constexpr std::array<std::string_view, 2> kBadOptionOpenings = {"Error: Could not create the Java Virtual Machine",
                                                                 "Error occurred during initialization of VM"};
 
+// A line on standard error at the end of each safepoint, stamped by the clock of System.nanoTime.
+constexpr const char* kSafepointLog = "-Xlog:safepoint:stderr:timenanos";
+
+// As a pause of the generational heap does, it runs from the request to stop until the threads may go on.
+struct JvmPause {
+  std::uint64_t end_ns = 0;
+  std::uint64_t reaching_ns = 0;
+  std::uint64_t total_ns = 0;
+};
+
+std::optional<JvmPause> ParseSafepoint(const std::string& line) {
+  const auto number_after = [&](std::string_view label, std::uint64_t& number) {
+    const std::size_t at = line.find(label);
+    return at != std::string::npos &&
+           std::from_chars(line.data() + at + label.size(), line.data() + line.size(), number).ec == std::errc{};
+  };
+  JvmPause safepoint;
+  const bool is_one = line.find("ns] Safepoint \"") != std::string::npos && number_after("[", safepoint.end_ns) &&
+                      number_after("Reaching safepoint: ", safepoint.reaching_ns) &&
+                      number_after("Total: ", safepoint.total_ns);
+  return is_one ? std::optional(safepoint) : std::nullopt;
+}
+
+// Of the safepoints that began during the timed pass.
+void ReportSafepoints(const std::string& log, Measurement& measured) {
+  std::vector<std::uint64_t> totals_ns;
+  std::vector<std::uint64_t> reaching_ns;
+  std::istringstream stream(log);
+  for (std::string line; std::getline(stream, line);) {
+    const std::optional<JvmPause> safepoint = ParseSafepoint(line);
+    if (!safepoint) continue;
+    const std::uint64_t start_ns = safepoint->end_ns - safepoint->total_ns;
+    if (start_ns < measured.start_ns || static_cast<double>(start_ns - measured.start_ns) > measured.seconds * 1e9)
+      continue;
+    totals_ns.push_back(safepoint->total_ns);
+    reaching_ns.push_back(safepoint->reaching_ns);
+  }
+  measured.pause_ns = PercentilesOf(totals_ns);
+  measured.safepoint_ns = PercentilesOf(reaching_ns);
+}
+
 using Lines = std::vector<std::string>;
 
-// Without empty lines, and without those that acknowledge an option variable, which come even for an empty one.
+// Without empty lines, safepoints, and the acknowledgements of option variables, which come even for an empty one.
 Lines LinesOfJvm(const std::string& text) {
   Lines lines;
   std::istringstream stream(text);
   for (std::string line; std::getline(stream, line);) {
-    if (!line.empty() && !line.starts_with("Picked up ") && !line.starts_with("NOTE: Picked up "))
+    if (!line.empty() && !line.starts_with("Picked up ") && !line.starts_with("NOTE: Picked up ") &&
+        !ParseSafepoint(line))
       lines.push_back(line);
   }
   return lines;
@@ -80,7 +125,7 @@ std::optional<std::string> LimitMetBy(const ProcessResult& jvm) {
   return jvm.ok() ? std::nullopt : LineOpeningWith(said, kRefusalOpenings);
 }
 
-// Absent unless `line` is the seven numbers that Reference.java prints.
+// Absent unless `line` is the nine numbers that Main.java prints.
 std::optional<Measurement> ParseJvmResult(const std::string& line) {
   if (line.find_first_not_of("0123456789 ") != std::string::npos) return std::nullopt;
   std::istringstream numbers(line);
@@ -88,10 +133,11 @@ std::optional<Measurement> ParseJvmResult(const std::string& line) {
   std::uint64_t minor_ms = 0;
   std::uint64_t full_ms = 0;
   numbers >> measured.seconds >> measured.cpu_seconds >> measured.checksum >> measured.collections.minor >> minor_ms >>
-      measured.collections.full >> full_ms;
+      measured.collections.full >> full_ms >> measured.start_ns >> measured.peak_rss_bytes;
   if (!numbers || !numbers.eof()) return std::nullopt;
   measured.seconds /= 1e9;
   measured.cpu_seconds /= 1e9;
+  measured.peak_rss_bytes *= kKiB;
   measured.collections.minor_ns = minor_ms * kNsPerMs;
   measured.collections.full_ns = full_ms * kNsPerMs;
   return measured;
@@ -104,7 +150,7 @@ std::optional<Trial> FindJvmResult(const TrialSpec& spec, const ProcessResult& j
     std::optional<Measurement> measured = ParseJvmResult(*--line);
     if (!measured) continue;
     measured->operations = CountOperations(spec.test.job);
-    measured->peak_rss_bytes = static_cast<std::uint64_t>(jvm.usage.ru_maxrss) * kKiB;
+    ReportSafepoints(jvm.errors, *measured);
     measured->cores = UsableCores();
     lines.erase(line);
     return Trial{.spec = spec, .log = TextOfLines(lines), .measured = measured};
@@ -148,16 +194,22 @@ std::string RunJdkTool(std::string_view tool, std::vector<std::string> arguments
   throw std::invalid_argument("the hotspot baselines need a JDK 17 or later on PATH or in JAVA_HOME: " + first);
 }
 
-const std::string& ReferenceJar() {
+const std::string& WorkloadsJar() {
   const auto compile = [] {
-    const std::filesystem::path source = SharePath("peers/Reference.java");
-    return CachedFile(RunJdkTool("javac", {"--version"}) + ReadWholeFile(source), ".jar",
-                      [&](const std::filesystem::path& jar) {
-                        const std::string classes = jar.string() + ".classes";
-                        RunJdkTool("javac", {"--release", "17", "-d", classes, source});
-                        RunJdkTool("jar", {"--create", "--file", jar, "-C", classes, "."});
-                        std::filesystem::remove_all(classes);
-                      });
+    std::set<std::string> sources;
+    for (const auto& entry : std::filesystem::directory_iterator(SharePath("peers"))) {
+      if (entry.path().extension() == ".java") sources.insert(entry.path());
+    }
+    std::string key = RunJdkTool("javac", {"--version"});
+    for (const std::string& source : sources) key += ReadWholeFile(source);
+    return CachedFile(key, ".jar", [&](const std::filesystem::path& jar) {
+      const std::string classes = jar.string() + ".classes";
+      std::vector<std::string> arguments = {"--release", "17", "-d", classes};
+      arguments.insert(arguments.end(), sources.begin(), sources.end());
+      RunJdkTool("javac", std::move(arguments));
+      RunJdkTool("jar", {"--create", "--file", jar, "-C", classes, "."});
+      std::filesystem::remove_all(classes);
+    });
   };
   static const std::string kJar = compile();
   return kJar;
@@ -169,12 +221,16 @@ std::span<const HotSpot> HotSpots() {
   static const std::vector<HotSpot> kHotSpots = {
       {"hotspot-g1", "G1", {"-XX:+UseG1GC"}},
       {"hotspot-g1-compact", "G1 with 8-byte headers; JDK 25", {"-XX:+UseG1GC", "-XX:+UseCompactObjectHeaders"}},
-      {"hotspot-parallel", "Parallel, half the heap young", {"-XX:+UseParallelGC", "-XX:+UseCondCardMark"}, true},
+      {"hotspot-parallel",
+       "Parallel, half the heap young",
+       {"-XX:+UseParallelGC", "-XX:+UseCondCardMark", "-XX:NewRatio=1"}},
       {"hotspot-parallel-compact",
        "the same with 8-byte headers; JDK 25",
-       {"-XX:+UseParallelGC", "-XX:+UseCondCardMark", "-XX:+UseCompactObjectHeaders"},
-       true},
-      {"hotspot-serial", "Serial, half the heap young", {"-XX:+UseSerialGC", "-XX:+UseCondCardMark"}, true},
+       {"-XX:+UseParallelGC", "-XX:+UseCondCardMark", "-XX:NewRatio=1", "-XX:+UseCompactObjectHeaders"}},
+      {"hotspot-serial", "Serial, half the heap young", {"-XX:+UseSerialGC", "-XX:+UseCondCardMark", "-XX:NewRatio=1"}},
+      {"hotspot-serial-compact",
+       "the same with 8-byte headers; JDK 25",
+       {"-XX:+UseSerialGC", "-XX:+UseCondCardMark", "-XX:NewRatio=1", "-XX:+UseCompactObjectHeaders"}},
       {"hotspot-serial-small",
        "Serial, 8 MiB young, 8-byte headers; JDK 25",
        {"-XX:+UseSerialGC", "-Xmn8m", "-XX:+UseCompactObjectHeaders"}},
@@ -188,14 +244,14 @@ const HotSpot* FindHotSpot(std::string_view name) {
 }
 
 bool HotSpotHasWorkload(std::string_view workload) {
-  return workload == "churn" || workload == "mixed" || workload == "trees" || workload == "cache";
+  const auto found = std::ranges::find(Workloads(), workload, &WorkloadInfo::name);
+  return found != Workloads().end() && found->family != Family::kOther;
 }
 
 std::string DescribeHotSpot(const HotSpot& hotspot, const Environment& defined) {
-  ReferenceJar();
-  std::string description =
-      fmt::format("{} {} -XX:+UseTransparentHugePages{}", RunJdkTool("java", {"--version"}, defined),
-                  fmt::join(hotspot.flags, " "), hotspot.half_young ? ", half the heap young" : "");
+  WorkloadsJar();
+  std::string description = fmt::format("{} {} -XX:+UseTransparentHugePages",
+                                        RunJdkTool("java", {"--version"}, defined), fmt::join(hotspot.flags, " "));
   for (const char* variable : kOptionVariables) {
     const char* const options = std::getenv(variable);
     if (options != nullptr && *options != 0 && !defined.contains(variable))
@@ -209,14 +265,14 @@ Trial RunOnHotSpot(const HotSpot& hotspot, const TrialSpec& spec, std::chrono::m
   std::vector<std::string> words = {fmt::format("-Xms{}", test.heap_bytes), fmt::format("-Xmx{}", test.heap_bytes),
                                     "-XX:+UseTransparentHugePages",         "-XX:+ExitOnOutOfMemoryError",
                                     "-XX:+DisplayVMOutputToStderr",         fmt::format("-Dseed={}", test.job.seed)};
-  if (hotspot.half_young) words.push_back(fmt::format("-Xmn{}", test.heap_bytes / 2));
   words.insert(words.end(), hotspot.flags.begin(), hotspot.flags.end());
   words.insert(words.end(), test.flags.begin(), test.flags.end());
   for (const auto& [name, value] : test.job.parameters) words.push_back(fmt::format("-D{}={}", name, value));
-  words.insert(words.end(), {"-cp", ReferenceJar(), "Reference", test.job.workload, std::to_string(test.job.threads),
-                             std::to_string(test.job.ops)});
+  words.insert(words.end(), {kSafepointLog, "-cp", WorkloadsJar(), "Main", test.job.workload,
+                             std::to_string(test.job.threads), std::to_string(test.job.ops)});
   Command command = JdkCommand("java", std::move(words), spec.contender.environment);
   command.timeout = timeout;
+  command.most_error_bytes = command.most_output_bytes;  // Or the longest pause might be cut out.
   return JudgeJvm(spec, RunProcess(command));
 }
 

@@ -1,4 +1,4 @@
-// HotSpot as a baseline: the reference workloads in Java, run as trials like any other.
+// HotSpot as a baseline: the reference workloads and the ordinary programs in Java, run as trials like any other.
 // The JVM is $JAVA_HOME's, or else the one on PATH, and must be a JDK of release 17 or later.
 #pragma once
 
@@ -18,7 +18,6 @@ struct HotSpot {
   std::string_view name;
   std::string_view summary;
   std::vector<std::string> flags;
-  bool half_young = false;  // Whether it gets half the heap as its young generation.
 };
 
 std::span<const HotSpot> HotSpots();

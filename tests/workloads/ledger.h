@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstring>
 #include <map>
 #include <mutex>
@@ -33,6 +34,7 @@ struct Ledger {
   std::map<void*, Entry> live;
   std::vector<std::size_t> requests;
   std::size_t most_requests = SIZE_MAX;  // Later ones get null.
+  std::size_t most_live_blocks = 0;
   std::size_t remote_releases = 0;
   int bad_releases = 0;
 };
@@ -47,6 +49,7 @@ struct BookedAllocator {
     void* block = std::memset(std::malloc(bytes), 0xAB, bytes);
     ledger.live[block] = {bytes, std::this_thread::get_id()};
     ledger.requests.push_back(bytes);
+    ledger.most_live_blocks = std::max(ledger.most_live_blocks, ledger.live.size());
     return block;
   }
 

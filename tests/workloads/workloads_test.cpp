@@ -102,6 +102,30 @@ TEST(Workloads, EndOnEveryThreadWhenOneRunsOutOfMemory) {
   EXPECT_THROW(RunOn<HeapMemory<Mutator>>(JobOf("sync", 1'000'000, 3, {{"slots", 25'000}}), heap), OutOfMemoryError);
 }
 
+// The property above may miss a workload, and its runs are too short for a program's data to turn over.
+TEST(Workloads, OrdinaryProgramsDropWhatDiesAsTheyGoAndEverythingByTheEnd) {
+  for (const WorkloadInfo& workload : Workloads()) {
+    if (workload.family != Family::kOrdinary) continue;
+    const Job job = SmallJob(workload.name, 6000, 1);
+    for (const auto run : {RunFreeing, RunCounting}) {
+      Ledger ledger;
+      EXPECT_EQ(run(job, ledger), ExpectedChecksum(job)) << workload.name;
+      EXPECT_THAT(ledger.live, testing::IsEmpty()) << workload.name;
+      EXPECT_EQ(ledger.bad_releases, 0) << workload.name;
+      EXPECT_LT(ledger.most_live_blocks, ledger.requests.size() / 4) << workload.name;
+    }
+  }
+}
+
+TEST(Workloads, SplaysOperationMakesANodeAndAPayloadOf127Objects) {
+  const auto requests = [](std::uint64_t ops) {
+    Ledger ledger;
+    RunFreeing(JobOf("splay", ops, 1, {{"nodes", 5}}), ledger);
+    return ledger.requests.size();
+  };
+  EXPECT_EQ(requests(10) - requests(0), 10 * 128U);
+}
+
 TEST(Workloads, TreesCountTheNodesThatTheyReallyAllocateEachTheSizeOfACStruct) {
   for (const char* name : {"trees", "forkjoin"}) {
     const Job job = SmallJob(name, 1000, 2);
