@@ -4,10 +4,6 @@
 
 #include <algorithm>
 
-#include "harness/measure/definition.h"
-#include "harness/support/text.h"
-#include "workloads/catalog.h"
-
 namespace heaphammer {
 namespace {
 
@@ -28,8 +24,7 @@ void ApplyOption(const CLI::App& command, const Setting& setting, Sweep& sweep) 
 // It is named after its program. As any option does, it replaces a file's workloads, and joins those of --workload.
 void AddProgram(const CLI::App& command, const std::vector<std::string>& program, Sweep& sweep) {
   std::string name = std::filesystem::path(program.front()).filename();
-  if (std::ranges::count(Workloads(), Lowered(name), &WorkloadInfo::name) > 0 || !IsPlainName(name))
-    name += " (command)";
+  if (!CanNameCommand(name)) name += " (command)";
   AddCommand(sweep, {name, {program, LastValue(command, "--stdin").value_or("")}});
   if (command.count("--workload") == 0) sweep.workloads.clear();
   if (std::ranges::count(sweep.workloads, name) == 0) sweep.workloads.push_back(name);

@@ -21,7 +21,7 @@ heaphammer_library(heaphammer_sweep
 # Nothing here is timed, and more optimisation only lengthens the build.
 target_compile_options(heaphammer_sweep PRIVATE -O1)
 
-foreach(preset buffer-size fragmentation full heap-size peers quick sanitized scaling)
+foreach(preset buffer-size fragmentation full heap-size ordinary ordinary-tight peers quick sanitized scaling)
   configure_file(${PROJECT_SOURCE_DIR}/scripts/sweeps/${preset}.toml ${HEAPHAMMER_SHARE_DIR}/sweeps/${preset}.toml
     COPYONLY)
 endforeach()

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
 #include <numeric>
 #include <random>
 #include <set>
@@ -49,11 +50,10 @@ void AddVariants(Contender contender, const Sweep& sweep, std::vector<Contender>
     return applies && !given.empty() ? given : std::vector{T{}};
   };
   const bool on_heap = UsesGenerationalHeap(contender);
-  const std::vector<Calls> ways = RunsOnlyCommands(sweep) ? std::vector{Calls::kPointer} : sweep.calls;
   contender.general_model = on_heap && std::ranges::count(sweep.accesses, Access::kHandle) > 0;
   for (const Access access : chosen(on_heap, sweep.accesses)) {
     for (const Policy policy : chosen(on_heap, sweep.policies)) {
-      for (const Calls calls : chosen(CanBeInlined(contender), ways)) {
+      for (const Calls calls : chosen(CanBeInlined(contender), sweep.calls)) {
         contender.access = access;
         contender.policy = policy;
         contender.calls = calls;
@@ -61,6 +61,16 @@ void AddVariants(Contender contender, const Sweep& sweep, std::vector<Contender>
       }
     }
   }
+}
+
+// A command reaches its allocator through the shim, so nothing is inlined into it.
+std::vector<Contender> AsCommandsCall(const std::vector<Contender>& contenders) {
+  std::vector<Contender> called;
+  for (Contender contender : contenders) {
+    if (CanBeInlined(contender)) contender.calls = Calls::kPointer;
+    if (std::ranges::count(called, contender) == 0) called.push_back(std::move(contender));
+  }
+  return called;
 }
 
 void RequireFewEnough(double trials) {
@@ -129,12 +139,26 @@ Case FirstCaseOf(const std::string& name, const Sweep& sweep) {
   return first;
 }
 
-// A count may be given for a workload by its own name or by its file's, in any letter case.
-const std::vector<std::uint64_t>* OpsOf(const std::string& name, const WorkloadInfo& workload, const Sweep& sweep) {
-  for (const std::string& key : {Lowered(name), std::string(workload.name), std::string()}) {
+// A setting may name a workload by its file or by its own name, in any letter case, or name none. The first found wins.
+std::array<std::string, 3> KeysOf(const Case& test) {
+  return {Lowered(test.job.workload), std::string(WorkOf(test).info().name), ""};
+}
+
+const std::vector<std::uint64_t>* OpsOf(const Case& test, const Sweep& sweep) {
+  for (const std::string& key : KeysOf(test)) {
     if (const auto ops = sweep.ops.find(key); ops != sweep.ops.end()) return &ops->second;
   }
   return nullptr;
+}
+
+std::vector<HeapSize> HeapsOf(const Case& test, const Sweep& sweep) {
+  std::vector<HeapSize> heaps;
+  for (const std::string& key : KeysOf(test)) {
+    if (!heaps.empty()) break;
+    std::ranges::copy_if(sweep.heaps, std::back_inserter(heaps),
+                         [&](const HeapSize& size) { return size.workload == key; });
+  }
+  return heaps;
 }
 
 Product JobsOf(const Case& first, const Sweep& sweep, double trials_each, std::set<std::string>& settable) {
@@ -147,7 +171,7 @@ Product JobsOf(const Case& first, const Sweep& sweep, double trials_each, std::s
   });
   if (work.fixed()) return product;
   ChooseParameters(work.info(), sweep, settable, product);
-  if (const auto* counts = OpsOf(first.job.workload, work.info(), sweep)) {
+  if (const auto* counts = OpsOf(first, sweep)) {
     product.Times(*counts, [](Case& test, std::uint64_t count) { test.job.ops = count; });
   }
   product.Times(OrElse(sweep.seeds, {0}), [](Case& test, std::uint64_t seed) { test.job.seed = seed; });
@@ -155,18 +179,18 @@ Product JobsOf(const Case& first, const Sweep& sweep, double trials_each, std::s
   return product;
 }
 
-void ChooseHeaps(const Sweep& sweep, Product& product) {
+void ChooseHeaps(const std::vector<HeapSize>& heaps, const Sweep& sweep, Product& product) {
   for (const std::vector<std::string>& choices : sweep.flags) {
     product.Times(choices, [](Case& test, const std::string& flag) { test.flags.push_back(flag); });
   }
-  product.Times(OrElse(sweep.heaps, {HeapSize{}}), [&](Case& test, const HeapSize& size) {
+  product.Times(OrElse(heaps, {HeapSize{}}), [&](Case& test, const HeapSize& size) {
     // -Xmx is another way to say --heap.
     const std::optional<std::uint64_t> flagged = HeapBytesSetBy(test.flags);
-    const bool sized = !sweep.heaps.empty() && !size.percent;
+    const bool sized = !heaps.empty() && !size.percent;
     constexpr std::uint64_t kMost = HeapOptions::kMaxHeapBytes;
     const std::uint64_t bytes =
         size.per_thread ? std::min(std::min(size.bytes, kMost) * test.job.threads, kMost) : size.bytes;
-    if (flagged && !sweep.heaps.empty() && bytes != flagged) {
+    if (flagged && !heaps.empty() && bytes != flagged) {
       throw std::invalid_argument("--heap and -Xmx disagree; give one of them");
     }
     test.heap_bytes = sized ? bytes : flagged.value_or(WorkOf(test).DefaultHeapBytes(test.job));
@@ -195,12 +219,23 @@ std::vector<std::size_t> ShuffledOrder(std::size_t count, std::size_t place, int
 
 }  // namespace
 
+std::size_t Plan::trials() const {
+  std::size_t pairings = 0;
+  for (const Case& test : cases) pairings += ContendersOf(test).size();
+  return pairings * repeats;
+}
+
+std::vector<Contender> Plan::ContendersOf(const Case& test) const {
+  return test.command ? AsCommandsCall(contenders) : contenders;
+}
+
 std::vector<std::size_t> Plan::OrderOfRound(int repeat) const { return ShuffledOrder(cases.size(), 0, repeat); }
 
 std::vector<TrialSpec> Plan::Block(std::size_t index, int repeat) const {
   std::vector<TrialSpec> block;
-  for (const std::size_t turn : ShuffledOrder(contenders.size(), index + 1, repeat)) {
-    block.push_back({cases[index], contenders[turn], repeat});
+  const std::vector<Contender> runners = ContendersOf(cases[index]);
+  for (const std::size_t turn : ShuffledOrder(runners.size(), index + 1, repeat)) {
+    block.push_back({cases[index], runners[turn], repeat});
   }
   return block;
 }
@@ -222,7 +257,7 @@ std::vector<Contender> VariantsOf(const std::string& backend, const Sweep& sweep
     contender.reclaim = reclaim;
     AddVariants(contender, sweep, variants);
   }
-  return variants;
+  return RunsOnlyCommands(sweep) ? AsCommandsCall(variants) : variants;
 }
 
 // A JVM has flags of its own, and judges those of its definition itself.
@@ -249,7 +284,7 @@ Plan MakePlan(const Sweep& sweep) {
   for (const std::string& name : WorkloadsOf(sweep)) {
     const Case first = FirstCaseOf(name, sweep);
     Product product = JobsOf(first, sweep, trials_each, settable);
-    ChooseHeaps(sweep, product);
+    ChooseHeaps(HeapsOf(first, sweep), sweep, product);
     WorkOf(first).Complete(product.cases());
     std::ranges::move(product.cases(), std::back_inserter(plan.cases));
     RequireFewEnough(static_cast<double>(plan.cases.size()) * trials_each);

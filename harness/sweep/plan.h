@@ -16,7 +16,10 @@ inline constexpr std::size_t kMostTrials = 1'000'000;
 // A round holds each case once, with its contenders back to back, so that drift in the machine falls on all alike.
 // Round 0 is in the order given; each later one is shuffled, in the same way whenever it is asked for.
 struct Plan {
-  std::size_t trials() const { return cases.size() * contenders.size() * repeats; }
+  std::size_t trials() const;
+
+  // As they run that case. Variants that it does not tell apart run once.
+  std::vector<Contender> ContendersOf(const Case& test) const;
 
   // Indexes of `cases`.
   std::vector<std::size_t> OrderOfRound(int repeat) const;

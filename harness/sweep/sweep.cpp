@@ -126,15 +126,22 @@ void SetThreads(Sweep& sweep, const Values& values) {
   });
 }
 
+HeapSize ParseHeapSize(const std::string& text) {
+  if (constexpr std::string_view kEach = "/thread"; text.ends_with(kEach)) {
+    return {.bytes = ParseSize(Trimmed(text.substr(0, text.size() - kEach.size())), "the value"), .per_thread = true};
+  }
+  if (!text.ends_with('x')) return {ParseSize(text, "the value")};
+  if (ParseHundredths(text) < 100) throw std::invalid_argument(text + " is less than the smallest heap that works");
+  return {.percent = ParseHundredths(text)};
+}
+
 void SetHeaps(Sweep& sweep, const Values& values) {
-  sweep.heaps = ParseEach(values, [](const std::string& text) {
-    if (constexpr std::string_view kEach = "/thread"; text.ends_with(kEach)) {
-      return HeapSize{.bytes = ParseSize(Trimmed(text.substr(0, text.size() - kEach.size())), "the value"),
-                      .per_thread = true};
-    }
-    if (!text.ends_with('x')) return HeapSize{ParseSize(text, "the value")};
-    if (ParseHundredths(text) < 100) throw std::invalid_argument(text + " is less than the smallest heap that works");
-    return HeapSize{.percent = ParseHundredths(text)};
+  sweep.heaps = ParseEach(values, [&](const std::string& text) {
+    const auto [workload, amount] = SplitAssignment(text);
+    if (!workload.empty()) WorkloadNamed(sweep, workload);
+    HeapSize size = ParseHeapSize(amount);
+    size.workload = workload;
+    return size;
   });
 }
 
@@ -229,7 +236,7 @@ constexpr auto kSettings = std::to_array<Setting>({
      "jemalloc",
      kNames, SetBackends},
     {"threads", "--threads", "N,..", "Thread counts, such as 1,2 or 1..cores. Default: 1", kList, SetThreads},
-    {"heap", "--heap", "SIZE,..",
+    {"heap", "--heap", "SIZE|W=SIZE,..",
      "Bounds all but the mallocs; 2x is twice the least that works. Default: 256m/thread, at least 512m", kList,
      SetHeaps},
     {"reclaim", "--reclaim", "gc|free|count,..", "How memory comes back. Default: each backend's own way", kList,
@@ -319,6 +326,10 @@ const Contender* Sweep::Defined(const std::string& name) const { return Named(de
 
 const NamedCommand* Sweep::CommandNamed(const std::string& name) const {
   return Named(commands, name, &NamedCommand::name);
+}
+
+bool CanNameCommand(const std::string& name) {
+  return IsPlainName(name) && std::ranges::count(Workloads(), Lowered(name), &WorkloadInfo::name) == 0;
 }
 
 void AddCommand(Sweep& sweep, NamedCommand command) {

@@ -21,6 +21,7 @@ struct HeapSize {
   std::uint64_t bytes = 0;
   std::optional<std::uint64_t> percent{};  // Of the smallest heap that works.
   bool per_thread = false;
+  std::string workload{};  // In lower case. If empty, it is for those that have no size of their own.
 };
 
 using NamedLists = std::map<std::string, std::vector<std::uint64_t>>;
@@ -81,6 +82,9 @@ std::span<const Setting> Settings();
 // `texts` are as typed: each may hold several values between commas, in any case, with spaces around them.
 // Throws std::invalid_argument, whose message starts with `where`.
 void ApplySetting(Sweep& sweep, const Setting& setting, const std::vector<std::string>& texts, std::string_view where);
+
+// Whether trials under that name could not be taken for a workload's or a file's.
+bool CanNameCommand(const std::string& name);
 
 // Replaces a command of the same name. "{share}" in its words and paths stands for the installation's shared files.
 // Throws std::invalid_argument.

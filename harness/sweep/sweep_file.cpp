@@ -14,7 +14,6 @@
 #include "harness/support/installation.h"
 #include "harness/support/text.h"
 #include "harness/support/toml_text.h"
-#include "workloads/catalog.h"
 
 namespace heaphammer {
 namespace {
@@ -113,7 +112,7 @@ void ReadNames(const toml::node& node, const Setting* define, const std::string&
     if (!seen.insert(Lowered(name)).second) throw std::invalid_argument(fmt::format("{}: given twice", where));
     if (define != nullptr) {
       ApplySetting(sweep, *define, {name, TextOf(*value, where)}, fmt::format("{}:{}", file_name, place.line));
-    } else if (!IsPlainName(name) || std::ranges::count(Workloads(), Lowered(name), &WorkloadInfo::name) > 0) {
+    } else if (!CanNameCommand(name)) {
       throw std::invalid_argument(
           fmt::format("{}: a command's name must be no workload's or file's, and have no comma, / or @", where));
     } else {

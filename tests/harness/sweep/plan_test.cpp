@@ -86,6 +86,34 @@ TEST(SweepFile, NamedCommandsAreTheWorkloadsAndRunOnWhatFrees) {
   EXPECT_EQ(plan.repeats, 10);
 }
 
+TEST(Plan, NothingIsInlinedIntoACommandThatSharesItsSweepWithAWorkload) {
+  const auto calls_of = [](const std::string& calls) {
+    const Plan plan = MakePlan(ParseSweep(
+        "workloads = 'churn,list'\nbackends = 'lab-freelist'\nreclaim = 'free'\nrepeats = 1\ncommands.list = ['ls']\n" +
+            calls,
+        "my.toml"));
+    std::vector<Calls> ways;
+    for (const TrialSpec& spec : plan.Round(0)) ways.push_back(spec.contender.calls);
+    EXPECT_EQ(plan.trials(), ways.size());
+    return ways;
+  };
+  EXPECT_THAT(calls_of(""), ElementsAre(Calls::kInline, Calls::kPointer));
+  EXPECT_THAT(calls_of("calls = 'inline,pointer'"), ElementsAre(Calls::kInline, Calls::kPointer, Calls::kPointer));
+}
+
+TEST(SweepFile, AWorkloadsOwnHeapsWinOverThoseForAll) {
+  const auto heaps_of = [](const std::string& heap) {
+    std::vector<std::uint64_t> mebibytes;
+    for (const Case& test :
+         MakePlan(ParseSweep("workloads = 'queue,ast'\nthreads = 2\nheap = " + heap, "my.toml")).cases)
+      mebibytes.push_back(test.heap_bytes / kMiB);
+    return mebibytes;
+  };
+  EXPECT_THAT(heaps_of("{ Queue = '96m/thread', splay = '1g' }"), ElementsAre(192, 512));
+  EXPECT_THAT(heaps_of("['64m', 'ast=8m..16m']"), ElementsAre(64, 8, 16));
+  EXPECT_THROW(heaps_of("{ qeue = '96m' }"), std::invalid_argument);
+}
+
 TEST(SweepFile, ABadDefinitionOrCommandIsRefusedWithItsCause) {
   for (const auto& [toml, cause] : std::vector<std::pair<std::string, std::string>>{
            {"define.jemalloc = 'glibc'", "cannot name a definition"},
