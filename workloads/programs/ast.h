@@ -41,7 +41,7 @@ class Ast {
     return {"ast",
             "compile one function of a module through passes that each rebuild its syntax tree",
             "short-lived trees, of which a third last",
-            250'000,
+            200'000,
             {{"functions", "functions in the module", 4096, 1, kValueMask},
              {"height", "greatest height of a parsed tree", 8, 1, kMostHeight}}};
   }

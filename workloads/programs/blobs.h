@@ -21,7 +21,7 @@ class Blobs {
     return {"blobs",
             "serve part of a file from an LRU cache, loading it on a miss",
             "large blocks of every lifetime",
-            100'000,
+            300'000,
             {SizeParameter("files", "different files", 4096), SizeParameter("capacity", "bytes in the cache", 56 << 20),
              SizeParameter("largest", "bytes in the largest file", 1 << 20)}};
   }
