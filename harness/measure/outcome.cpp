@@ -9,8 +9,8 @@
 #include <stdexcept>
 
 #include "allocators/platform/units.h"
-#include "harness/measure/limit_signals.h"
 #include "harness/measure/machine.h"
+#include "harness/measure/signals.h"
 
 namespace heaphammer {
 namespace {
@@ -31,16 +31,20 @@ bool Mentions(const std::string& text, std::initializer_list<const char*> phrase
   return std::ranges::any_of(phrases, [&](const char* phrase) { return text.find(phrase) != std::string::npos; });
 }
 
-// The words are the loader's and oneTBB's.
+// The phrases are those that the loader and oneTBB print when the kernel refuses them something.
 bool MachineEndedIt(const ProcessResult& child) {
   if (child.printed_too_much) return false;
   return child.start_error != 0 || IsSignalOfALimit(child.signal) ||
-
          Mentions(child.errors, {"failed to map segment", "cannot map zero-fill pages", "Too many open files",
                                  "Error 24", "pthread_create has failed", kThreadRefused});
 }
 
 }  // namespace
+
+ProcessResult RunUndisturbed(const Command& command) {
+  const ProcessResult child = RunProcess(command);
+  return !child.timed_out && IsSignalFromOutside(child.signal) ? RunProcess(command) : child;
+}
 
 Trial JudgeChild(const TrialSpec& spec, const ProcessResult& child, const std::string& malloc_library) {
   const std::string log = child.errors.substr(0, kLongestLogBytes);

@@ -9,9 +9,12 @@
 
 namespace heaphammer {
 
-// What a child prints as it dies of that.
+// What a child prints before it dies for want of a thread.
 inline constexpr const char* kThreadRefused =
     "the kernel refuses another thread; see ulimit -u, -v and the cgroup's pids.max\n";
+
+// As RunProcess, but runs the child a second time if a signal from outside ended it.
+ProcessResult RunUndisturbed(const Command& command);
 
 // `malloc_library`, unless empty, must have served the child.
 Trial JudgeChild(const TrialSpec& spec, const ProcessResult& child, const std::string& malloc_library);

@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <cstdio>
 #include <cstdlib>
-#include <map>
 #include <nlohmann/json.hpp>
 #include <stdexcept>
 
@@ -15,6 +14,7 @@
 #include "harness/support/compile_cache.h"
 #include "harness/support/installation.h"
 #include "harness/support/json_text.h"
+#include "harness/support/machine_fault.h"
 #include "harness/support/text.h"
 #include "workloads/catalog.h"
 #include "workloads/loaded_workload.h"
@@ -49,19 +49,28 @@ Command ChildWith(const std::filesystem::path& library) {
   return child;
 }
 
+// Throws if a limit of the machine may have ended the child, so that the user's file is not blamed for it.
+void ThrowIfMachineFault(const Job& job, Trial ended, bool uses_malloc) {
+  ExcuseIfLimited(ended, uses_malloc, Limits::OfThisProcess());
+  if (ended.status != TrialStatus::kMachineFault) return;
+  throw MachineFault(fmt::format("the machine could not run {}: {}", job.workload, ended.detail));
+}
+
 nlohmann::json Ask(const std::filesystem::path& library, const char* question, const Job& job,
                    std::chrono::milliseconds timeout) {
   Command child = ChildWith(library);
   child.arguments.emplace_back(question);
   child.input = FormatTrial({{{job}, {}}});
   child.timeout = timeout;
-  const ProcessResult result = RunProcess(child);
+  const ProcessResult result = RunUndisturbed(child);
   if (result.ok() && nlohmann::json::accept(result.output)) return ParseJson<nlohmann::json>(result.output);
-  throw std::invalid_argument(fmt::format(
-      "{}: {}", job.workload, result.exit_code == 1 ? Trimmed(result.errors) : JudgeChild({}, result, "").detail));
+  const Trial ended = JudgeChild({}, result, "");
+  ThrowIfMachineFault(job, ended, /*uses_malloc=*/false);
+  throw std::invalid_argument(
+      fmt::format("{}: {}", job.workload, result.exit_code == 1 ? Trimmed(result.errors) : ended.detail));
 }
 
-// A WorkloadInfo only views its words.
+// What the file's Info() returned. A WorkloadInfo holds views, so this also keeps the strings that they point to.
 struct Declared {
   Declared(const std::string& file, const std::filesystem::path& library)
       : said(Ask(library, "info", {file, {}}, kLongestAnswer)) {
@@ -98,7 +107,7 @@ class SourceWork final : Declared, public Work {
         flavour == Flavour::kPlain ? library_ : CompileWorkload(name(), flavour);
   }
 
-  void Rehearse(const Job& job, std::chrono::milliseconds timeout) const override {
+  std::optional<std::uint64_t> RunReference(const Job& job, std::chrono::milliseconds timeout) const override {
     const std::uint64_t checksum = RunAlone(job, timeout);
     const nlohmann::json expected = Ask(library_, "expected", job, timeout);
     const std::uint64_t second = expected.is_null() ? RunAlone(job, timeout) : expected.get<std::uint64_t>();
@@ -107,13 +116,11 @@ class SourceWork final : Declared, public Work {
                                               name(), checksum,
                                               expected.is_null() ? "on a second run" : "Expected() says", second));
     }
-    checksums_[job] = checksum;
+    return checksum;
   }
 
-  std::uint64_t ExpectedChecksum(const Job& job) const override { return checksums_.at(job); }
-
  private:
-  // On the system's malloc where it can, since a missing root does no harm there.
+  // Uses the system's malloc if the workload can free, since a missing root does no harm there, and otherwise tlab.
   std::uint64_t RunAlone(const Job& job, std::chrono::milliseconds timeout) const {
     const bool frees = info().needs == Needs::kNothing;
     TrialSpec spec = {{job, DefaultHeapBytes(job)}, frees ? Contender{"glibc", Reclaim::kFree} : Contender{"tlab"}};
@@ -121,17 +128,17 @@ class SourceWork final : Declared, public Work {
     child.timeout = timeout;
     for (;; spec.test.heap_bytes = std::min(4 * spec.test.heap_bytes, HeapOptions::kMaxHeapBytes)) {
       child.input = FormatTrial({spec});
-      const Trial trial = JudgeChild(spec, RunProcess(child), "");
+      const Trial trial = JudgeChild(spec, RunUndisturbed(child), "");
       if (trial.ok()) return trial.measured->checksum;
       if (!frees && trial.status == TrialStatus::kOutOfMemory && spec.test.heap_bytes < HeapOptions::kMaxHeapBytes)
         continue;
+      ThrowIfMachineFault(job, trial, /*uses_malloc=*/frees);
       throw std::invalid_argument(fmt::format("{} fails by itself, on {}: {}: {}", name(), spec.contender.backend,
                                               NameOf(trial.status), trial.detail));
     }
   }
 
   std::filesystem::path library_;
-  mutable std::map<Job, std::uint64_t> checksums_;
 };
 
 nlohmann::json Answer(std::string_view question, const Job& job) {

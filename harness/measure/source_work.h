@@ -9,7 +9,8 @@
 
 namespace heaphammer {
 
-// Compiles the file, and asks a child what it declares. Throws std::invalid_argument.
+// Compiles the file, and asks a child what it declares. Throws std::invalid_argument, or std::system_error for a
+// fault of the machine.
 std::unique_ptr<Work> MakeSourceWork(const std::string& file);
 
 // The main function of a child that is asked a question about its library, and not for a trial.

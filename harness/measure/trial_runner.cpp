@@ -2,7 +2,6 @@
 
 #include <fmt/format.h>
 
-#include <csignal>
 #include <system_error>
 
 #include "harness/measure/contenders.h"
@@ -12,11 +11,13 @@
 #include "harness/measure/user_allocator.h"
 #include "harness/measure/work.h"
 #include "harness/support/text.h"
+#include "workloads/catalog.h"
 
 namespace heaphammer {
 namespace {
 
-// A child is given one measure. All that contention needs of a pass is the count of allocations, which any gives.
+// Each extra pass takes one measure. Contention needs only the count of allocations, which either of the other passes
+// also gives.
 std::vector<std::pair<std::string_view, Measures>> PassesFor(const Measures& measures) {
   std::vector<std::pair<std::string_view, Measures>> passes;
   if (measures.latency) passes.emplace_back("latency", Measures{.latency = true, .rate = measures.rate});
@@ -25,7 +26,7 @@ std::vector<std::pair<std::string_view, Measures>> PassesFor(const Measures& mea
   return passes;
 }
 
-// The times and counters of a probed pass are the probe's as much as the allocator's, and are left behind.
+// Copies what an extra pass measured. Its time and counters include the probe's own cost, so they are not copied.
 void TakeFindings(const Measurement& probed, Measurement& measured) {
   measured.allocations = probed.allocations;
   if (probed.latency) {
@@ -41,32 +42,28 @@ void TakeFindings(const Measurement& probed, Measurement& measured) {
   }
 }
 
-// Whoever stops a sweep may reach its child first, as Slurm does. That is no crash, unless it happens twice.
-ProcessResult RunUndisturbed(const Command& command) {
-  const ProcessResult child = RunProcess(command);
-  const int signal = child.timed_out ? 0 : child.signal;
-  return signal == SIGHUP || signal == SIGINT || signal == SIGTERM || signal == SIGKILL ? RunProcess(command) : child;
-}
-
-// A definition's variables win over the user's own, and those over ours.
-Environment EnvironmentOf(const TrialSpec& spec, const std::filesystem::path& library) {
-  const Contender& contender = spec.contender;
+// A definition's variables override those that the user has set for the whole run.
+Environment EnvironmentOf(const Contender& contender, const std::filesystem::path& library) {
   const Allocator& allocator = AllocatorOf(contender);
   Environment environment = contender.environment;
   if (!allocator.file.empty()) environment.merge(InheritedByName(library));
   if (allocator.kind == Allocator::Kind::kMalloc || allocator.kind == Allocator::Kind::kCollector)
     environment.merge(InheritedTuning());
   environment.erase("LD_PRELOAD");
-  if (spec.test.command) {
-    if (contender.environment.contains(kHugePagesVariable)) {
-      throw std::invalid_argument(fmt::format("{}: {} does nothing to a command; use the malloc's own option",
-                                              contender.backend, kHugePagesVariable));
-    }
-    environment.erase(kHugePagesVariable);
-  } else if (allocator.kind == Allocator::Kind::kMalloc) {
-    AskForHugePages(environment, library, !WorkOf(spec.test).is_program());
-  }
   return environment;
+}
+
+// Whether a malloc gets huge pages depends on the workload. Variables that are set already take precedence.
+void ChooseHugePages(const TrialSpec& spec, Serving& serving) {
+  if (spec.test.command) {
+    if (spec.contender.environment.contains(kHugePagesVariable)) {
+      throw std::invalid_argument(fmt::format("{}: {} does nothing to a command; use the malloc's own option",
+                                              spec.contender.backend, kHugePagesVariable));
+    }
+    serving.environment.erase(kHugePagesVariable);
+  } else if (!serving.malloc_library.empty()) {
+    AskForHugePages(serving.environment, serving.malloc_library, !WorkOf(spec.test).is_program());
+  }
 }
 
 std::string OptionsOf(const Contender& contender, const Environment& environment) {
@@ -84,12 +81,12 @@ std::string OptionsOf(const Contender& contender, const Environment& environment
 
 TrialRunner::TrialRunner(std::span<const TrialSpec> plan, std::chrono::milliseconds timeout)
     : timeout_(timeout), conditions_(DescribeMachine()) {
-  // Always present, since a condition that only one of two folders has does not keep them from merging.
+  // Recorded even when nothing is set: two folders are merged if only one of them has a condition.
   const Environment tuning = InheritedTuning();
   conditions_["environment"] = tuning.empty() ? "no tuning" : Describe(tuning);
   for (const TrialSpec& spec : plan) {
     Admit(spec.test);
-    if (!launches_.contains(KeyOf(spec)) && !WhyUnsupported(spec)) launches_[KeyOf(spec)] = Prepare(spec);
+    if (!pairings_.contains(KeyOf(spec)) && !WhyUnsupported(spec)) pairings_[KeyOf(spec)] = Prepare(spec);
   }
 }
 
@@ -118,7 +115,7 @@ const Command& TrialRunner::ProgramOf(const std::string& name, Flavour flavour) 
   return program->second;
 }
 
-// Only what holds in every workload, so that sweeps over different ones can be merged.
+// Records only what is the same for every workload, so that sweeps over different workloads can be merged.
 void TrialRunner::NoteConditions(const Contender& contender, const std::filesystem::path& library) {
   const Allocator& allocator = AllocatorOf(contender);
   const std::string& name = contender.backend;
@@ -130,69 +127,76 @@ void TrialRunner::NoteConditions(const Contender& contender, const std::filesyst
   conditions_["build of " + name] = Trimmed(watch_.AddLinked(library, contender.environment) + " " + Describe(own));
 }
 
-TrialRunner::Launch TrialRunner::Prepare(const TrialSpec& spec) {
+const Serving& TrialRunner::ServingOf(const Contender& contender, Flavour flavour) {
   using enum Allocator::Kind;
-  const Contender& contender = spec.contender;
-  const Allocator& allocator = AllocatorOf(contender);
-  const Flavour flavour = spec.test.flavour;
-  const std::filesystem::path library = allocator.Library(flavour);
-  Launch launch = {.serving = {.environment = EnvironmentOf(spec, library),
-                               .malloc_library = allocator.kind == kMalloc ? library : "",
-                               .plugin_library = allocator.kind == kPlugin ? library : "",
-                               .backend = allocator.kind == kBuiltIn ? contender.base() : ""},
-                   .child = {},
-                   .options = {}};
-  launch.options = OptionsOf(contender, launch.serving.environment);
+  const auto [serving, is_new] = servings_.try_emplace({contender.backend, flavour});
+  if (is_new) {
+    const Allocator& allocator = AllocatorOf(contender);
+    const std::filesystem::path library = allocator.Library(flavour);
+    serving->second = {.environment = EnvironmentOf(contender, library),
+                       .malloc_library = allocator.kind == kMalloc ? library : "",
+                       .plugin_library = allocator.kind == kPlugin ? library : "",
+                       .backend = allocator.kind == kBuiltIn ? contender.base() : ""};
+    NoteConditions(contender, library);
+  }
+  return serving->second;
+}
 
-  NoteConditions(contender, library);
-  if (allocator.kind == kJvm) return launch;
+TrialRunner::Pairing TrialRunner::Prepare(const TrialSpec& spec) {
+  using enum Allocator::Kind;
+  const Allocator& allocator = AllocatorOf(spec.contender);
+  const Flavour flavour = spec.test.flavour;
+  Pairing pairing = {.serving = ServingOf(spec.contender, flavour)};
+  ChooseHugePages(spec, pairing.serving);
+  pairing.options = OptionsOf(spec.contender, pairing.serving.environment);
+  if (allocator.kind == kJvm) return pairing;
 
   // The shim is built from the same code as the trial's program, whose fingerprint thus stands for it.
   const Work& work = WorkOf(spec.test);
-  launch.child =
+  pairing.child =
       ProgramOf(allocator.kind == kCollector ? TrialProgramOf(*allocator.baseline) : work.trial_program(), flavour);
-  for (const auto& [name, value] : launch.serving.environment) launch.child.environment[name] = value;
-  if (allocator.kind == kMalloc || allocator.kind == kPlugin)
-    UserAllocator{library, allocator.kind == kPlugin}.PutUnder(launch.child);
-  work.PutUnder(launch.child, flavour);
-  return launch;
+  for (const auto& [name, value] : pairing.serving.environment) pairing.child.environment[name] = value;
+  if (allocator.kind == kMalloc) UserAllocator{pairing.serving.malloc_library}.PutUnder(pairing.child);
+  if (allocator.kind == kPlugin) UserAllocator{pairing.serving.plugin_library, true}.PutUnder(pairing.child);
+  work.PutUnder(pairing.child, flavour);
+  return pairing;
 }
 
 Trial TrialRunner::Run(const TrialSpec& spec) {
   if (auto why = WhyUnsupported(spec)) return {spec, TrialStatus::kUnsupported, *why};
-  const Launch& launch = launches_.at(KeyOf(spec));
+  const Pairing& pairing = pairings_.at(KeyOf(spec));
   Trial trial;
   try {
-    trial = spec.test.command ? commands_.at(spec.test.job.workload).Run(Expanded(spec), launch.serving, timeout_)
-                              : RunWorkload(spec, launch);
+    trial = spec.test.command ? commands_.at(spec.test.job.workload).Run(Expanded(spec), pairing.serving, timeout_)
+                              : RunWorkload(spec, pairing);
   } catch (const std::system_error& error) {
     trial = {spec, TrialStatus::kMachineFault, fmt::format("the trial could not start: {}", error.what())};
   }
   watch_.RequireUnchanged();
   trial.spec = spec;
-  trial.options = launch.options;
+  trial.options = pairing.options;
   if (trial.status == TrialStatus::kTimeout) trial.timeout_ms = timeout_.count();
   ExcuseIfLimited(trial, spec.test.command || AllocatorOf(spec.contender).kind == Allocator::Kind::kMalloc, limits_);
   return trial;
 }
 
-Trial TrialRunner::RunWorkload(const TrialSpec& spec, const Launch& launch) {
-  if (!rehearsed_.contains(spec.test.job)) WorkOf(spec.test).Rehearse(spec.test.job, timeout_);
-  rehearsed_.insert(spec.test.job);
+Trial TrialRunner::RunWorkload(const TrialSpec& spec, const Pairing& pairing) {
+  const Job& job = spec.test.job;
+  if (!checksums_.contains(job)) checksums_.emplace(job, WorkOf(spec.test).RunReference(job, timeout_));
   const HotSpot* hotspot = AllocatorOf(spec.contender).hotspot;
-  if (hotspot == nullptr) return RunPasses(Expanded(spec), launch);
+  if (hotspot == nullptr) return RunPasses(Expanded(spec), pairing);
   Trial trial = RunOnHotSpot(*hotspot, Expanded(spec), timeout_);
   JudgeResult(trial);
   return trial;
 }
 
-Trial TrialRunner::RunPasses(const TrialSpec& spec, const Launch& launch) {
+Trial TrialRunner::RunPasses(const TrialSpec& spec, const Pairing& pairing) {
   const auto run = [&](const Measures& only) {
     TrialSpec part = spec;
     part.test.measures = only;
-    Command child = launch.child;
+    Command child = pairing.child;
     child.input = FormatTrial({part});
-    Trial trial = JudgeChild(spec, RunUndisturbed(child), launch.serving.malloc_library);
+    Trial trial = JudgeChild(spec, RunUndisturbed(child), pairing.serving.malloc_library);
     JudgeResult(trial);
     return trial;
   };
@@ -209,10 +213,10 @@ Trial TrialRunner::RunPasses(const TrialSpec& spec, const Launch& launch) {
 
 void TrialRunner::JudgeResult(Trial& trial) {
   if (!trial.ok()) return;
-  const Case& test = trial.spec.test;
-  auto entry = checksums_.find(test.job);
-  if (entry == checksums_.end()) entry = checksums_.emplace(test.job, WorkOf(test).ExpectedChecksum(test.job)).first;
-  JudgeChecksum(trial, entry->second);
+  // Computing a checksum takes about as long as the job and has no timeout, so it waits until a trial has finished.
+  std::optional<std::uint64_t>& expected = checksums_[trial.spec.test.job];
+  if (!expected) expected = ExpectedChecksum(trial.spec.test.job);
+  JudgeChecksum(trial, *expected);
 }
 
 }  // namespace heaphammer

@@ -4,6 +4,7 @@
 #include <chrono>
 #include <cstdint>
 #include <map>
+#include <optional>
 #include <set>
 #include <span>
 #include <string>
@@ -29,24 +30,25 @@ class TrialRunner {
 
  private:
   // How one backend serves one workload in one flavour.
-  struct Launch {
+  struct Pairing {
     Serving serving;
-    Command child;  // Unless it is a JVM, or the workload is a command.
-    std::string options;
+    Command child{};  // Unless it is a JVM, or the workload is a command.
+    std::string options{};
   };
-  using LaunchKey = std::tuple<std::string, std::string, Flavour>;
-  static LaunchKey KeyOf(const TrialSpec& spec) {
+  using PairingKey = std::tuple<std::string, std::string, Flavour>;
+  static PairingKey KeyOf(const TrialSpec& spec) {
     return {spec.contender.backend, spec.test.job.workload, spec.test.flavour};
   }
 
   void Admit(const Case& test);
   void NoteConditions(const Contender& contender, const std::filesystem::path& library);
-  Launch Prepare(const TrialSpec& spec);
+  const Serving& ServingOf(const Contender& contender, Flavour flavour);
+  Pairing Prepare(const TrialSpec& spec);
   const Command& ProgramOf(const std::string& name, Flavour flavour);
 
-  Trial RunWorkload(const TrialSpec& spec, const Launch& launch);
-  // The timed pass, then each that the case asks for, in a process apiece.
-  Trial RunPasses(const TrialSpec& spec, const Launch& launch);
+  Trial RunWorkload(const TrialSpec& spec, const Pairing& pairing);
+  // Runs the timed pass, and then the passes that --measure asks for, each in a process of its own.
+  Trial RunPasses(const TrialSpec& spec, const Pairing& pairing);
   void JudgeResult(Trial& trial);
 
   std::chrono::milliseconds timeout_;
@@ -54,11 +56,12 @@ class TrialRunner {
   Conditions conditions_;
   FileWatch watch_;
   std::map<std::pair<std::string, Flavour>, Command> programs_;
-  std::map<std::string, CommandRunner> commands_;  // By workload.
-  std::map<LaunchKey, Launch> launches_;
+  std::map<std::pair<std::string, Flavour>, Serving> servings_;  // By backend.
+  std::map<std::string, CommandRunner> commands_;                // By workload.
+  std::map<PairingKey, Pairing> pairings_;
   std::set<Job> admitted_;
-  std::set<Job> rehearsed_;
-  std::map<Job, std::uint64_t> checksums_;
+  // Has an entry for each job that has begun. The entry is empty until the job's checksum is known.
+  std::map<Job, std::optional<std::uint64_t>> checksums_;
 };
 
 }  // namespace heaphammer

@@ -132,8 +132,6 @@ std::optional<std::string> Work::WhyUnsupported(const Contender& contender, cons
 
 void Work::Admit(const Job& job) const { CountOperations(job); }
 
-std::uint64_t Work::ExpectedChecksum(const Job& job) const { return heaphammer::ExpectedChecksum(job); }
-
 const Work& WorkOf(const std::string& name, bool is_command) {
   static std::map<std::pair<std::string, bool>, std::unique_ptr<Work>> known;
   std::unique_ptr<Work>& work = known[{name, is_command}];

@@ -13,8 +13,8 @@
 
 namespace heaphammer {
 
-// As it stands, a built-in workload. Scenarios, traces, users' files and commands override what differs for them.
-// Any call may throw std::invalid_argument.
+// The base class serves the built-in workloads. Scenarios, traces, users' files and commands override what differs for
+// them. Any call may throw std::invalid_argument.
 class Work {
  public:
   Work(std::string name, const WorkloadInfo& info) : name_(std::move(name)), info_(info) {}
@@ -28,7 +28,7 @@ class Work {
   // Whether the threads, operations and seed are its own, so that no setting changes them.
   virtual bool fixed() const { return false; }
   virtual std::uint64_t DefaultHeapBytes(const Job& job) const;
-  // Has the last word on its cases, once they have their flags.
+  // Makes the workload's own changes to its cases, after the sweep has given them their flags.
   virtual void Complete(std::span<Case> /*cases*/) const {}
   virtual std::optional<std::string> WhyUnsupported(const Contender& contender, const Case& test) const;
 
@@ -36,16 +36,18 @@ class Work {
 
   // Refuses parameters that do not go together.
   virtual void Admit(const Job& job) const;
-  // Of the files that it comes from, if any.
+  // Fingerprints the files that the workload comes from, if any.
   virtual std::string Fingerprint(FileWatch& /*watch*/) const { return {}; }
   // Whether it stands for a real program, whose malloc should run as it ships and not on huge pages.
   virtual bool is_program() const { return false; }
   // The child that runs it, where that is not a baseline's own.
   virtual std::string trial_program() const { return "trial"; }
   virtual void PutUnder(Command& /*child*/, Flavour /*flavour*/) const {}
-  // Before the job's first trial: refuses a job that fails with no allocator under test.
-  virtual void Rehearse(const Job& /*job*/, std::chrono::milliseconds /*timeout*/) const {}
-  virtual std::uint64_t ExpectedChecksum(const Job& job) const;
+  // Called before the job's first trial. A workload whose checksum cannot be computed runs here with no allocator under
+  // test, and returns the checksum of that run. Throws std::system_error if the machine prevents the run.
+  virtual std::optional<std::uint64_t> RunReference(const Job& /*job*/, std::chrono::milliseconds /*timeout*/) const {
+    return std::nullopt;
+  }
 
  protected:
   const std::string& name() const { return name_; }

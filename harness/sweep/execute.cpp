@@ -9,6 +9,7 @@
 #include "harness/measure/trial_runner.h"
 #include "harness/report/report.h"
 #include "harness/report/wording.h"
+#include "harness/support/machine_fault.h"
 #include "harness/sweep/origin.h"
 #include "harness/sweep/progress.h"
 #include "harness/sweep/publish.h"
@@ -124,7 +125,7 @@ ExitStatus ExecuteSweep(const Sweep& sweep, const Destination& destination) {
     return sitting.Run();
   } catch (const std::system_error& error) {
     if (!sitting.keeps_results()) throw;
-    throw std::runtime_error(fmt::format("{}; finished trials are kept, and the same command resumes", error.what()));
+    throw MachineFault(fmt::format("{}; finished trials are kept, and the same command resumes", error.what()));
   }
 }
 

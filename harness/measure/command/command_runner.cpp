@@ -12,6 +12,7 @@
 #include "harness/measure/command/program_file.h"
 #include "harness/measure/command/reference.h"
 #include "harness/measure/command/shim_setup.h"
+#include "harness/measure/signals.h"
 
 namespace heaphammer {
 namespace {
@@ -50,12 +51,6 @@ Launch Resolve(const Invocation& invocation) {
   if (const auto why = command::WhyNoPreload(launch.program, launch.directory)) throw std::invalid_argument(*why);
   command::PreloadablePath("witness.so");
   return launch;
-}
-
-// Whoever stops a sweep may reach the command first, as Slurm does. That is no crash, unless it happens twice.
-bool WasStoppedFromOutside(const Supervised& run) {
-  const int signal = WIFSIGNALED(run.wait_status) ? WTERMSIG(run.wait_status) : 0;
-  return signal == SIGHUP || signal == SIGINT || signal == SIGTERM || signal == SIGKILL;
 }
 
 double SecondsOf(timeval time) { return static_cast<double>(time.tv_sec) + static_cast<double>(time.tv_usec) / 1e6; }
@@ -125,7 +120,8 @@ class CommandRunner::Trials {
  private:
   Supervised RunUndisturbed(const Preload& preload, Watch watch, milliseconds timeout) const {
     const Supervised run = Supervise(launch_, preload, watch, timeout);
-    return WasStoppedFromOutside(run) ? Supervise(launch_, preload, watch, timeout) : run;
+    const bool was_disturbed = WIFSIGNALED(run.wait_status) && IsSignalFromOutside(WTERMSIG(run.wait_status));
+    return was_disturbed ? Supervise(launch_, preload, watch, timeout) : run;
   }
 
   std::optional<Failure> Judge(const Supervised& run, const Case& test, const Preload& preload, milliseconds timeout) {
@@ -162,18 +158,10 @@ std::vector<fs::path> CommandRunner::files() const {
 }
 
 Trial CommandRunner::Run(const TrialSpec& spec, const Serving& serving, milliseconds timeout) {
-  try {
-    const std::variant<Measurement, Failure> result = trials_->Measure(spec.test, serving, timeout);
-    if (const auto* measured = std::get_if<Measurement>(&result)) {
-      return {.spec = spec, .detail = trials_->Caution(spec.test.job.workload), .measured = *measured};
-    }
-    const auto& failure = std::get<Failure>(result);
-    Trial trial = {spec, failure.status, failure.detail, failure.log};
-    if (trial.status == TrialStatus::kTimeout) trial.timeout_ms = timeout.count();
-    return trial;
-  } catch (const std::system_error& error) {
-    return {spec, TrialStatus::kMachineFault, error.what()};
-  }
+  const std::variant<Measurement, Failure> result = trials_->Measure(spec.test, serving, timeout);
+  if (const auto* failure = std::get_if<Failure>(&result))
+    return {spec, failure->status, failure->detail, failure->log};
+  return {.spec = spec, .detail = trials_->Caution(spec.test.job.workload), .measured = std::get<Measurement>(result)};
 }
 
 }  // namespace heaphammer

@@ -35,6 +35,7 @@ class CommandRunner {
 
   // The first call also runs the command on the system's malloc, untimed. Each run has the whole of `timeout`.
   // The detail of a trial that is ok, if it has one, is a caution that was also printed once.
+  // Throws std::system_error if the machine refuses a process.
   Trial Run(const TrialSpec& spec, const Serving& serving, std::chrono::milliseconds timeout);
 
  private:

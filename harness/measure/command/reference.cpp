@@ -3,7 +3,7 @@
 #include <fmt/core.h>
 #include <sys/wait.h>
 
-#include "harness/measure/limit_signals.h"
+#include "harness/measure/signals.h"
 
 namespace heaphammer::command {
 namespace {

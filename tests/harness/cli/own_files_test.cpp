@@ -181,6 +181,19 @@ TEST_F(OwnFilesTest, AThreadThatTheKernelRefusesIsNoCrash) {
             "lab-freelist:machine-fault");
 }
 
+TEST_F(OwnFilesTest, ResultsThatCannotBeWrittenAreNoFinding) {
+  const ProcessResult full = Shell("trap '' XFSZ; ulimit -f 4; hh --backend tlab --seed 1..20:1 --out o >/dev/null");
+  EXPECT_THAT(full.errors, HasSubstr("the same command resumes"));
+  EXPECT_EQ(full.exit_code, 3);
+}
+
+TEST_F(OwnFilesTest, ATimeoutRecordsItsLimitForACommandAsForAWorkload) {
+  const std::vector<Trial> trials = TrialsOf(
+      Shell(R"("$0" run --json --repeats 1 --backend glibc --timeout 50ms --workload churn --ops 1000g -- sleep 600)"));
+  ASSERT_EQ(trials.size(), 2U);
+  for (const Trial& trial : trials) EXPECT_EQ(trial.timeout_ms, 50U) << FormatTrial(trial);
+}
+
 TEST_F(OwnFilesTest, AUsersWorkloadRunsOnEveryBackendInEveryRegime) {
   const ProcessResult result = Shell(
       R"("$0" run --json --repeats 1 --ops 20000 --set sessions=50 --threads 2 --heap 32m -Xmn256k --measure memory )"
@@ -193,8 +206,9 @@ TEST_F(OwnFilesTest, AUsersWorkloadRunsOnEveryBackendInEveryRegime) {
   }
 }
 
-TEST_F(OwnFilesTest, AUsersWorkloadThatFailsByItselfBlamesNoAllocator) {
+TEST_F(OwnFilesTest, AUsersWorkloadThatFailsBlamesNoAllocatorAndIsNotBlamedForTheMachine) {
   Write("w.cpp", R"(
+    #include <signal.h>
     #include <unistd.h>
     #include "workloads/memory.h"
     #include "workloads/workload.h"
@@ -202,9 +216,12 @@ TEST_F(OwnFilesTest, AUsersWorkloadThatFailsByItselfBlamesNoAllocator) {
       static heaphammer::WorkloadInfo Info() { return {"w", "", "", 9, {{"fault", "", 0, 0, 9}}}; }
       explicit Workload(const heaphammer::Job& job) : fault(job.parameters.at("fault")) {
         if (fault == 3) throw std::invalid_argument("three is refused");
+        if (fault == 6) raise(SIGKILL);
       }
       std::uint64_t Run(heaphammer::Memory auto& memory, int) const {
         if (fault == 1) abort();
+        if (fault == 5) raise(SIGKILL);
+        if (fault == 7 && unlink("disturb") == 0) raise(SIGTERM);
         return fault == 2 ? getpid() : fault == 4 ? memory.kFrees : 0;
       }
       std::uint64_t fault;
@@ -215,6 +232,15 @@ TEST_F(OwnFilesTest, AUsersWorkloadThatFailsByItselfBlamesNoAllocator) {
   ExpectRefused(run + "3 --dry-run", "three is refused");
   EXPECT_EQ(Statuses(Shell(run + "4")), "tlab:wrong-result glibc:ok");
   ExpectRefused("hh --workload absent.cpp", "absent.cpp: no such file");
+
+  // SIGKILL is how the kernel ends a process when memory runs out: here in the reference run, and then while planning.
+  const ProcessResult killed = Shell(run + "5");
+  EXPECT_EQ(Statuses(killed), "tlab:machine-fault glibc:machine-fault");
+  EXPECT_EQ(killed.exit_code, 3);
+  const ProcessResult killed_early = Shell(run + "6 --dry-run");
+  EXPECT_THAT(killed_early.errors, HasSubstr("the machine could not run w.cpp: killed by SIGKILL"));
+  EXPECT_EQ(killed_early.exit_code, 3);
+  EXPECT_EQ(Statuses(Shell("touch disturb; " + run + "7; test ! -e disturb")), "tlab:ok glibc:ok");
 }
 
 }  // namespace

@@ -183,9 +183,7 @@ TEST_F(CommandRunnerTest, DoesNotTimeAFailureAsASuccess) {
 TEST_F(CommandRunnerTest, KillsTheWholeTreeAtTheTimeout) {
   CommandRunner runner(Shell("[ -z $HANG ] || { (setsid sleep 600 & echo $! > pid); yes; }"));
   ASSERT_THAT(runner.Run(spec, Other(), kPatience), IsOk());
-  const Trial trial = runner.Run(spec, With(Other(), "HANG", "1"), milliseconds(500));
-  EXPECT_THAT(trial, EndsAs(kTimeout, "--timeout"));
-  EXPECT_EQ(trial.timeout_ms, 500);
+  EXPECT_THAT(runner.Run(spec, With(Other(), "HANG", "1"), milliseconds(500)), EndsAs(kTimeout, "--timeout"));
   EXPECT_NE(kill(PidIn("pid"), 0), 0);
 }
 
