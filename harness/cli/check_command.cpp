@@ -22,6 +22,8 @@ void AddCheckCommand(CLI::App& app, const std::vector<std::string>& after_dashes
   CLI::App* command = app.add_subcommand("check", "Say whether an allocator is safe, and whether it is lock-free");
   command->footer(
       "Compiler flags follow --.\n"
+      "Exits 0 if it is safe and lock-free and nothing went unexamined, 1 for a finding, 2 for bad input,\n"
+      "3 if it cannot tell.\n"
       "Example: heaphammer check my_allocator.cpp\n"
       "Example: heaphammer check src/*.c --prefix my_ --allow-blocking -- -Iinclude -DNDEBUG");
   command
@@ -38,7 +40,8 @@ void AddCheckCommand(CLI::App& app, const std::vector<std::string>& after_dashes
       ->excludes(budget)
       ->type_name("N");
   command->add_option("--seed", arguments->seed, "Varies the search (1)")->type_name("N");
-  command->add_option("--replay", arguments->request.replay, "Repeat the execution of a finding")->type_name("TOKEN");
+  command->add_option("--replay", arguments->request.replay, "Repeat the execution of a finding; a replay never passes")
+      ->type_name("TOKEN");
   command->add_option("--memory-model", arguments->memory_model, "c++, or sc for plain interleavings only (c++)")
       ->check(CLI::IsMember({"c++", "sc"}, CLI::ignore_case).description(""))
       ->type_name("MODEL");
@@ -46,11 +49,13 @@ void AddCheckCommand(CLI::App& app, const std::vector<std::string>& after_dashes
       ->type_name("P");
   command->add_flag("--keep-going", arguments->request.keep_going,
                     "Go on after a fault, and list each distinct finding");
-  CLI::Option* accept =
-      command->add_option("--accept", arguments->request.accept, "Fail only on what this TOML file does not list")
-          ->type_name("FILE");
+  CLI::Option* accept = command
+                            ->add_option("--accept", arguments->request.accept,
+                                         "Fail only on what this TOML file does not list; implies --keep-going")
+                            ->type_name("FILE");
   command->add_flag("--update", arguments->request.update, "Add this check's findings to that file")->needs(accept);
-  command->add_flag("--allow-blocking", arguments->request.allow_blocking, "Exit 0 if it is safe but not lock-free");
+  command->add_flag("--allow-blocking", arguments->request.allow_blocking,
+                    "Exit 0 if it is safe but blocks or livelocks");
   command->add_flag("--json", arguments->json, "Print the verdict as JSON");
   command->callback([arguments, &status, &after_dashes] {
     check::Request& request = arguments->request;

@@ -33,8 +33,10 @@ ExitStatus ExecuteWithOptions(const CLI::App& command, const Sweep& sweep, const
 void AddRunCommand(CLI::App& app, const std::vector<std::string>& after_dashes, ExitStatus& status) {
   CLI::App* command = app.add_subcommand("run", "Time workloads or a command on backends, beside jemalloc");
   command->footer(
-      "Example: heaphammer run --workload churn,cache --backend tlab,jemalloc --threads 1,2\nOr a real program: "
-      "heaphammer run --stdin load.sql -- sqlite3 :memory:");
+      "Every combination of the listed values runs. k, m and g are powers of 1024, in --ops too.\n"
+      "Exits 0 if no trial failed, 1 if one did, 2 for bad input, 3 if none could run or the machine stopped one.\n"
+      "Example: heaphammer run --workload churn,cache --backend tlab,jemalloc --threads 1,2\n"
+      "Or a real program: heaphammer run --stdin load.sql -- sqlite3 :memory:");
   AddSweepOptions(*command);
   command->callback([command, &after_dashes, &status] {
     status = ExecuteWithOptions(*command, WithOptions(*command, after_dashes, {}), "");
