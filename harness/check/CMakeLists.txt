@@ -57,14 +57,14 @@ heaphammer_worker_objects(heaphammer_check_machine
   search/strategies.cpp)
 
 heaphammer_worker_objects(heaphammer_check_worker
-  clients/examiner.cpp
+  clients/allocator_execution.cpp
   clients/generator.cpp
   clients/generator_malloc.cpp
   clients/growth.cpp
   clients/malloc_client.cpp
   clients/probe.cpp
   worker/budget.cpp
-  worker/collector.cpp
+  worker/finding_log.cpp
   worker/narrate.cpp
   worker/relevance.cpp
   worker/search_allocator.cpp

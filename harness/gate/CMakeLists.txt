@@ -2,9 +2,9 @@ heaphammer_library(heaphammer_gate
   SOURCES
     cases.cpp
     comparison.cpp
-    contest.cpp
     gate.cpp
     mean_ratio.cpp
+    pairs.cpp
     starvation.cpp
     verdict.cpp
   PUBLIC heaphammer_sweep)

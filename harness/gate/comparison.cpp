@@ -7,16 +7,18 @@ namespace heaphammer {
 namespace {
 
 constexpr double kErrorChance = 0.05;
-// Two of time and two of memory.
+// Bonferroni's correction divides the chance of a false regression among the cases, and among the tests of each: two
+// of time and two of memory.
 constexpr double kTestsInACase = 4;
-// Without it, a head that is at the limit by being 1.5 times as slow in a tenth of its trials passes too often.
+// The upper bound is widened as if one more trial had been this much slower. Without that, a head that is at the limit
+// by being 1.5 times as slow in a tenth of its trials passes too often.
 constexpr double kUnseenSlowdown = 0.5;
 constexpr double kMostStarved = 0.1;
-constexpr double kLeastSoundShare = 1.0 / 3;
+constexpr double kLeastUndisturbedShare = 1.0 / 3;
 constexpr int kMostMachineFaults = 3;
-// To pass a case that is not timed, or to blame the machine.
+// The pairs that it takes to pass a case that is not timed, or to say that the machine is disturbed.
 constexpr int kLeastPairs = 8;
-constexpr int kLeastPairsIfNoneIsSound = 3;
+constexpr int kLeastPairsIfAllDisturbed = 3;
 
 // Threads that outnumber the cores are expected to wait for their turn.
 bool WasStarved(const Trial& trial, double unreported) {
@@ -55,7 +57,7 @@ void Comparison::Add(const Trial& base, const Trial& head, double starved) {
   unstarved_time_.Add(theirs.seconds, ours.seconds);
   // Threads that had cores and still took turns did so by the allocator's doing, so their time counts. But unless
   // head's ran together, its contention was not seen.
-  if (!case_.contended || (!on_one_core_ && Overlapped(ours))) ++sound_pairs_;
+  if (!case_.contended || (!on_one_core_ && Overlapped(ours))) ++undisturbed_pairs_;
 }
 
 void Comparison::AddFailure(const Trial& base, const Trial& head) {
@@ -79,36 +81,40 @@ Comparison::Verdict Comparison::verdict() const {
   if (failure_) return failure_verdict_;
   bool all_within = true;
   for (const Quantity quantity : kQuantities) {
-    const std::optional<Reading> reading = ReadingOf(quantity);
-    if (reading && reading->exceeded()) return Verdict::kRegression;
-    all_within = all_within && (!reading || reading->within());
+    const std::optional<RatioInterval> interval = IntervalOf(quantity);
+    if (interval && interval->exceeded()) return Verdict::kRegression;
+    all_within = all_within && (!interval || interval->within());
   }
   // A head can starve itself, with threads of its own. So the pairs that were set aside must not hold a slowdown.
-  const bool seen_enough = case_.timed ? sound_pairs_ >= kLeastSoundPairs && time_.value() < LimitOf(Quantity::kTime)
-                                       : pairs() >= kLeastPairs;
+  const bool seen_enough =
+      case_.timed ? undisturbed_pairs_ >= kLeastUndisturbedPairs && time_.value() < LimitOf(Quantity::kTime)
+                  : pairs() >= kLeastPairs;
   return all_within && seen_enough ? Verdict::kPass : Verdict::kOpen;
 }
 
-Comparison::Hindrance Comparison::hindrance() const {
-  const bool hindered = time_.pairs() < kLeastPairs ? time_.pairs() >= kLeastPairsIfNoneIsSound && sound_pairs_ == 0
-                                                    : sound_pairs_ < kLeastSoundShare * time_.pairs();
-  if (!hindered) return Hindrance::kNone;
-  if (case_.contended && on_one_core_) return Hindrance::kNoOverlap;
-  return starved_pairs() > unstarved_time_.pairs() - sound_pairs_ ? Hindrance::kStarved : Hindrance::kNoOverlap;
+Comparison::Disturbance Comparison::disturbance() const {
+  const bool disturbed = time_.pairs() < kLeastPairs
+                             ? time_.pairs() >= kLeastPairsIfAllDisturbed && undisturbed_pairs_ == 0
+                             : undisturbed_pairs_ < kLeastUndisturbedShare * time_.pairs();
+  if (!disturbed) return Disturbance::kNone;
+  if (case_.contended && on_one_core_) return Disturbance::kNoOverlap;
+  return starved_pairs() > unstarved_time_.pairs() - undisturbed_pairs_ ? Disturbance::kStarved
+                                                                        : Disturbance::kNoOverlap;
 }
 
-std::optional<Reading> Comparison::ReadingOf(Quantity quantity) const {
+std::optional<RatioInterval> Comparison::IntervalOf(Quantity quantity) const {
   const MeanRatio& all = quantity == Quantity::kTime         ? time_
                          : quantity == Quantity::kPeakMemory ? peak_memory_
                                                              : eden_bytes_;
   if (all.pairs() == 0) return std::nullopt;
-  const Reading reading = Read(all, quantity);
-  if (quantity != Quantity::kTime || reading.exceeded() || unstarved_time_.pairs() == 0) return reading;
-  // Lots decide which side runs first, so starved pairs are noisy and unbiased: they can show a slowdown, as above.
-  // They cannot rule one out, since threads that take turns do not contend.
-  const Reading unstarved = Read(unstarved_time_, quantity);
-  return hindrance() == Hindrance::kStarved && sound_pairs_ < kLeastSoundPairs && !unstarved.exceeded() ? reading
-                                                                                                        : unstarved;
+  const RatioInterval interval = IntervalFrom(all, quantity);
+  if (quantity != Quantity::kTime || interval.exceeded() || unstarved_time_.pairs() == 0) return interval;
+  // The side that runs first is chosen at random, so starved pairs are noisy and unbiased: they can show a slowdown, as
+  // above. They cannot rule one out, since threads that take turns do not contend.
+  const RatioInterval unstarved = IntervalFrom(unstarved_time_, quantity);
+  return disturbance() == Disturbance::kStarved && undisturbed_pairs_ < kLeastUndisturbedPairs && !unstarved.exceeded()
+             ? interval
+             : unstarved;
 }
 
 double Comparison::PairsToRegress() const {
@@ -125,7 +131,7 @@ double Comparison::LimitOf(Quantity quantity) const {
   return 1 + std::max(allowances_.memory, kRoundingBytes * case_.test.job.threads / peak_memory_.base_mean());
 }
 
-Reading Comparison::Read(const MeanRatio& ratio, Quantity quantity) const {
+RatioInterval Comparison::IntervalFrom(const MeanRatio& ratio, Quantity quantity) const {
   return {.base_mean = ratio.base_mean(),
           .head_mean = ratio.head_mean(),
           .ratio = ratio.value(),

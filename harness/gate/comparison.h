@@ -22,7 +22,7 @@ enum class Quantity { kTime, kPeakMemory, kEdenBytes };
 inline constexpr std::array kQuantities = {Quantity::kTime, Quantity::kPeakMemory, Quantity::kEdenBytes};
 
 // One quantity as the pairs so far show it. All but the means are multiples of base's mean.
-struct Reading {
+struct RatioInterval {
   bool exceeded() const { return low > limit; }
   bool within() const { return high < limit; }
 
@@ -41,17 +41,17 @@ struct Reading {
 // Passing needs no correction for the number of cases: a gate passes only if all do, the bad one among them.
 class Comparison {
  public:
-  // No interval allows for a slow trial that it has not seen. One that comes 1 time in 10 escapes so many pairs in 1.5%
-  // of runs.
-  static constexpr int kLeastSoundPairs = 40;
+  // An interval cannot allow for slow trials that have not come yet. If one trial in ten is slow, this many pairs miss
+  // them all in only 1.5% of runs.
+  static constexpr int kLeastUndisturbedPairs = 40;
 
   // A few more bytes can make another huge page resident, in each thread's part of the heap.
   static constexpr double kRoundingBytes = 2.5 * kMiB;
 
   enum class Verdict { kOpen, kPass, kRegression, kHeadFailed, kBaseFailed, kMachineFault };
 
-  // What keeps most pairs from being sound.
-  enum class Hindrance { kNone, kStarved, kNoOverlap };
+  // What keeps most pairs from counting towards a pass.
+  enum class Disturbance { kNone, kStarved, kNoOverlap };
 
   Comparison(GateCase one, const Allowances& allowances, std::size_t cases)
       : case_(std::move(one)), allowances_(allowances), cases_(cases) {}
@@ -61,10 +61,10 @@ class Comparison {
 
   Verdict verdict() const;
   bool regressed() const { return verdict() == Verdict::kRegression || verdict() == Verdict::kHeadFailed; }
-  Hindrance hindrance() const;
+  Disturbance disturbance() const;
 
   // Absent if the quantity is not judged in this case, or there is no pair.
-  std::optional<Reading> ReadingOf(Quantity quantity) const;
+  std::optional<RatioInterval> IntervalOf(Quantity quantity) const;
 
   // A guess at how many more pairs would show a regression. Infinite unless the case is open and leans that way.
   double PairsToRegress() const;
@@ -72,14 +72,16 @@ class Comparison {
   const GateCase& gate_case() const { return case_; }
   int pairs() const { return peak_memory_.pairs(); }
   int starved_pairs() const { return time_.pairs() - unstarved_time_.pairs(); }
-  int sound_pairs() const { return sound_pairs_; }  // Neither trial was starved, and head's threads overlapped.
+  int undisturbed_pairs() const {
+    return undisturbed_pairs_;
+  }  // Neither trial was starved, and head's threads overlapped.
   std::uint64_t fewest_full_collections() const { return fewest_full_collections_; }  // In any trial of base's.
   const std::optional<Trial>& failure() const { return failure_; }                    // The trial that ended it.
 
  private:
   void AddFailure(const Trial& base, const Trial& head);
   double LimitOf(Quantity quantity) const;
-  Reading Read(const MeanRatio& ratio, Quantity quantity) const;
+  RatioInterval IntervalFrom(const MeanRatio& ratio, Quantity quantity) const;
 
   GateCase case_;
   Allowances allowances_;
@@ -88,7 +90,7 @@ class Comparison {
   MeanRatio unstarved_time_;
   MeanRatio peak_memory_;
   MeanRatio eden_bytes_;
-  int sound_pairs_ = 0;
+  int undisturbed_pairs_ = 0;
   bool on_one_core_ = false;
   int machine_faults_ = 0;  // Since the last good pair.
   std::uint64_t fewest_full_collections_ = 0;

@@ -10,7 +10,7 @@
 #include <stdexcept>
 
 #include "allocators/platform/cores.h"
-#include "harness/gate/contest.h"
+#include "harness/gate/pairs.h"
 #include "harness/gate/starvation.h"
 #include "harness/measure/trial_runner.h"
 #include "harness/support/text.h"
@@ -55,7 +55,7 @@ class ThisMachine final : public Testbed {
   }
 
   double ProbeStarvation() override { return StarvedShareOfBusyThreads(std::min(UsableCores(), 2)); }
-  bool TossCoin() override { return std::bernoulli_distribution()(lots_); }
+  bool TossCoin() override { return std::bernoulli_distribution()(coin_); }
   std::chrono::duration<double> elapsed() const override { return std::chrono::steady_clock::now() - began_; }
 
   std::string description() const { return OriginOf(runner_.conditions()).machine; }
@@ -63,7 +63,7 @@ class ThisMachine final : public Testbed {
  private:
   TrialRunner runner_;
   ProgressLine progress_{"trial"};
-  std::random_device lots_;
+  std::random_device coin_;
   int home_core_ = sched_getcpu();
   // After the runner is made, so that compiling a plugin takes none of the budget.
   std::chrono::steady_clock::time_point began_ = std::chrono::steady_clock::now();
@@ -75,7 +75,7 @@ GateResult RunGate(const Gate& gate) {
   GatePlan plan = PlanGate(gate.base, gate.head, gate.cases, UsableCores());
   ThisMachine machine(plan.AsSweep(), TimeoutOf(gate, plan));
   SizeCases(plan, [&](const TrialSpec& spec) { return machine.Run(spec); });
-  std::vector<Comparison> comparisons = RunContest(plan, gate.allowances, gate.budget, machine);
+  std::vector<Comparison> comparisons = RunPairs(plan, gate.allowances, gate.budget, machine);
   for (const Comparison& comparison : comparisons) {
     if (comparison.failure()) std::fputs(comparison.failure()->log.c_str(), stderr);
   }

@@ -12,7 +12,7 @@ namespace heaphammer {
 namespace {
 
 using enum Comparison::Verdict;
-using Hindrance = Comparison::Hindrance;
+using Disturbance = Comparison::Disturbance;
 using Cells = std::vector<std::string>;
 
 // A code span, in which nothing is markup but the bar that ends a table's cell.
@@ -34,16 +34,16 @@ std::string Change(double ratio) {
 
 std::string Allowed(double allowance) { return fmt::format("{:g}%", 100 * allowance); }
 
-std::string ChangeWithInterval(const std::optional<Reading>& reading) {
-  if (!reading) return "";
-  if (std::isinf(reading->high) || reading->low == 0) return Change(reading->ratio);
-  const std::string low = Change(reading->low);
-  const std::string high = Change(reading->high);
-  return low == high ? low : fmt::format("{} ({} to {})", Change(reading->ratio), low, high);
+std::string ChangeWithInterval(const std::optional<RatioInterval>& interval) {
+  if (!interval) return "";
+  if (std::isinf(interval->high) || interval->low == 0) return Change(interval->ratio);
+  const std::string low = Change(interval->low);
+  const std::string high = Change(interval->high);
+  return low == high ? low : fmt::format("{} ({} to {})", Change(interval->ratio), low, high);
 }
 
-Hindrance HindranceOf(const Comparison& comparison) {
-  return comparison.verdict() == kOpen ? comparison.hindrance() : Hindrance::kNone;
+Disturbance DisturbanceOf(const Comparison& comparison) {
+  return comparison.verdict() == kOpen ? comparison.disturbance() : Disturbance::kNone;
 }
 
 const char* WordFor(const Comparison& comparison) {
@@ -62,20 +62,20 @@ const char* WordFor(const Comparison& comparison) {
       break;
   }
   if (comparison.pairs() == 0) return "not reached";
-  if (comparison.hindrance() == Hindrance::kNone) return "undecided";
-  return comparison.hindrance() == Hindrance::kStarved ? "starved" : "no overlap";
+  if (comparison.disturbance() == Disturbance::kNone) return "undecided";
+  return comparison.disturbance() == Disturbance::kStarved ? "starved" : "no overlap";
 }
 
 Cells RowOf(const Comparison& comparison) {
-  const std::optional<Reading> peak = comparison.ReadingOf(Quantity::kPeakMemory);
+  const std::optional<RatioInterval> peak = comparison.IntervalOf(Quantity::kPeakMemory);
   const auto mebibytes = [](double bytes) { return Mebibytes(static_cast<std::uint64_t>(bytes)); };
   return {Code(comparison.gate_case().name, true),
           WordFor(comparison),
           std::to_string(comparison.pairs()),
-          ChangeWithInterval(comparison.ReadingOf(Quantity::kTime)),
+          ChangeWithInterval(comparison.IntervalOf(Quantity::kTime)),
           ChangeWithInterval(peak),
           peak ? mebibytes(peak->base_mean) + ", " + mebibytes(peak->head_mean) : "",
-          ChangeWithInterval(comparison.ReadingOf(Quantity::kEdenBytes))};
+          ChangeWithInterval(comparison.IntervalOf(Quantity::kEdenBytes))};
 }
 
 std::string MarkdownTable(const std::vector<Comparison>& comparisons) {
@@ -98,8 +98,8 @@ std::string MarkdownTable(const std::vector<Comparison>& comparisons) {
 std::string WhatRegressed(const Comparison& comparison, const Allowances& allowances) {
   if (comparison.failure()) return "fails";
   const auto exceeded = [&](Quantity quantity) {
-    const std::optional<Reading> reading = comparison.ReadingOf(quantity);
-    return reading && reading->exceeded();
+    const std::optional<RatioInterval> interval = comparison.IntervalOf(quantity);
+    return interval && interval->exceeded();
   };
   if (exceeded(Quantity::kTime)) return fmt::format("is more than {} slower", Allowed(allowances.time));
   return fmt::format("takes over {} more {}", Allowed(allowances.memory),
@@ -108,24 +108,24 @@ std::string WhatRegressed(const Comparison& comparison, const Allowances& allowa
 
 std::string WhyOpen(const Comparison& comparison) {
   const std::string name = Code(comparison.gate_case().name);
-  switch (comparison.hindrance()) {
-    case Hindrance::kStarved:
+  switch (comparison.disturbance()) {
+    case Disturbance::kStarved:
       return fmt::format(
           "Threads were kept waiting for a core in {} of {} of {}, which can hide contention. Stop other work on the "
           "machine, or raise its CPU quota.",
           comparison.starved_pairs(), Counted(comparison.pairs(), "pair"), name);
-    case Hindrance::kNoOverlap:
+    case Disturbance::kNoOverlap:
       return fmt::format(
           "Head's threads were seen to run at the same time in only {} of {} of {}, so contention is not judged. That "
           "takes two cores. Give `--threads 1` to gate without it.",
-          comparison.sound_pairs(), Counted(comparison.pairs(), "pair"), name);
-    case Hindrance::kNone:
+          comparison.undisturbed_pairs(), Counted(comparison.pairs(), "pair"), name);
+    case Disturbance::kNone:
       break;
   }
-  if (comparison.gate_case().timed && comparison.sound_pairs() < Comparison::kLeastSoundPairs) {
+  if (comparison.gate_case().timed && comparison.undisturbed_pairs() < Comparison::kLeastUndisturbedPairs) {
     return fmt::format(
         "The time ran out when {} had {} of the {} undisturbed pairs that a pass needs. Raise `--budget`.", name,
-        comparison.sound_pairs(), Comparison::kLeastSoundPairs);
+        comparison.undisturbed_pairs(), Comparison::kLeastUndisturbedPairs);
   }
   return fmt::format(
       "The time ran out before a regression on {} was shown or ruled out. Raise `--budget`, or quieten the machine.",
@@ -141,11 +141,11 @@ std::string WhyInconclusive(const std::vector<Comparison>& all) {
     return fmt::format("The machine could not run {}: {}.", Code(one->gate_case().name), Code(one->failure()->detail));
   }
   return WhyOpen(*std::ranges::max_element(
-      all, {}, [](const Comparison& one) { return std::pair(one.verdict() == kOpen, HindranceOf(one)); }));
+      all, {}, [](const Comparison& one) { return std::pair(one.verdict() == kOpen, DisturbanceOf(one)); }));
 }
 
 bool RoundingHidesGrowth(const Comparison& comparison, const Allowances& allowances) {
-  const std::optional<Reading> peak = comparison.ReadingOf(Quantity::kPeakMemory);
+  const std::optional<RatioInterval> peak = comparison.IntervalOf(Quantity::kPeakMemory);
   return peak && peak->limit > 1 + allowances.memory;
 }
 

@@ -11,7 +11,6 @@ heaphammer_library(heaphammer_report
     advice.cpp
     answer.cpp
     axes.cpp
-    cautions.cpp
     caveats.cpp
     contention_tables.cpp
     csv.cpp
@@ -27,11 +26,12 @@ heaphammer_library(heaphammer_report
     pens.cpp
     plot_script.cpp
     ranking.cpp
+    ranking_chart.cpp
     ranking_svg.cpp
     reasons.cpp
+    remarks.cpp
     replay_notes.cpp
     report.cpp
-    standings.cpp
     summary.cpp
     table.cpp
     text.cpp

@@ -25,11 +25,11 @@ void Shorten(Paragraph& paragraph) {
       fmt::format("{} more are left out here; trials.csv and --json have every trial.", left_out));
 }
 
-std::string Winner(const League& league) {
-  const Standing& leader = league.leader();
-  const Standing& rival = league.rival();
-  const Standing& second = league.ranked[1];
-  std::string text = fmt::format("{}: {}. It has {} the speed of {}", league.cases.front()->test.job.workload,
+std::string Winner(const Ranking& ranking) {
+  const Standing& leader = ranking.leader();
+  const Standing& rival = ranking.rival();
+  const Standing& second = ranking.ranked[1];
+  std::string text = fmt::format("{}: {}. It has {} the speed of {}", ranking.cases.front()->test.job.workload,
                                  LabelOf(leader.contender), Times(Lead(leader, rival)), LabelOf(rival.contender));
   if (&rival != &second && ClearlyFaster(leader, second)) {
     text += fmt::format(" and {} that of {}", Times(Lead(leader, second)), LabelOf(second.contender));
@@ -39,13 +39,13 @@ std::string Winner(const League& league) {
   };
   text += fmt::format(", in up to {} MiB against {} MiB for {}.", peak(leader), peak(rival), rival.contender.backend);
   std::vector<std::string> level;
-  for (const Standing& other : std::span(league.ranked).subspan(1)) {
-    if (league.AmongTheFastest(other)) level.push_back(LabelOf(other.contender));
+  for (const Standing& other : std::span(ranking.ranked).subspan(1)) {
+    if (ranking.AmongTheFastest(other)) level.push_back(LabelOf(other.contender));
   }
   if (!level.empty()) text += fmt::format(" It is indistinguishable from {}.", Listed(level));
-  const std::vector<const CaseSummary*> lost = league.CasesTheLeaderLost();
+  const std::vector<const CaseSummary*> lost = ranking.CasesTheLeaderLost();
   if (lost.empty()) return text;
-  return text + fmt::format(" Another is faster in {} of {} cases, such as {}.", lost.size(), league.cases.size(),
+  return text + fmt::format(" Another is faster in {} of {} cases, such as {}.", lost.size(), ranking.cases.size(),
                             NameOf(*lost.front()));
 }
 
@@ -100,25 +100,25 @@ std::optional<std::string> BestSetting(const Curve& curve, const Contender& cont
 Paragraph WinnersByWorkload(std::span<const CaseSummary> cases) {
   Paragraph paragraph = {"By workload:"};
   for (const std::span<const CaseSummary> part : SplitByWorkload(cases)) {
-    if (const std::optional<League> league = Rank(part)) paragraph.points.push_back(Winner(*league));
+    if (const std::optional<Ranking> ranking = Rank(part)) paragraph.points.push_back(Winner(*ranking));
   }
   Shorten(paragraph);
   return paragraph;
 }
 
-Paragraph CostsOfTheLeader(const League& league) {
-  const Standing& leader = league.leader();
-  const Standing& rival = league.rival();
+Paragraph CostsOfTheLeader(const Ranking& ranking) {
+  const Standing& leader = ranking.leader();
+  const Standing& rival = ranking.rival();
   Paragraph paragraph = {
       fmt::format("What {} costs, against {}:", LabelOf(leader.contender), LabelOf(rival.contender))};
   const auto peak = [](const Standing& standing, std::size_t at) { return standing.series[at]->peak_rss_bytes(); };
   const auto compare = [&](std::size_t at) {
     return fmt::format("{} MiB against {} MiB on {}", Mebibytes(peak(leader, at)), Mebibytes(peak(rival, at)),
-                       NameOf(*league.cases[at]));
+                       NameOf(*ranking.cases[at]));
   };
   std::size_t largest = 0;
   std::size_t worst = 0;
-  for (std::size_t at = 0; at < league.cases.size(); ++at) {
+  for (std::size_t at = 0; at < ranking.cases.size(); ++at) {
     if (peak(leader, at) > peak(leader, largest)) largest = at;
     if (Share(peak(leader, at), peak(rival, at)) > Share(peak(leader, worst), peak(rival, worst))) worst = at;
   }
@@ -136,7 +136,7 @@ std::vector<Paragraph> BestSettings(std::span<const Curve> curves) {
   std::map<std::string, Paragraph> by_axis;
   for (const Curve& curve : curves) {
     const Coordinate& axis = curve.axis();
-    // More threads or other work is another question, not another answer.
+    // Threads and workload parameters change the work itself, so no value of theirs is the best.
     if (axis.kind == Coordinate::Kind::kThreads || axis.kind == Coordinate::Kind::kWork) continue;
     for (const Series& series : curve.steps.back().summary->series) {
       if (!Affects(axis, series.contender)) continue;

@@ -5,8 +5,8 @@
 #include <vector>
 
 #include "harness/report/axes.h"
+#include "harness/report/ranking.h"
 #include "harness/report/report.h"
-#include "harness/report/standings.h"
 
 namespace heaphammer {
 
@@ -14,7 +14,7 @@ namespace heaphammer {
 Paragraph WinnersByWorkload(std::span<const CaseSummary> cases);
 
 // Its memory at its worst, its longest pause and its processor time, against its rival's.
-Paragraph CostsOfTheLeader(const League& league);
+Paragraph CostsOfTheLeader(const Ranking& ranking);
 
 // For each heap flag or heap size that was swept: the smallest value within 5% of the best.
 std::vector<Paragraph> BestSettings(std::span<const Curve> curves);

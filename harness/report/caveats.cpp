@@ -7,7 +7,7 @@
 #include <set>
 
 #include "harness/report/axes.h"
-#include "harness/report/cautions.h"
+#include "harness/report/remarks.h"
 #include "harness/report/wording.h"
 
 namespace heaphammer {
@@ -67,18 +67,18 @@ std::optional<std::string> UnequalHugePages(std::span<const CaseSummary> timed) 
 }
 
 Paragraph WhatCouldMislead(std::span<const CaseSummary> timed) {
-  std::map<const Caution*, std::size_t> cautioned_rows;
+  std::map<const Remark*, std::size_t> remarked_rows;
   std::size_t oversubscribed_cases = 0;
   for (const CaseSummary& summary : timed) {
     if (CoresIfOversubscribed(summary)) ++oversubscribed_cases;
     for (const Series& series : summary.series) {
-      for (const Caution* caution : CautionsAbout(series, summary)) ++cautioned_rows[caution];
+      for (const Remark* remark : RemarksAbout(series, summary)) ++remarked_rows[remark];
     }
   }
   Paragraph paragraph = {"Read with care:"};
-  for (const auto& [caution, rows] : cautioned_rows) {
+  for (const auto& [remark, rows] : remarked_rows) {
     paragraph.points.push_back(
-        fmt::format("\"{}\" on {}: {}.", caution->remark, Counted(rows, "row"), caution->explanation));
+        fmt::format("\"{}\" on {}: {}.", remark->label, Counted(rows, "row"), remark->explanation));
   }
   if (std::optional<std::string> unequal = UnequalHugePages(timed)) paragraph.points.push_back(std::move(*unequal));
   if (oversubscribed_cases > 0) {

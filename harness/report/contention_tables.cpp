@@ -11,11 +11,11 @@ std::vector<Row> ContentionRows(const Series& series, const Case& /*test*/) {
   if (!measured.contention) return {{{}, "it does not report its contention"}};
   const Contention& contention = *measured.contention;
   const auto per_1000 = [&](std::uint64_t count) {
-    return OrDash(measured.allocations, [&](std::uint64_t all) { return Figure(1000 * Share(count, all)); });
+    return OrDash(measured.allocations, [&](std::uint64_t all) { return Rounded(1000 * Share(count, all)); });
   };
   std::vector<Row> rows;
   const auto add = [&](const std::string& name, const ContendedSite& site) {
-    rows.push_back({{name, Tally(site.attempts), per_1000(site.attempts), Tally(site.failures),
+    rows.push_back({{name, Abbreviated(site.attempts), per_1000(site.attempts), Abbreviated(site.failures),
                      Percent(Share(site.failures, site.attempts)), OrDash(site.wait_ns, Milliseconds)}});
   };
   add("all", {"", contention.shared_operations(), contention.cas_failures.value_or(0) + contention.lock_waits});
@@ -34,7 +34,7 @@ std::vector<Row> SchedulingRows(const Series& series, const Case& /*test*/) {
   std::vector<std::string_view> flags;
   if (scheduling->oversubscribed) flags.emplace_back("more threads than cores");
   if (!scheduling->overlapped) flags.emplace_back("the threads hardly ran at once");
-  return {{{Tally(scheduling->voluntary_switches), Tally(scheduling->involuntary_switches),
+  return {{{Abbreviated(scheduling->voluntary_switches), Abbreviated(scheduling->involuntary_switches),
             two_places(scheduling->running_threads), Percent(scheduling->overlap),
             OrDash(scheduling->fairness, two_places)},
            fmt::to_string(fmt::join(flags, "; "))}};

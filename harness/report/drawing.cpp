@@ -87,10 +87,10 @@ Files DrawFigures(std::span<Report> reports) {
   std::vector<Plot*> plots;
   Pens pens;
   for (Report& report : reports) {
-    if (report.ranking) AddFile(files, "ranking", "", RankingSvg(*report.ranking));
+    if (report.chart) AddFile(files, "ranking", "", RankingSvg(*report.chart));
     for (Plot& plot : report.plots) {
       plots.push_back(&plot);
-      for (const Plot::Line& line : plot.lines) pens.Meet(line.contender);
+      for (const Plot::Line& line : plot.lines) pens.Add(line.contender);
     }
   }
   if (plots.empty()) return files;

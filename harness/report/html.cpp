@@ -127,8 +127,7 @@ std::string TablesHtml(std::span<const Table> tables, const std::string& between
 
 std::string OpeningHtml(const Report& report) {
   std::string html = report.title.empty() ? "" : Element("h2", report.title, " class=part");
-  if (report.ranking)
-    html += "<figure class='ranking scroll' tabindex=0>" + RankingSvg(*report.ranking) + "</figure>\n";
+  if (report.chart) html += "<figure class='ranking scroll' tabindex=0>" + RankingSvg(*report.chart) + "</figure>\n";
   html += "<div class=answer>\n";
   for (const std::string& line : report.answer) html += Element("p", line) + "\n";
   html += "</div>\n";

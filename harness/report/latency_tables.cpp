@@ -18,8 +18,8 @@ using PercentilesIn = std::function<std::optional<Percentiles>(const Measurement
 std::string Duration(std::uint64_t ns) {
   if (ns < 1000) return fmt::format("{} ns", ns);
   const auto value = static_cast<double>(ns);
-  if (value < 1e6) return Figure(value / 1e3) + " us";
-  return value < 1e9 ? Figure(value / 1e6) + " ms" : Figure(value / 1e9) + " s";
+  if (value < 1e6) return Rounded(value / 1e3) + " us";
+  return value < 1e9 ? Rounded(value / 1e6) + " ms" : Rounded(value / 1e9) + " s";
 }
 
 std::optional<std::uint64_t> MedianOf(const auto& all, auto value_of) {
@@ -39,7 +39,7 @@ void AddPercentileRow(std::vector<Row>& rows, const Series& series, const std::s
   }
   if (repeats.empty()) return;
   const auto cell = [&](auto member) { return OrDash(MedianOf(repeats, member), Duration); };
-  rows.push_back({{name, OrDash(MedianOf(repeats, &Percentiles::count), Tally), cell(&Percentiles::p50),
+  rows.push_back({{name, OrDash(MedianOf(repeats, &Percentiles::count), Abbreviated), cell(&Percentiles::p50),
                    cell(&Percentiles::p90), cell(&Percentiles::p99), cell(&Percentiles::p999),
                    cell(&Percentiles::p9999), Duration(std::ranges::max(repeats, {}, &Percentiles::max).max)}});
 }
@@ -63,9 +63,9 @@ std::vector<Row> LatencyRows(const Series& series, const Case& test) {
   std::string& remark = rows.front().remark = fmt::format("the timer's {} included", Duration(typical->timer_ns));
   if (rate == 0) return rows;
   const std::uint64_t achieved = typical->achieved_rate.value_or(0);
-  remark += Share(achieved, rate) >= kLeastShareOfRate
-                ? fmt::format("; {} a second", Tally(rate))
-                : fmt::format("; FELL BEHIND at {} of {} a second: lower --rate", Tally(achieved), Tally(rate));
+  remark += Share(achieved, rate) >= kLeastShareOfRate ? fmt::format("; {} a second", Abbreviated(rate))
+                                                       : fmt::format("; FELL BEHIND at {} of {} a second: lower --rate",
+                                                                     Abbreviated(achieved), Abbreviated(rate));
   return rows;
 }
 

@@ -15,7 +15,7 @@ namespace {
 std::string SizeText(std::uint64_t bytes) {
   if (bytes < kKiB) return fmt::format("{} B", bytes);
   const auto value = static_cast<double>(bytes);
-  return bytes < kMiB ? Figure(value / kKiB) + " KiB" : Figure(value / kMiB) + " MiB";
+  return bytes < kMiB ? Rounded(value / kKiB) + " KiB" : Rounded(value / kMiB) + " MiB";
 }
 
 // A character for each value: a space for 0, and then denser up to `full`.
@@ -38,7 +38,7 @@ std::vector<Row> FootprintRows(const Series& series, const Case& /*test*/) {
     if (!peak) return;
     const std::uint64_t live_bytes = peaks.peak_live_bytes.value_or(0);
     rows.push_back(
-        {{name, SizeText(*peak), live_bytes > 0 ? Figure(Share(*peak, live_bytes)) + "x" : "-", Strip(values, full)}});
+        {{name, SizeText(*peak), live_bytes > 0 ? Rounded(Share(*peak, live_bytes)) + "x" : "-", Strip(values, full)}});
   };
   const Timeline& timeline = measured.memory->timeline;
   add("live", peaks.peak_live_bytes, timeline.live_bytes);
@@ -68,7 +68,7 @@ std::vector<Row> HoleRows(const Series& series, const Case& /*test*/) {
       return std::next(holes.count_by_log2.data(),
                        static_cast<std::ptrdiff_t>(std::min(log2, holes.count_by_log2.size())));
     };
-    return Tally(std::reduce(at(first), at(last)));
+    return Abbreviated(std::reduce(at(first), at(last)));
   };
   return {{{SizeText(holes.free_bytes), SizeText(holes.largest_free_bytes), SizeText(holes.hole_bytes), count(0, 10),
             count(10, 15), count(15, 20), count(20, 64),

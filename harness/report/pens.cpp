@@ -37,7 +37,7 @@ constexpr std::array<Marker, 8> kMarkers = {{{7, kCircle, true},
 
 }  // namespace
 
-void Pens::Meet(const Contender& contender) {
+void Pens::Add(const Contender& contender) {
   auto& [colour, modes] = backends_.try_emplace(contender.backend, Backend{backends_.size()}).first->second;
   modes.try_emplace(ModeOf(contender), modes.size());
 }

@@ -15,9 +15,9 @@ class Pens {
   static constexpr int kSwatchWidthPx = 32;
   static constexpr int kSwatchHeightPx = 14;
 
-  void Meet(const Contender& contender);
+  void Add(const Contender& contender);
 
-  // These take a contender that was met.
+  // These take a contender that was added.
   std::string_view ColourOf(const Contender& contender) const;
   std::string GnuplotStyleOf(const Contender& contender) const;
   // A piece of its line with its marker, as elements of SVG.

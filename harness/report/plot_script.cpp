@@ -145,7 +145,7 @@ class Script {
         x.Cover(line.points.back().x);
       }
     }
-    // A trifle must not fill the plot.
+    // Tiny values must not be stretched to fill the plot.
     if (plot.shape == kBars) x.Cover(1);
     SetAxis('x', plot.x, x, plot.shape == kBars ? 0.22 : 0.02);
     Say("set yrange [{}.6:-0.6]; set ytics scale 0 ({})", plot.lines.size() - 1, fmt::join(ticks, ", "));
@@ -158,7 +158,7 @@ class Script {
     const double end = std::min(bar.high, edge);
     Say("$d{} << END\n0 {:g} {} {}\nEND", row, bar.y, BottomOf(row), BottomOf(row) - kRowHeight);
     Say("set label '{}' at {:e},{} offset 0.5,0 font ',12' front",
-        bar.y > 0 && bar.y < 0.001 ? "<0.001" : Figure(bar.y), end, row);
+        bar.y > 0 && bar.y < 0.001 ? "<0.001" : Rounded(bar.y), end, row);
     if (bar.high == bar.low) return;
     Say("set arrow from {0:e},{2} to {1:e},{2} {3} size screen 0.008,90 fixed front", bar.low, end, row,
         bar.high > edge ? "backhead" : "heads");

@@ -23,7 +23,7 @@ struct PlotScript {
 inline constexpr std::size_t kPlotWidthPx = 480;
 std::size_t HeightPx(const Plot& plot);
 
-// The plots have no legend. `pens` have met their contenders.
+// The plots have no legend. Their contenders have been added to `pens`.
 PlotScript ScriptFor(std::span<Plot* const> plots, const Pens& pens);
 
 }  // namespace heaphammer

@@ -1,72 +1,93 @@
 #include "harness/report/ranking.h"
 
-#include <fmt/core.h>
-
 #include <algorithm>
-
-#include "harness/report/axes.h"
-#include "harness/report/standings.h"
-#include "harness/report/wording.h"
+#include <map>
 
 namespace heaphammer {
 namespace {
 
-// An interval may take up this much more room than the longest bar.
-constexpr double kRoomForIntervals = 1.25;
-
-Ranking::Entry EntryFor(const Standing& standing, const League& league) {
-  Ranking::Entry entry = {standing.contender,
-                          {standing.speed},
-                          {CostRatio(standing, league.reference(), PeakBytes)},
-                          &standing == &league.reference()};
-  if (league.cases.size() == 1) {
-    const Series& series = *standing.series.front();
-    entry.speed.amount = SpeedOf(series.throughput(), league.cases.front()->test);
-    entry.memory.amount = Mebibytes(static_cast<std::uint64_t>(Mean(series.Costs(PeakBytes)).value())) + " MiB";
+// Those that the two contenders with the most in common both completed.
+std::vector<const CaseSummary*> MostSharedCases(std::span<const CaseSummary> cases,
+                                                std::span<const Contender> contenders) {
+  std::vector<std::vector<bool>> completed;
+  for (const Contender& contender : contenders) {
+    std::vector<bool>& row = completed.emplace_back();
+    for (const CaseSummary& summary : cases) row.push_back(summary.Completed(contender) != nullptr);
   }
-  return entry;
+  std::vector<const CaseSummary*> most;
+  for (std::size_t second = 1; second < completed.size() && most.size() < cases.size(); ++second) {
+    for (std::size_t first = 0; first < second; ++first) {
+      std::vector<const CaseSummary*> shared;
+      for (std::size_t at = 0; at < cases.size(); ++at) {
+        if (completed[first][at] && completed[second][at]) shared.push_back(&cases[at]);
+      }
+      if (shared.size() > most.size()) most = std::move(shared);
+    }
+  }
+  return most;
 }
 
-std::vector<std::string> CaptionOf(const League& league, bool drifted) {
-  std::size_t rounds = SIZE_MAX;
-  for (const Standing& standing : league.ranked) {
-    for (const Series* series : standing.series) rounds = std::min(rounds, series->good.size());
-  }
-  const std::string of = league.cases.size() == 1 ? "Means on " + NameOf(*league.cases.front())
-                                                  : fmt::format("Geometric means of {} cases", league.cases.size());
-  if (rounds == 1) return {of + ". One round gives no interval."};
-  return {of + ", with 95% intervals." + (drifted ? " Drift leaves those marked ? unsure." : ""),
-          fmt::format("{} rounds can miss a slowdown that strikes under {} of trials, or that comes in longer runs.",
-                      rounds, Percent(ShareThatMayGoUnseen(rounds)))};
-}
+bool ShowsLead(const Estimate& ratio) { return ratio.value() > 1 && Distinguishes(ratio); }
 
 }  // namespace
 
-double Ranking::Extent(Bar Entry::* bar) const {
-  double longest = 0;
-  double highest = 0;
-  for (const Entry& entry : entries) {
-    const Estimate& ratio = (entry.*bar).ratio;
-    longest = std::max(longest, ratio.value());
-    highest = std::max(highest, ratio.bounded() ? ratio.high() : ratio.value());
-  }
-  return std::min(highest, kRoomForIntervals * longest);
+std::size_t Standing::cases_completed() const { return series.size() - std::ranges::count(series, nullptr); }
+
+bool Ranking::AmongTheFastest(const Standing& standing) const {
+  if (&standing == &leader()) return true;
+  const Estimate lead = Lead(leader(), standing);
+  return lead.bounded() && !ShowsLead(lead);
 }
 
-Ranking RankingOf(const League& league) {
-  Ranking ranking = {"Speed and memory against " + LabelOf(league.reference().contender)};
-  for (const Standing& standing : league.ranked) {
-    ranking.entries.emplace_back(EntryFor(standing, league)).among_the_fastest = league.AmongTheFastest(standing);
+std::vector<const CaseSummary*> Ranking::CasesTheLeaderLost() const {
+  std::vector<const CaseSummary*> lost;
+  for (std::size_t at = 0; at < cases.size(); ++at) {
+    const auto wins = [&](const Standing& other) {
+      return ShowsLead(PairedRatio(*other.series[at], *leader().series[at]));
+    };
+    if (std::any_of(ranked.begin() + 1, ranked.end(), wins)) lost.push_back(cases[at]);
   }
-  for (const Standing& standing : league.unranked) {
-    ranking.entries.emplace_back(EntryFor(standing, league)).why_unranked =
-        fmt::format("{} of {} cases", standing.cases_completed(), league.cases.size());
+  return lost;
+}
+
+std::optional<Ranking> Rank(std::span<const CaseSummary> cases) {
+  const std::vector<Contender> contenders = ContendersIn(cases);
+  Ranking ranking = {MostSharedCases(cases, contenders)};
+  if (ranking.cases.empty()) return std::nullopt;
+  std::vector<Standing> all;
+  std::vector<Contender> completed_all;
+  for (const Contender& contender : contenders) {
+    Standing& standing = all.emplace_back(contender);
+    for (const CaseSummary* summary : ranking.cases) standing.series.push_back(summary->Completed(contender));
+    if (standing.cases_completed() == ranking.cases.size()) completed_all.push_back(contender);
   }
-  const auto drifted = [](const Ranking::Entry& entry) {
-    return entry.speed.ratio.drifted || entry.memory.ratio.drifted;
-  };
-  ranking.caption = CaptionOf(league, std::ranges::any_of(ranking.entries, drifted));
+  const Standing& reference = *std::ranges::find(all, ReferenceAmong(completed_all), &Standing::contender);
+  std::multimap<double, const Standing*> fastest_first;
+  for (Standing& standing : all) {
+    if (standing.cases_completed() == 0) continue;
+    standing.speed = Lead(standing, reference);
+    fastest_first.emplace(-standing.speed.log_value, &standing);
+  }
+  for (const auto& [slowness, standing] : fastest_first) {
+    if (standing == &reference) ranking.reference_place = ranking.ranked.size();
+    (standing->cases_completed() == ranking.cases.size() ? ranking.ranked : ranking.unranked).push_back(*standing);
+  }
   return ranking;
 }
+
+Estimate CostRatio(const Standing& ours, const Standing& theirs, Cost cost) {
+  std::vector<Match> matches;
+  for (std::size_t at = 0; at < ours.series.size(); ++at) {
+    if (ours.series[at] != nullptr && theirs.series[at] != nullptr)
+      matches.push_back({ours.series[at], theirs.series[at]});
+  }
+  return CostRatio(matches, cost);
+}
+
+Estimate Lead(const Standing& ours, const Standing& theirs) {
+  return CostRatio(ours, theirs, SecondsPerOperation).inverse();
+}
+
+bool ClearlyFaster(const Standing& ahead, const Standing& behind) { return ShowsLead(Lead(ahead, behind)); }
 
 }  // namespace heaphammer

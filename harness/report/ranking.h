@@ -1,43 +1,49 @@
-// The chart that opens a report: contenders ranked on speed and memory.
+// Contenders ranked over the cases of a sweep.
 #pragma once
 
-#include <string>
+#include <optional>
+#include <span>
 #include <vector>
 
-#include "harness/measure/trial.h"
-#include "harness/report/statistics.h"
+#include "harness/report/summary.h"
 
 namespace heaphammer {
 
-struct League;
+struct Standing {
+  std::size_t cases_completed() const;
 
-struct Ranking {
-  // As a multiple of the reference's.
-  struct Bar {
-    Estimate ratio;
-    std::string amount{};  // With its unit, if there is only one case.
-  };
-
-  struct Entry {
-    Contender contender;
-    Bar speed;
-    Bar memory;
-    bool is_reference = false;
-    bool among_the_fastest = false;
-    std::string why_unranked{};  // "3 of 8 cases"; empty if it is ranked.
-  };
-
-  // The length that the longest of one kind of bar needs. A very wide interval runs off the end.
-  double Extent(Bar Entry::* bar) const;
-
-  std::string title;
-  std::vector<std::string> caption{};  // Lines.
-  std::vector<Entry> entries{};        // Fastest first, then the unranked.
+  Contender contender;
+  std::vector<const Series*> series{};  // One for each of the ranking's cases. Null where it is not complete.
+  Estimate speed{};                     // As a multiple of the reference's.
 };
 
-Ranking RankingOf(const League& league);
+// At least two contenders, and the cases that all of them completed.
+struct Ranking {
+  const Standing& leader() const { return ranked.front(); }
+  const Standing& reference() const { return ranked[reference_place]; }
+  // What the leader is compared with: the reference, or else the runner-up.
+  const Standing& rival() const { return ranked[reference_place == 0 ? 1 : reference_place]; }
 
-// A figure of its own, which needs no gnuplot.
-std::string RankingSvg(const Ranking& ranking);
+  // True for the leader, and for a contender whose ratio to the leader has an interval that shows no difference.
+  bool AmongTheFastest(const Standing& standing) const;
+
+  // The cases in which another ranked contender is clearly faster.
+  std::vector<const CaseSummary*> CasesTheLeaderLost() const;
+
+  std::vector<const CaseSummary*> cases{};
+  std::vector<Standing> ranked{};  // Fastest first.
+  // Those that completed only some of the cases. They cannot lead, or failing a hard case would help.
+  std::vector<Standing> unranked{};
+  std::size_t reference_place = 0;
+};
+
+// Takes the largest set of cases that two contenders both completed, and ranks every contender that completed those.
+// Absent if no two have a case in common.
+std::optional<Ranking> Rank(std::span<const CaseSummary> cases);
+
+// These compare two of a ranking over the cases that both completed, of which there is at least one.
+Estimate CostRatio(const Standing& ours, const Standing& theirs, Cost cost);
+Estimate Lead(const Standing& ours, const Standing& theirs);
+bool ClearlyFaster(const Standing& ahead, const Standing& behind);
 
 }  // namespace heaphammer

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "harness/report/ranking.h"
+#include "harness/report/ranking_chart.h"
 #include "harness/report/svg.h"
 #include "harness/report/wording.h"
 
@@ -39,7 +39,7 @@ constexpr std::string_view kTickStyle = R"(font-size="12" fill="#5c6570" text-an
 struct Panel {
   double At(double ratio) const { return left + width * std::min(ratio / extent, 1.0); }
 
-  Ranking::Bar Ranking::Entry::* bar;
+  RankingChart::Bar RankingChart::Entry::* bar;
   std::string_view title;
   std::string_view guide;
   std::string_view strong_colour;  // For the fastest.
@@ -58,42 +58,41 @@ double RoundStepFrom(double least) {
   return 10 * power;
 }
 
-class RankingChart {
+class ChartDrawing {
  public:
-  explicit RankingChart(const Ranking& ranking) : ranking_(ranking) {
-    for (const Ranking::Entry& entry : ranking.entries) {
+  explicit ChartDrawing(const RankingChart& chart) : chart_(chart) {
+    for (const RankingChart::Entry& entry : chart.entries) {
       name_columns_ = std::max({name_columns_, Columns(entry.contender.backend), (Columns(NoteOn(entry)) * 3 + 3) / 4});
     }
     name_columns_ = std::min(name_columns_, kMostNameColumns);
     const double left = kChartMargin + kNameLetterWidth * static_cast<double>(name_columns_) + 12;
-    const double values = ranking.entries.front().speed.amount.empty() ? kValuesWidth : kValuesWithAmountsWidth;
+    const double values = chart.entries.front().speed.amount.empty() ? kValuesWidth : kValuesWithAmountsWidth;
     const double bars = kChartWidth - kChartMargin - left - 2 * values - kPanelGap;
     const double speed = std::round(kSpeedShareOfBars * bars);
-    panels_ = {{&Ranking::Entry::speed, "Speed", "more is better", "#2f8fd8", "#b9d4e8", left, speed,
-                ranking.Extent(&Ranking::Entry::speed)},
-               {&Ranking::Entry::memory, "Peak memory", "less is better", "#e8943c", "#f3d6b5",
-                left + speed + values + kPanelGap, bars - speed, ranking.Extent(&Ranking::Entry::memory)}};
+    panels_ = {{&RankingChart::Entry::speed, "Speed", "more is better", "#2f8fd8", "#b9d4e8", left, speed,
+                chart.Extent(&RankingChart::Entry::speed)},
+               {&RankingChart::Entry::memory, "Peak memory", "less is better", "#e8943c", "#f3d6b5",
+                left + speed + values + kPanelGap, bars - speed, chart.Extent(&RankingChart::Entry::memory)}};
   }
 
   std::string Draw() && {
-    for (const std::string& line : Pieces(ranking_.title, kTitleColumns))
-      Text(kChartMargin, y_ += 26, kTitleStyle, line);
+    for (const std::string& line : Pieces(chart_.title, kTitleColumns)) Text(kChartMargin, y_ += 26, kTitleStyle, line);
     y_ += 40;
     for (const Panel& panel : panels_) TextWithAside(panel.left, y_, kStrongStyle, panel.title, panel.guide);
     const double top = y_ += 10;
-    for (const Ranking::Entry& entry : ranking_.entries) AddRow(entry);
+    for (const RankingChart::Entry& entry : chart_.entries) AddRow(entry);
     for (const Panel& panel : panels_) AddAxis(panel, top);
     y_ += 28;
-    for (const std::string& sentence : ranking_.caption) {
+    for (const std::string& sentence : chart_.caption) {
       for (const std::string& line : Pieces(sentence, kCaptionColumns))
         Text(kChartMargin, y_ += kLineHeight, kQuietStyle, line);
     }
-    return FramedSvg(ranking_.title, static_cast<std::size_t>(kChartWidth), static_cast<std::size_t>(y_ + 12),
+    return FramedSvg(chart_.title, static_cast<std::size_t>(kChartWidth), static_cast<std::size_t>(y_ + 12),
                      fmt::format("<g font-family=\"system-ui, sans-serif\">\n{}{}</g>\n", behind_, front_));
   }
 
  private:
-  static std::string NoteOn(const Ranking::Entry& entry) {
+  static std::string NoteOn(const RankingChart::Entry& entry) {
     return ModeOf(entry.contender) + (entry.why_unranked.empty() ? "" : "; only " + entry.why_unranked);
   }
 
@@ -110,7 +109,7 @@ class RankingChart {
     return fmt::format("<path d=\"{}\" fill=\"none\" stroke=\"{}\" {}/>\n", path, colour, more);
   }
 
-  void AddRow(const Ranking::Entry& entry) {
+  void AddRow(const RankingChart::Entry& entry) {
     const std::vector<std::string> name = Pieces(Shortened(entry.contender.backend, kLongestName), name_columns_);
     const std::vector<std::string> note = Pieces(NoteOn(entry), name_columns_ * 4 / 3);
     const auto lines = static_cast<double>(name.size() + note.size());
@@ -126,7 +125,7 @@ class RankingChart {
     y_ += height;
   }
 
-  void AddBar(const Panel& panel, const Ranking::Entry& entry, double middle) {
+  void AddBar(const Panel& panel, const RankingChart::Entry& entry, double middle) {
     const auto& [ratio, amount] = entry.*panel.bar;
     const std::string_view colour = entry.among_the_fastest ? panel.strong_colour : panel.colour;
     const std::string paint = entry.why_unranked.empty()
@@ -158,7 +157,7 @@ class RankingChart {
     front_ += Stroke(upright(1), "#5c6570", R"(stroke-dasharray="2 3")");
   }
 
-  const Ranking& ranking_;
+  const RankingChart& chart_;
   std::size_t name_columns_ = kFewestNameColumns;
   std::vector<Panel> panels_;
   double y_ = 0;  // Of what was drawn last.
@@ -168,6 +167,6 @@ class RankingChart {
 
 }  // namespace
 
-std::string RankingSvg(const Ranking& ranking) { return RankingChart(ranking).Draw(); }
+std::string RankingSvg(const RankingChart& chart) { return ChartDrawing(chart).Draw(); }
 
 }  // namespace heaphammer

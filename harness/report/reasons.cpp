@@ -61,8 +61,8 @@ std::optional<std::string> Synchronisation(const Standing& standing) {
   if (!locks) return std::nullopt;
   const std::optional<double> atomics = MeanOverCases(standing, AtomicsIn1000);
   std::vector<std::string> counts;
-  if (atomics && (*atomics > 0 || *locks == 0)) counts.push_back(Figure(*atomics) + " shared atomics");
-  if (!atomics || *locks > 0) counts.push_back(Figure(*locks) + " locks");
+  if (atomics && (*atomics > 0 || *locks == 0)) counts.push_back(Rounded(*atomics) + " shared atomics");
+  if (!atomics || *locks > 0) counts.push_back(Rounded(*locks) + " locks");
   std::string text = Listed(counts) + " in 1000 ops";
   if (const double worst = WorstCollisionShare(standing); worst >= kNotableCollisionShare) {
     text += fmt::format(", up to {} contended", Percent(worst));
@@ -86,16 +86,16 @@ bool LosesInCollections(const Standing& standing, const Standing& leader) {
 
 }  // namespace
 
-Paragraph Reasons(const League& league) {
+Paragraph Reasons(const Ranking& ranking) {
   Paragraph paragraph = {"What the counters show:"};
-  for (const Standing& standing : league.ranked) {
+  for (const Standing& standing : ranking.ranked) {
     std::vector<std::string> facts;
     if (std::optional<std::string> counts = Synchronisation(standing)) facts.push_back(std::move(*counts));
     const std::optional<double> paused = MeanOverCases(standing, PauseShare);
     if (paused && standing.contender.reclaim == Reclaim::kGc) {
       facts.push_back(fmt::format(
           "paused {} of the time{}", Percent(*paused),
-          LosesInCollections(standing, league.leader()) ? ", which is most of its gap to the fastest" : ""));
+          LosesInCollections(standing, ranking.leader()) ? ", which is most of its gap to the fastest" : ""));
     }
     if (!facts.empty())
       paragraph.points.push_back(fmt::format("{}: {}.", LabelOf(standing.contender), fmt::join(facts, "; ")));

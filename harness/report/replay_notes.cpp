@@ -26,23 +26,23 @@ std::vector<ReplayCost> ReplayCostsIn(const CaseSummary& summary) {
 }
 
 // The program's time includes that of the malloc that it was recorded on, which need not be among the contenders.
-// Taking that to be the dearest of them leaves the least for the program's own work, and so gives the largest gain.
+// Taking that to be the costliest of them leaves the least for the program's own work, and so gives the largest gain.
 std::string DescribeShareOfProgram(std::span<const ReplayCost> costs, double program_seconds) {
-  const auto [cheapest, dearest] = std::ranges::minmax(costs, {}, &ReplayCost::cpu_seconds);
+  const auto [cheapest, costliest] = std::ranges::minmax(costs, {}, &ReplayCost::cpu_seconds);
   const auto share = [&](const ReplayCost& cost) {
     return fmt::format("{} on {}", Percent(cost.cpu_seconds / program_seconds), LabelOf(cost.series->contender));
   };
   const std::string opening =
-      fmt::format("the program took {} s of processor time while recorded", Figure(program_seconds));
-  if (dearest.cpu_seconds >= program_seconds) {
+      fmt::format("the program took {} s of processor time while recorded", Rounded(program_seconds));
+  if (costliest.cpu_seconds >= program_seconds) {
     return fmt::format("{}, and the replay on {} took {} s, so it cannot tell what the program would gain.", opening,
-                       LabelOf(dearest.series->contender), Figure(dearest.cpu_seconds));
+                       LabelOf(costliest.series->contender), Rounded(costliest.cpu_seconds));
   }
-  if (cheapest.series == dearest.series) return fmt::format("{}, and the replay is {}.", opening, share(dearest));
-  const double gain = program_seconds / (program_seconds - dearest.cpu_seconds + cheapest.cpu_seconds);
+  if (cheapest.series == costliest.series) return fmt::format("{}, and the replay is {}.", opening, share(costliest));
+  const double gain = program_seconds / (program_seconds - costliest.cpu_seconds + cheapest.cpu_seconds);
   return fmt::format(
       "{}, and the replay is from {} to {}. That {:.2f}x in the calls is at best {:.2f}x for the program.", opening,
-      share(cheapest), share(dearest), dearest.cpu_seconds / cheapest.cpu_seconds, gain);
+      share(cheapest), share(costliest), costliest.cpu_seconds / cheapest.cpu_seconds, gain);
 }
 
 // A replay starts cold, so its time includes the kernel's for each first touch of a page.

@@ -64,8 +64,8 @@ Report ReportOf(const Results& results) {
   const std::vector<CaseSummary> cases = Summarize(results.trials);
   const std::span<const CaseSummary> timed = Unsanitized(cases);
   const std::vector<Curve> curves = CurvesOf(timed);
-  const std::optional<League> league = Rank(timed);
-  Report report = {.answer = WriteAnswer(cases, league),
+  const std::optional<Ranking> ranking = Rank(timed);
+  Report report = {.answer = WriteAnswer(cases, ranking),
                    .replays = ExplainReplays(cases),
                    .caveats = CaveatsAbout(cases),
                    .overview = MakeOverview(timed),
@@ -77,10 +77,10 @@ Report ReportOf(const Results& results) {
                    .conditions = results.conditions};
   if (timed.size() > 1) AddIfAny(report.background, WinnersByWorkload(timed));
   AddIfAny(report.findings, SmallestHeaps(results.probes));
-  if (league) {
-    report.ranking = RankingOf(*league);
-    AddIfAny(report.background, CostsOfTheLeader(*league));
-    AddIfAny(report.findings, Reasons(*league));
+  if (ranking) {
+    report.chart = ChartOf(*ranking);
+    AddIfAny(report.background, CostsOfTheLeader(*ranking));
+    AddIfAny(report.findings, Reasons(*ranking));
   }
   AddIfAny(report.findings, ExplainFullCollections(cases));
   ChoosePlots(timed, curves, report);

@@ -11,7 +11,7 @@
 #include "harness/measure/trial.h"
 #include "harness/measure/trial_runner.h"
 #include "harness/report/plot.h"
-#include "harness/report/ranking.h"
+#include "harness/report/ranking_chart.h"
 
 namespace heaphammer {
 
@@ -64,7 +64,7 @@ struct Report {
   std::string title{};  // If it is one of several.
 
   // What opens the page, and ends the text.
-  std::optional<Ranking> ranking{};
+  std::optional<RankingChart> chart{};
   std::vector<std::string> answer{};  // At most three lines.
   std::optional<Paragraph> replays{};
 

@@ -12,8 +12,8 @@ namespace {
 constexpr double kLeastNotableRatio = 1.02;
 constexpr double kLeastGapBetweenGroups = 1.25;
 
-// Runs leave fewer independent samples than were taken. Under kFewestTrustedSamples, the estimate of how many is itself
-// too rough to rely on, which matters once the margin is wide.
+// When slow samples come in runs, fewer of them are independent than were taken. Under kFewestTrustedSamples, the
+// estimate of how many is itself too rough to rely on, which matters once the margin is wide.
 constexpr double kFewestEffectiveSamples = 4;
 constexpr double kFewestTrustedSamples = 16;
 constexpr double kWidestMarginOfSlightDrift = 0.15;

@@ -67,7 +67,7 @@ struct UpperGroup {
 // Present if three or more samples are parted by a gap of 25% that takes up most of their range.
 std::optional<UpperGroup> FindUpperGroup(std::vector<double> samples);
 
-// What strikes this share of trials, each by chance, is missed by all of `trials` once in twenty times.
+// Returns the share of trials that a random slowdown can strike while all of `trials` still miss it one time in twenty.
 double ShareThatMayGoUnseen(std::size_t trials);
 
 }  // namespace heaphammer

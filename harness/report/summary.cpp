@@ -8,7 +8,7 @@
 
 #include "harness/measure/baselines.h"
 #include "harness/report/axes.h"
-#include "harness/report/cautions.h"
+#include "harness/report/remarks.h"
 
 namespace heaphammer {
 namespace {
@@ -22,7 +22,7 @@ double StarvedShare(const Measurement& measured) {
   return measured.scheduling ? measured.scheduling->starved.value_or(0) : 0;
 }
 
-// By the kernel's account of the wait, and never by the time that a repeat took.
+// Goes by the kernel's count of the wait for a core. No repeat is set aside merely for being slow.
 void SetStarvedAside(Series& series) {
   std::vector<double> shares = series.Costs(StarvedShare);
   std::ranges::sort(shares);

@@ -19,7 +19,7 @@ double PeakBytes(const Measurement& measured);
 
 // The repeats of one contender in one case.
 struct Series {
-  // It has a good repeat, and only faults of the machine beside.
+  // Whether it has a good repeat, and no failure other than a fault of the machine.
   bool complete() const;
 
   std::size_t repeats() const { return good.size() + set_aside.size() + others.size(); }
@@ -37,7 +37,7 @@ struct Series {
   std::vector<int> rounds{};  // Of each good repeat.
   Estimate speed{};           // Operations a second: the inverse of their mean time in the good repeats.
   std::vector<Trial> others{};
-  // Repeats that would be good, had their threads not waited far longer for a core than in most. They count in nothing.
+  // Repeats that would be good, had their threads not waited far longer for a core than in most. No figure uses them.
   std::vector<Measurement> set_aside{};
 };
 

@@ -10,8 +10,8 @@
 
 #include "allocators/platform/range.h"
 #include "harness/report/axes.h"
-#include "harness/report/cautions.h"
 #include "harness/report/metric_values.h"
+#include "harness/report/remarks.h"
 #include "harness/report/wording.h"
 #include "workloads/catalog.h"
 
@@ -57,7 +57,7 @@ Column ColumnOfMetric(const Metric& metric, Heading heading) {
             if (metric.path.ends_with("_seconds")) return Seconds(*value);
             if (metric.path.ends_with("_bytes")) return Mebibytes(whole);
             if (metric.path.ends_with("_ns")) return Milliseconds(whole);
-            return *value < 100 && *value != std::floor(*value) ? Figure(*value) : Tally(whole);
+            return *value < 100 && *value != std::floor(*value) ? Rounded(*value) : Abbreviated(whole);
           }};
 }
 
@@ -120,7 +120,7 @@ std::string PauseCell(const RowSource& row) {
 std::vector<Column> WorkloadColumns(const Contender& reference) {
   std::vector<Column> columns = {
       {{"Mops/s", "Millions of operations a second, all threads together, at the mean time of the repeats"},
-       [](const RowSource& row) { return Figure(row.series.throughput() / 1e6); }}};
+       [](const RowSource& row) { return Rounded(row.series.throughput() / 1e6); }}};
   AddComparison(columns, reference);
   columns.push_back({{"CPUs", "Processor time over wall time: the cores kept busy, the collector's threads included"},
                      [](const RowSource& row) {
@@ -162,8 +162,8 @@ std::string RemarkOn(const Series& series, const CaseSummary& summary) {
   if (const std::uint64_t leaked = series.good.empty() ? 0 : series.typical().leaked_bytes.value_or(0)) {
     remarks.push_back(fmt::format("leaked {} MiB", Mebibytes(leaked)));
   }
-  for (const Caution* caution : CautionsAbout(series, summary)) {
-    remarks.push_back(std::string(caution->remark) + (caution->figures != nullptr ? caution->figures(series) : ""));
+  for (const Remark* remark : RemarksAbout(series, summary)) {
+    remarks.push_back(std::string(remark->label) + (remark->figures != nullptr ? remark->figures(series) : ""));
   }
   return fmt::to_string(fmt::join(remarks, "; "));
 }
@@ -243,7 +243,7 @@ std::string TitleOf(const CaseSummary& summary) {
   }
   std::string title =
       fmt::format("{}, {}, {} ops each, heap {}", test.job.workload, Counted(test.job.threads, "thread"),
-                  Tally(test.job.ops), FormatSize(test.heap_bytes));
+                  Abbreviated(test.job.ops), FormatSize(test.heap_bytes));
   if (test.heap_percent) title += fmt::format(" ({}x the smallest)", Share(*test.heap_percent, 100));
   const ParameterValues defaults = DefaultParametersOf(test.job.workload);
   for (const auto& [name, value] : test.job.parameters) {

@@ -74,8 +74,8 @@ std::string BarText(double share, std::size_t columns, bool ranked) {
 // One kind of bar: for each entry, the bar and then its figures.
 class TextPanel {
  public:
-  TextPanel(const Ranking& ranking, Ranking::Bar Ranking::Entry::* bar) {
-    for (const Ranking::Entry& entry : ranking.entries) {
+  TextPanel(const RankingChart& chart, RankingChart::Bar RankingChart::Entry::* bar) {
+    for (const RankingChart::Entry& entry : chart.entries) {
       const Estimate& ratio = (entry.*bar).ratio;
       const bool has_interval = ratio.bounded() && !entry.is_reference;
       const std::string figures = Multiple(ratio.value()) + (has_interval ? " (" + Interval(ratio) + ")" : "");
@@ -105,15 +105,15 @@ class TextPanel {
   std::size_t figure_columns_ = 0;
 };
 
-std::string RankingText(const Ranking& ranking) {
+std::string RankingText(const RankingChart& chart) {
   std::vector<std::string> labels;
   std::size_t label_columns = 0;
-  for (const Ranking::Entry& entry : ranking.entries) {
+  for (const RankingChart::Entry& entry : chart.entries) {
     labels.push_back(LabelOf(entry.contender) + (entry.why_unranked.empty() ? "" : ", " + entry.why_unranked));
     if (Columns(labels.back()) <= kMostLabelColumns) label_columns = std::max(label_columns, Columns(labels.back()));
   }
-  const TextPanel speed(ranking, &Ranking::Entry::speed);
-  const TextPanel memory(ranking, &Ranking::Entry::memory);
+  const TextPanel speed(chart, &RankingChart::Entry::speed);
+  const TextPanel memory(chart, &RankingChart::Entry::memory);
   const std::size_t taken = 2 + label_columns + 2 + speed.figure_columns() + 2 + memory.figure_columns();
   const std::size_t bars =
       std::clamp<std::size_t>(kScreenColumns - std::min(taken, kScreenColumns), 10, kMostBarColumns);
@@ -128,7 +128,7 @@ std::string RankingText(const Ranking& ranking) {
   for (std::size_t at = 0; at < labels.size(); ++at) {
     text += line(labels[at], speed.RowText(at, speed_bar), memory.RowText(at, bars - speed_bar));
   }
-  for (const std::string& sentence : ranking.caption) text += Wrapped(sentence, "  ");
+  for (const std::string& sentence : chart.caption) text += Wrapped(sentence, "  ");
   return text;
 }
 
@@ -152,7 +152,7 @@ class Blocks {
   void AddEnding(const Report& report) {
     Add(report.findings);
     Add(report.caveats);
-    if (report.ranking) Add(RankingText(*report.ranking));
+    if (report.chart) Add(RankingText(*report.chart));
     std::string answer;
     for (const std::string& line : report.answer) answer += Wrapped(line);
     Add(answer);

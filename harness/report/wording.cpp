@@ -10,11 +10,11 @@
 namespace heaphammer {
 namespace {
 
-// An unsure margin that is wider than this tells nothing by its size.
+// If the samples drifted, a margin wider than this is shown as "?" alone.
 constexpr double kWidestTellingMargin = 0.5;
 
 std::string RatioDigits(double ratio) {
-  return ratio >= 1 ? Figure(ratio) : fmt::format("{:.{}f}", ratio, ratio < 0.0995 ? 3 : 2);
+  return ratio >= 1 ? Rounded(ratio) : fmt::format("{:.{}f}", ratio, ratio < 0.0995 ? 3 : 2);
 }
 
 std::string ShellWord(const std::string& word) {
@@ -26,19 +26,19 @@ std::string ShellWord(const std::string& word) {
 
 }  // namespace
 
-std::string Figure(double value) {
+std::string Rounded(double value) {
   if (value <= 0) return "0";
   // The nudge gives 9.996, which rounds to 10, the decimals of 10.
   const int whole_digits = static_cast<int>(std::floor(std::log10(value * 1.0005))) + 1;
   return fmt::format("{:.{}f}", value, std::max(3 - whole_digits, 0));
 }
 
-std::string Tally(std::uint64_t count) {
+std::string Abbreviated(std::uint64_t count) {
   if (count < 1000) return std::to_string(count);
   double scaled = static_cast<double>(count) / 1000;
   std::string_view prefixes = "kMGTPE";
   for (; scaled >= 999.5; scaled /= 1000) prefixes.remove_prefix(1);
-  return Figure(scaled) + prefixes.front();
+  return Rounded(scaled) + prefixes.front();
 }
 
 std::string Percent(double share) {
@@ -69,15 +69,15 @@ std::string Times(const Estimate& ratio) {
   return Multiple(ratio.value()) + (ratio.bounded() ? " (" + Interval(ratio, " to ") + ")" : "");
 }
 
-std::string Seconds(double seconds) { return seconds < 0.1 ? Figure(seconds) : fmt::format("{:.3f}", seconds); }
+std::string Seconds(double seconds) { return seconds < 0.1 ? Rounded(seconds) : fmt::format("{:.3f}", seconds); }
 
 std::string SpeedOf(double throughput, const Case& test) {
-  return test.command ? Seconds(1 / throughput) + " s" : Figure(throughput / 1e6) + " Mops/s";
+  return test.command ? Seconds(1 / throughput) + " s" : Rounded(throughput / 1e6) + " Mops/s";
 }
 
-std::string Mebibytes(std::uint64_t bytes) { return Figure(Share(bytes, kMiB)); }
+std::string Mebibytes(std::uint64_t bytes) { return Rounded(Share(bytes, kMiB)); }
 
-std::string Milliseconds(std::uint64_t ns) { return Figure(Share(ns, 1'000'000)); }
+std::string Milliseconds(std::uint64_t ns) { return Rounded(Share(ns, 1'000'000)); }
 
 std::string Counted(std::uint64_t count, std::string_view noun) {
   return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");

@@ -12,10 +12,10 @@
 namespace heaphammer {
 
 // Three significant digits, or all the whole ones: "0.0123", "12.3", "1234".
-std::string Figure(double value);
+std::string Rounded(double value);
 
 // "0", "950", "12.3k", "4.56M", "7.00G", in powers of 1000.
-std::string Tally(std::uint64_t count);
+std::string Abbreviated(std::uint64_t count);
 
 // "0%", "<0.1%", "4.2%", "37%".
 std::string Percent(double share);

@@ -31,14 +31,14 @@ ExitStatus StatusOf(const std::vector<Trial>& trials) {
   return whole && std::ranges::any_of(trials, &Trial::ok) ? ExitStatus::kFine : ExitStatus::kInconclusive;
 }
 
-// One command's work on its shard of a plan.
-class Sitting {
+// One invocation of run or sweep, which works on one shard of the plan.
+class SweepRun {
  public:
-  Sitting(const Sweep& sweep, const Plan& whole, const Destination& destination)
+  SweepRun(const Sweep& sweep, const Plan& whole, const Destination& destination)
       : sweep_(sweep),
         destination_(destination),
         plan_(ShardOf(whole, destination.shard)),
-        // For the whole plan, so that all shards record the same conditions.
+        // The runner is given the whole plan, so that all shards record the same conditions.
         runner_(whole.Round(0), sweep.timeout),
         results_{.conditions = runner_.conditions()} {
     if (!destination.folder && destination.name.empty()) return;
@@ -120,11 +120,11 @@ class Sitting {
 }  // namespace
 
 ExitStatus ExecuteSweep(const Sweep& sweep, const Destination& destination) {
-  Sitting sitting(sweep, MakePlan(sweep), destination);
+  SweepRun run(sweep, MakePlan(sweep), destination);
   try {
-    return sitting.Run();
+    return run.Run();
   } catch (const std::system_error& error) {
-    if (!sitting.keeps_results()) throw;
+    if (!run.keeps_results()) throw;
     throw MachineFault(fmt::format("{}; finished trials are kept, and the same command resumes", error.what()));
   }
 }

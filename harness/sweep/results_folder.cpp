@@ -22,7 +22,7 @@ std::invalid_argument Refusal(const std::filesystem::path& path, std::string_vie
   return std::invalid_argument(fmt::format("cannot keep results in {}: {}; choose another --out", path.string(), why));
 }
 
-// What a folder with manifest `theirs` holds, said to someone who came with `ours`.
+// Says how the folder's manifest, `theirs`, differs from this sweep's.
 std::string DescribeOther(const Manifest& theirs, const Manifest& ours) {
   if (theirs.plan != ours.plan) return "a different sweep";
   if (theirs.shard != ours.shard) {
@@ -43,7 +43,8 @@ std::string DescribeOther(const Manifest& theirs, const Manifest& ours) {
 }
 
 void RequireFreeOrOurs(const std::filesystem::path& path, const Manifest& ours) {
-  // These come after the manifest, so they are looked for first, lest a sweep that is starting seem a stranger.
+  // A sweep writes its manifest before these files. Looking for them first means that a sweep which is just starting is
+  // never seen with results and no manifest.
   std::string stray;
   for (const char* name : {kTrialsFile, kProbesFile, kReportFile, kCsvFile}) {
     if (std::filesystem::exists(path / name)) stray = name;

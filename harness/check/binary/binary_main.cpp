@@ -71,7 +71,7 @@ Trial TrialOf(BinaryCase::Method method) {
   // The time is counted in sleeps, since a trial may move the clocks.
   for (std::chrono::milliseconds elapsed{0}, still{0}; still < kStillTime; elapsed += kLook) {
     std::this_thread::sleep_for(kLook);
-    still = subject.has_beaten.exchange(false) ? 0ms : still + kLook;
+    still = subject.has_heartbeat.exchange(false) ? 0ms : still + kLook;
     if (still != 0ms || elapsed < trial.limit) continue;
     if (trial.must_end) GiveUp("a trial did not end within a minute; use an optimised build, or a less busy machine");
     subject.Finish();

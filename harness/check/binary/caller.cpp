@@ -95,7 +95,7 @@ void Caller::AfterCall(const MallocCall& /*call*/, const void* /*result*/) {
   current_call = nullptr;
   ++crossings;
   if (observer != nullptr) observer->AfterCall();
-  subject_.Beat();
+  subject_.Heartbeat();
 }
 
 void Caller::Hold(const MallocBlock& block) {

@@ -82,16 +82,16 @@ class Exhaustion {
   void SufferShortage() {
     Random& random = caller_.random;
     // This thread starts while it can still get a stack, and makes its first call when no memory is left.
-    Baton go;
+    Semaphore go;
     std::optional<Thread> newcomer(std::in_place, [this, &go] {
-      go.Await();
+      go.Wait();
       Exhaust();
     });
     subject_.circumstance = ", while mmap fails";
     const Shortage shortage(subject_.trial.seed % 2 == 0 ? RLIMIT_AS : RLIMIT_DATA,
                             random.OneIn(2) ? 0 : kPageBytes * random.Scaled(12));
     Exhaust();
-    go.Pass();
+    go.Post();
     newcomer.reset();
     for (unsigned count = 0; count < 64 && !held_.empty(); ++count) {
       MallocBlock& block = held_[random.Below(held_.size())];

@@ -1,4 +1,4 @@
-// The trial in which the worker forks while the leader is stopped in mid-call. The child has only the worker, and so a
+// The trial in which the peer forks while the leader is stopped in mid-call. The child has only the peer, and so a
 // lock that the leader held stays taken there, unless the malloc's fork handlers have dealt with it.
 #include <fcntl.h>
 #include <fmt/core.h>
@@ -96,14 +96,14 @@ class ForkTrial final : private Stepper {
            Mix(place.code % kPageBytes + subject_.trial.seed) % kPlainPlacesPerStop == 0;
   }
 
-  void Work(Caller& worker) override {
-    // In half of the trials the worker makes no call of its own, so that the child's is a thread's first.
-    if (subject_.trial.seed % 2 == 1 && std::exchange(worker_scale_, scale_) != scale_) {
-      worker.Release(worker.Allocate(bytes_));
+  void Work(Caller& peer) override {
+    // In half of the trials the peer makes no call of its own, so that the child's is a thread's first.
+    if (subject_.trial.seed % 2 == 1 && std::exchange(peer_scale_, scale_) != scale_) {
+      peer.Release(peer.Allocate(bytes_));
     }
     const pid_t parent = getpid();
     const pid_t child = CheckCall(fork(), "cannot fork; raise `ulimit -u` or the cgroup's pids.max");
-    if (child == 0) LiveAsChild(worker, parent);
+    if (child == 0) LiveAsChild(peer, parent);
     const bool was_stopped = is_stopped();
     const int status = AwaitChild(child);
     std::optional<BinaryFinding> finding = ReadChildsFinding(status);
@@ -150,7 +150,7 @@ class ForkTrial final : private Stepper {
         kill(child, SIGKILL);
         subject_.Fail(Fault::kDeadlock, EntryPoint::kMalloc, "the child of a fork hangs with its signals blocked");
       }
-      subject_.Beat();
+      subject_.Heartbeat();
       if (now - since > kChildSleepProof &&
           (SleepsForEver(child) || CpuTime(clock) - cpu_time > kChildLoopProof || now - since > kChildWaitProof) &&
           counter_.calls == calls) {
@@ -179,7 +179,7 @@ class ForkTrial final : private Stepper {
   std::array<int, 2> answer_pipe_{};
   Visits stops_;
   std::uint64_t scale_ = 0;
-  std::uint64_t worker_scale_ = 0;  // The scale of the worker's last call.
+  std::uint64_t peer_scale_ = 0;  // The scale of the peer's last call.
   std::uint64_t bytes_ = 0;
   std::vector<MallocBlock> blocks_;  // The leader's.
 };

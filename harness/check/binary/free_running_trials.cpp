@@ -66,13 +66,13 @@ class Storm {
       while (started_ < kStormThreads) LiveOneThread();
     });
     // Every thread of the crowd has made its first call before any of them ends.
-    Baton leave;
+    Semaphore leave;
     std::atomic<unsigned> arrived = 0;
     RunThreads(kCrowdThreads, [&](unsigned /*index*/) {
       Caller caller(subject_, started_++);
       const MallocBlock block = caller.Allocate(subject_.trial.bytes);
-      if (++arrived < kCrowdThreads) leave.Await();
-      leave.Pass();
+      if (++arrived < kCrowdThreads) leave.Wait();
+      leave.Post();
       caller.Release(exchange_.Swap(block, caller.random, kCrowdThreads));
       Visit(caller);
     });

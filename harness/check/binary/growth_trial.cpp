@@ -150,8 +150,8 @@ class Growth {
     switch (traffic_) {
       case Traffic::kToConsumer:
         Produce();
-        produced_.Pass();
-        return consumed_.Await();
+        produced_.Post();
+        return consumed_.Wait();
       case Traffic::kOwnBlocks:
         return produce_and_consume_();
       case Traffic::kBriefThreads:
@@ -189,8 +189,8 @@ class Growth {
   }
 
   [[noreturn]] void ServeAsConsumer() {
-    for (;; consumed_.Pass()) {
-      produced_.Await();
+    for (;; consumed_.Post()) {
+      produced_.Wait();
       Consume();
     }
   }
@@ -225,8 +225,8 @@ class Growth {
     Produce();
     Consume();
   };
-  Baton produced_;
-  Baton consumed_;
+  Semaphore produced_;
+  Semaphore consumed_;
   std::optional<Thread> consumer_;
   std::uint64_t rounds_ = 0;
   std::uint64_t refused_ = 0;

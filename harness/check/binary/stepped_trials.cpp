@@ -1,4 +1,4 @@
-// The trials in which the worker frees the stopped leader's blocks, and allocates.
+// The trials in which the peer frees the stopped leader's blocks, and allocates.
 #include <algorithm>
 #include <utility>
 
@@ -12,7 +12,7 @@ constexpr std::uint64_t kSteppedCalls = 2'000;
 constexpr std::uint64_t kUnsteppedCalls = 300'000;
 constexpr std::uint64_t kSupplyBytes = 64 * kMiB;
 constexpr std::uint64_t kBatchesInSupply = 16;
-// How many blocks the worker keeps at each stop in one place. The long run gets past its own cache to the shared lists.
+// How many blocks the peer keeps at each stop in one place. The long run gets past its own cache to the shared lists.
 constexpr std::array<std::uint64_t, 3> kPinnedBlocks = {1, 0, 128};
 
 MallocBlock TakeLast(std::vector<MallocBlock>& blocks) {
@@ -33,7 +33,7 @@ class SteppedTrial final : private Stepper {
     if (method_ != Method::kInterleave) {
       return Lead([this](Caller& leader) { Act(leader, method_ == Method::kStep ? kSteppedCalls : kUnsteppedCalls); });
     }
-    // Each leader leaves its blocks behind, and the worker frees them during its exit and under the next leader.
+    // Each leader leaves its blocks behind, and the peer frees them during its exit and under the next leader.
     for (std::uint64_t calls = 0; calls < kSteppedCalls && has_steps_left();) {
       Lead([&](Caller& leader) {
         const std::uint64_t lifetime = leader.random.Scaled(7);
@@ -47,7 +47,7 @@ class SteppedTrial final : private Stepper {
  private:
   using Method = BinaryCase::Method;
 
-  // A run of allocations, then a run of releases, and so on. Between calls it tops up the worker's supply, unstepped.
+  // A run of allocations, then a run of releases, and so on. Between calls it tops up the peer's supply, unstepped.
   void Act(Caller& leader, std::uint64_t calls) {
     Random& random = leader.random;
     for (; calls > 0 && !has_found_blocking() && has_steps_left(); --calls) {
@@ -77,28 +77,28 @@ class SteppedTrial final : private Stepper {
   }
 
   // Frees of the other thread's blocks, and enough calls to overflow a thread's cache, force the slow paths.
-  void Work(Caller& worker) override {
-    Pin(worker);
-    Random& random = worker.random;
+  void Work(Caller& peer) override {
+    Pin(peer);
+    Random& random = peer.random;
     const std::uint64_t count = random.OneIn(3) ? random.Between(1, 4) : batch_;
     const std::uint64_t extra_rounds = method_ == Method::kLocks ? kUnsteppedCalls / (2 * count) : 0;
     for (std::uint64_t round = 0; round <= extra_rounds && !has_found_blocking(); ++round) {
-      for (std::uint64_t index = 0; index < count; ++index) kept_.push_back(worker.Allocate(bytes_));
+      for (std::uint64_t index = 0; index < count; ++index) kept_.push_back(peer.Allocate(bytes_));
       // Keeping some, and not the latest, leaves free lists changed under the stopped thread.
       std::swap(kept_[random.Below(kept_.size())], kept_.back());
-      for (const std::uint64_t keep = random.Below(3); kept_.size() > keep;) worker.Release(TakeLast(kept_));
+      for (const std::uint64_t keep = random.Below(3); kept_.size() > keep;) peer.Release(TakeLast(kept_));
     }
-    for (std::uint64_t index = 0; index < count && !supply_.empty(); ++index) worker.Release(TakeLast(supply_));
-    while (returns_.size() < batch_) returns_.push_back(worker.Allocate(bytes_));
+    for (std::uint64_t index = 0; index < count && !supply_.empty(); ++index) peer.Release(TakeLast(supply_));
+    while (returns_.size() < batch_) returns_.push_back(peer.Allocate(bytes_));
   }
 
-  // The worker's next blocks may include the very one that the stopped call has chosen. For an overlap to show, the
-  // worker must still hold it when that call returns. For ABA to show, it must not.
-  void Pin(Caller& worker) {
+  // The peer's next blocks may include the very one that the stopped call has chosen. For an overlap to show, the
+  // peer must still hold it when that call returns. For ABA to show, it must not.
+  void Pin(Caller& peer) {
     if (std::exchange(pinned_in_call_, leader_calls()) != leader_calls()) {
-      while (!pinned_.empty()) worker.Release(TakeLast(pinned_));
+      while (!pinned_.empty()) peer.Release(TakeLast(pinned_));
     }
-    for (auto left = std::min(pinned_count_, batch_); left > 0; --left) pinned_.push_back(worker.Allocate(bytes_));
+    for (auto left = std::min(pinned_count_, batch_); left > 0; --left) pinned_.push_back(peer.Allocate(bytes_));
   }
 
   const Method method_;
@@ -109,8 +109,8 @@ class SteppedTrial final : private Stepper {
 
   std::uint64_t to_allocate_ = 0;
   std::vector<MallocBlock> own_;      // The leader's blocks, which it releases itself.
-  std::vector<MallocBlock> supply_;   // The leader's blocks, for the worker to release.
-  std::vector<MallocBlock> returns_;  // The worker's blocks, for the leader to release.
+  std::vector<MallocBlock> supply_;   // The leader's blocks, for the peer to release.
+  std::vector<MallocBlock> returns_;  // The peer's blocks, for the leader to release.
   std::vector<MallocBlock> kept_;
   std::vector<MallocBlock> pinned_;
   std::uint64_t pinned_in_call_ = 0;

@@ -24,8 +24,8 @@ constexpr std::uint64_t kMostStepsAtOldPlaces = 600;
 constexpr auto kSleepProof = 40ms;
 constexpr auto kLoopProof = 1000ms;
 constexpr std::uint64_t kTracedSteps = 6'000;
-// A leader that needs no proof goes on as soon as the worker sleeps with no time limit, or has spun or otherwise waited
-// for this long. The second time is the longer, since on a busy machine the worker may only be waiting for a processor.
+// A leader that needs no proof goes on as soon as the peer sleeps with no time limit, or has spun or otherwise waited
+// for this long. The second time is the longer, since on a busy machine the peer may only be waiting for a processor.
 constexpr auto kSpinPatience = 4ms;
 constexpr auto kWaitPatience = 100ms;
 
@@ -51,18 +51,18 @@ Stepper::Stepper(Subject& subject, OnWait on_wait) : subject_(subject), on_wait_
   the_stepper = this;
   HandleSignal<OnSignal>(SIGTRAP);
   HandleSignal<OnSignal>(SIGUSR1);
-  worker_thread_.emplace([this] { Serve(); });
-  done_.Await();
+  peer_thread_.emplace([this] { Serve(); });
+  done_.Wait();
 }
 
 void Stepper::Serve() {
   Caller caller(subject_, 0);
-  worker_caller_ = &caller;
-  pthread_getcpuclockid(pthread_self(), &worker_clock_);
-  worker_ = gettid();
+  peer_caller_ = &caller;
+  pthread_getcpuclockid(pthread_self(), &peer_clock_);
+  peer_ = gettid();
   for (;; Work(caller)) {
-    done_.Pass();
-    go_.Await();
+    done_.Post();
+    go_.Wait();
   }
 }
 
@@ -95,23 +95,23 @@ void Stepper::BeforeCall() {
 void Stepper::AfterCall() {
   __builtin_ia32_writeeflags_u64(__builtin_ia32_readeflags_u64() & ~kTrapFlag);
   may_stop = false;
-  // If the worker never gets on, this was a deadlock, and the watchdog says so.
-  if (std::exchange(worker_is_busy_, false)) done_.Await();
+  // If the peer never finishes, this was a deadlock, and the watchdog says so.
+  if (std::exchange(peer_is_busy_, false)) done_.Wait();
 }
 
 void Stepper::OnSignal(int signal, greg_t* registers) {
   Stepper& self = *the_stepper;
-  if (signal == SIGTRAP) return gettid() == self.worker_ ? self.OnWorkerTrap(registers) : self.OnLeaderTrap(registers);
-  self.worker_stack_.Capture(registers[REG_RIP]);
+  if (signal == SIGTRAP) return gettid() == self.peer_ ? self.OnPeerTrap(registers) : self.OnLeaderTrap(registers);
+  self.peer_stack_.Capture(registers[REG_RIP]);
   if (const MallocCall* call = Caller::CurrentCall()) self.blocked_call_ = *call;
-  if (self.traces_worker_) registers[REG_EFL] |= kTrapFlag;
+  if (self.traces_peer_) registers[REG_EFL] |= kTrapFlag;
   self.interrupted_ = true;
 }
 
 void Stepper::OnLeaderTrap(greg_t* registers) {
   const auto code = static_cast<std::uintptr_t>(registers[REG_RIP]);
   if (IsCheckersCode(code)) return;
-  subject_.Beat();
+  subject_.Heartbeat();
   ++subject_.steps;
   steps_at_old_places_ = std::exchange(stepped_.At(code), 1) == 0 ? 0 : steps_at_old_places_ + 1;
   if (!has_steps_left() || has_found_blocking() || steps_at_old_places_ > kMostStepsAtOldPlaces) {
@@ -122,10 +122,10 @@ void Stepper::OnLeaderTrap(greg_t* registers) {
                 .follows_atomic = IsAtomicInstruction(std::exchange(last_code_, code))});
 }
 
-void Stepper::OnWorkerTrap(greg_t* registers) {
+void Stepper::OnPeerTrap(greg_t* registers) {
   if (std::exchange(traced_.At(registers[REG_RIP]), 1) == 0) last_new_step_ = traced_steps_.load();
   ++traced_steps_;
-  if (!traces_worker_) registers[REG_EFL] &= ~kTrapFlag;
+  if (!traces_peer_) registers[REG_EFL] &= ~kTrapFlag;
 }
 
 void Stepper::OnUnlock(std::uintptr_t code, const void* mutex) {
@@ -137,69 +137,69 @@ void Stepper::OnUnlock(std::uintptr_t code, const void* mutex) {
 
 void Stepper::ConsiderStop(const Place& place) {
   if (!may_stop || has_found_blocking()) return;
-  if (worker_is_busy_ && !done_.TryAwait()) return;
-  worker_is_busy_ = ShouldStop(place);
-  if (!worker_is_busy_) return;
+  if (peer_is_busy_ && !done_.TryWait()) return;
+  peer_is_busy_ = ShouldStop(place);
+  if (!peer_is_busy_) return;
   ++subject_.stops;
   may_stop = false;
   const MallocCall* const call = Caller::CurrentCall();
   stopped_call_ = call != nullptr ? std::optional(*call) : std::nullopt;
   leader_stack_.Capture(place.code);
   is_stopped_ = true;
-  go_.Pass();
-  on_wait_ == OnWait::kGoOn ? AwaitWorkerBriefly() : AwaitWorkerOrProof();
+  go_.Post();
+  on_wait_ == OnWait::kGoOn ? AwaitPeerBriefly() : AwaitPeerOrProof();
   is_stopped_ = false;
   may_stop = true;
 }
 
-void Stepper::AwaitWorkerBriefly() {
+void Stepper::AwaitPeerBriefly() {
   std::uint64_t crossings = 0;
-  auto cpu_time = CpuTime(worker_clock_);
-  for (auto since = Clock::now(); !done_.AwaitFor(250us);) {
-    if (std::exchange(crossings, worker_caller_->crossings) != crossings) {
+  auto cpu_time = CpuTime(peer_clock_);
+  for (auto since = Clock::now(); !done_.WaitFor(250us);) {
+    if (std::exchange(crossings, peer_caller_->crossings) != crossings) {
       since = Clock::now();
-      cpu_time = CpuTime(worker_clock_);
+      cpu_time = CpuTime(peer_clock_);
     }
-    if (SleepsForEver(worker_) || CpuTime(worker_clock_) - cpu_time > kSpinPatience ||
+    if (SleepsForEver(peer_) || CpuTime(peer_clock_) - cpu_time > kSpinPatience ||
         Clock::now() - since > kWaitPatience) {
       return;
     }
   }
-  worker_is_busy_ = false;
+  peer_is_busy_ = false;
 }
 
-void Stepper::AwaitWorkerOrProof() {
+void Stepper::AwaitPeerOrProof() {
   std::uint64_t crossings = 0;
-  for (auto since = Clock::now(); !done_.AwaitFor(2ms);) {
-    if (std::exchange(crossings, worker_caller_->crossings) != crossings || crossings % 2 == 0) since = Clock::now();
+  for (auto since = Clock::now(); !done_.WaitFor(2ms);) {
+    if (std::exchange(crossings, peer_caller_->crossings) != crossings || crossings % 2 == 0) since = Clock::now();
     const auto stuck = Clock::now() - since;
-    if (stuck < 3 * kLoopProof) subject_.Beat();
-    if (stuck > kSleepProof && SleepsForEver(worker_) && worker_caller_->crossings == crossings) {
+    if (stuck < 3 * kLoopProof) subject_.Heartbeat();
+    if (stuck > kSleepProof && SleepsForEver(peer_) && peer_caller_->crossings == crossings) {
       evidence_ = "sleeps on a futex with no time limit";
       interrupted_ = false;
-      tgkill(getpid(), worker_, SIGUSR1);
+      tgkill(getpid(), peer_, SIGUSR1);
       while (!interrupted_) std::this_thread::yield();
       return;
     }
-    if (stuck > kLoopProof && WorkerLoops(crossings)) {
+    if (stuck > kLoopProof && PeerLoops(crossings)) {
       evidence_ = "goes round the same instructions for over a second";
       return;
     }
   }
-  worker_is_busy_ = false;
+  peer_is_busy_ = false;
 }
 
-// Single-steps the worker. It loops if it stays in the same call and soon stops meeting new instructions.
-bool Stepper::WorkerLoops(std::uint64_t crossings) {
+// Single-steps the peer. It loops if it stays in the same call and soon stops meeting new instructions.
+bool Stepper::PeerLoops(std::uint64_t crossings) {
   traced_steps_ = last_new_step_ = 0;
-  traces_worker_ = true;
-  tgkill(getpid(), worker_, SIGUSR1);
-  for (int waits = 0; waits < 2000 && traced_steps_ < kTracedSteps && worker_caller_->crossings == crossings; ++waits) {
+  traces_peer_ = true;
+  tgkill(getpid(), peer_, SIGUSR1);
+  for (int waits = 0; waits < 2000 && traced_steps_ < kTracedSteps && peer_caller_->crossings == crossings; ++waits) {
     std::this_thread::sleep_for(1ms);
-    subject_.Beat();
+    subject_.Heartbeat();
   }
-  traces_worker_ = false;
-  return worker_caller_->crossings == crossings && traced_steps_ > 2 * last_new_step_ + 64;
+  traces_peer_ = false;
+  return peer_caller_->crossings == crossings && traced_steps_ > 2 * last_new_step_ + 64;
 }
 
 std::string Stepper::DescribeStop() const {
@@ -213,7 +213,7 @@ void Stepper::AddLeaderRows(std::vector<Row>& rows, std::uint8_t thread) const {
 void Stepper::ReportBlocking() {
   std::vector<Row> rows;
   AddLeaderRows(rows, 0);
-  worker_stack_.AddRows(rows, 1, "waits at", subject_.library);
+  peer_stack_.AddRows(rows, 1, "waits at", subject_.library);
   subject_.Fail(Fault::kBlocking, blocked_call_.function,
                 fmt::format("in {}, thread 2 {} while thread 1 is stopped {}, and goes on once that resumes",
                             subject_.Describe(blocked_call_), evidence_.load(), DescribeStop()),

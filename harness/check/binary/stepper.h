@@ -9,7 +9,7 @@
 
 namespace heaphammer::check {
 
-// The thread that is stopped is the leader, and the other is the worker. The worker runs only while the leader is in a
+// The thread that is stopped is the leader, and the other is its peer. The peer runs only while the leader is in a
 // call or in its exit, and the leader does not get past that until the work is done. So the two may share data.
 //
 // A process has at most one Stepper, which must never be destroyed.
@@ -19,7 +19,7 @@ class Stepper : private Caller::Observer {
   static void OnUnlock(std::uintptr_t code, const void* mutex);
 
  protected:
-  // What the leader does when the worker has to wait for it.
+  // What the leader does when the peer has to wait for it.
   enum class OnWait : std::uint8_t { kReportBlocking, kGoOn };
 
   struct Place {
@@ -47,8 +47,8 @@ class Stepper : private Caller::Observer {
 
   // This runs on the leader, inside the allocator, and so must not allocate.
   virtual bool ShouldStop(const Place& place) = 0;
-  // This runs on the worker, once for each stop.
-  virtual void Work(Caller& worker) = 0;
+  // This runs on the peer, once for each stop.
+  virtual void Work(Caller& peer) = 0;
 
   bool has_steps_left() const;
   bool has_found_blocking() const { return evidence_ != nullptr; }
@@ -69,21 +69,21 @@ class Stepper : private Caller::Observer {
   void BeforeCall() override;
   void AfterCall() override;
   void OnLeaderTrap(greg_t* registers);
-  void OnWorkerTrap(greg_t* registers);
+  void OnPeerTrap(greg_t* registers);
   void ConsiderStop(const Place& place);
-  void AwaitWorkerBriefly();
-  void AwaitWorkerOrProof();
-  bool WorkerLoops(std::uint64_t crossings);
+  void AwaitPeerBriefly();
+  void AwaitPeerOrProof();
+  bool PeerLoops(std::uint64_t crossings);
   [[noreturn]] void Serve();
   [[noreturn]] void ReportBlocking();
 
   const OnWait on_wait_;
-  std::optional<Thread> worker_thread_;
-  std::atomic<pid_t> worker_ = 0;
-  clockid_t worker_clock_{};
-  Caller* worker_caller_ = nullptr;
-  Baton go_;
-  Baton done_;
+  std::optional<Thread> peer_thread_;
+  std::atomic<pid_t> peer_ = 0;
+  clockid_t peer_clock_{};
+  Caller* peer_caller_ = nullptr;
+  Semaphore go_;
+  Semaphore done_;
 
   // Only the leader writes these.
   std::uint64_t leaders_ = 0;
@@ -91,15 +91,15 @@ class Stepper : private Caller::Observer {
   std::uintptr_t last_code_ = 0;
   Visits stepped_;
   std::uint64_t steps_at_old_places_ = 0;  // In a row, and within one call.
-  bool worker_is_busy_ = false;
+  bool peer_is_busy_ = false;
   std::atomic<bool> is_stopped_ = false;
   std::optional<MallocCall> stopped_call_;  // Nothing if the leader was stopped in its exit.
   Stack leader_stack_;
 
-  std::atomic<const char*> evidence_ = nullptr;  // Set once the worker is known to be blocked.
+  std::atomic<const char*> evidence_ = nullptr;  // Set once the peer is known to be blocked.
   MallocCall blocked_call_;
-  Stack worker_stack_;
-  std::atomic<bool> traces_worker_ = false;
+  Stack peer_stack_;
+  std::atomic<bool> traces_peer_ = false;
   std::atomic<bool> interrupted_ = false;
   Visits traced_;
   std::atomic<std::uint64_t> traced_steps_ = 0;

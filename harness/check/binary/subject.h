@@ -26,10 +26,10 @@ class Subject {
   // Keeps the first instance of each deviation for the answer.
   void Note(Deviation deviation, const MallocCall& call);
 
-  // Tells the watchdog that the trial is getting somewhere.
-  void Beat() {
+  // Tells the watchdog that the trial is making progress.
+  void Heartbeat() {
     // Relaxed, and written only when it changes, so that the threads do not fall into step.
-    if (!has_beaten.load(std::memory_order_relaxed)) has_beaten.store(true, std::memory_order_relaxed);
+    if (!has_heartbeat.load(std::memory_order_relaxed)) has_heartbeat.store(true, std::memory_order_relaxed);
   }
 
   // Gives text such as "free(p)", or "hh_release" for a plugin.
@@ -48,7 +48,7 @@ class Subject {
 
   int childs_answer_fd = -1;                   // Where the child of a fork writes its answer.
   std::atomic<const char*> circumstance = "";  // Ends the message of a failure, as in ", while mmap fails".
-  std::atomic<bool> has_beaten = false;
+  std::atomic<bool> has_heartbeat = false;
   std::atomic<std::uint64_t> served = 0;
   std::atomic<std::uint64_t> steps = 0;
   std::atomic<std::uint64_t> stops = 0;

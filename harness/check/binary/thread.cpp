@@ -65,9 +65,9 @@ void CallAtThreadExit(int first_stage, int last_stage, const std::function<void(
   if (last_stage > 0) pthread_setspecific(ExitKey(), &exit_plan);
 }
 
-void Baton::Await() { TEMP_FAILURE_RETRY(sem_wait(&semaphore_)); }
+void Semaphore::Wait() { TEMP_FAILURE_RETRY(sem_wait(&semaphore_)); }
 
-bool Baton::AwaitFor(std::chrono::nanoseconds timeout) {
+bool Semaphore::WaitFor(std::chrono::nanoseconds timeout) {
   using namespace std::chrono_literals;
   const std::chrono::nanoseconds end = (std::chrono::steady_clock::now() + timeout).time_since_epoch();
   const timespec deadline = {end / 1s, (end % 1s).count()};

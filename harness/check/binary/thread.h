@@ -31,14 +31,14 @@ inline constexpr int kLastExitStage = 3;
 void CallAtThreadExit(int first_stage, int last_stage, const std::function<void()>& hook);
 
 // A POSIX semaphore, since libstdc++'s can miss a wake-up.
-class Baton {
+class Semaphore {
  public:
-  Baton() { sem_init(&semaphore_, 0, 0); }
+  Semaphore() { sem_init(&semaphore_, 0, 0); }
 
-  void Pass() { sem_post(&semaphore_); }
-  void Await();
-  bool TryAwait() { return sem_trywait(&semaphore_) == 0; }
-  bool AwaitFor(std::chrono::nanoseconds timeout);
+  void Post() { sem_post(&semaphore_); }
+  void Wait();
+  bool TryWait() { return sem_trywait(&semaphore_) == 0; }
+  bool WaitFor(std::chrono::nanoseconds timeout);
 
  private:
   sem_t semaphore_;

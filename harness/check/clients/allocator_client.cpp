@@ -7,10 +7,10 @@ namespace {
 
 constexpr std::uint64_t kWorkPerDrain = 1 << 22;
 
-// Cuts short a long run of calls that are each dear, such as failing scans of a large table.
-class Allowance {
+// Cuts short a long run of costly calls, such as failing scans of a large table.
+class WorkLimit {
  public:
-  explicit Allowance(std::uint64_t work) : end_(machine.work() + work) {}
+  explicit WorkLimit(std::uint64_t work) : end_(machine.work() + work) {}
   bool CoversAnotherCall() { return machine.work() < (end_ += kWorkPerCall); }
 
  private:
@@ -18,17 +18,18 @@ class Allowance {
   std::uint64_t end_;
 };
 
-// Has the main fiber play each client thread in turn, and then the main thread.
+// Has the main fiber act as each client thread in turn, and then as the main thread again.
 template <class Action>
 void AsEachThread(Action action) {
   for (unsigned thread = 0; thread < kClientThreads; ++thread) {
-    scheduler.Play(thread);
+    scheduler.ActAs(thread);
     action();
   }
-  scheduler.Play(kMainThread);
+  scheduler.ActAs(kMainThread);
 }
 
-// ThreadSanitizer is given one for all of an owner's blocks, which can only hide a race from it.
+// The address on which ThreadSanitizer sees a block change hands. All of an owner's blocks share one, which can hide a
+// race from it but cannot make it report a false one.
 Address MailboxOf(unsigned owner) { return AddressOf(&Ledger::Get().threads[owner]); }
 
 }  // namespace
@@ -40,7 +41,8 @@ std::string AllocatorClient::DescribeGot(Address address, std::uint64_t bytes) {
 void AllocatorClient::Hold(Address address, std::uint64_t bytes) {
   if (!held::Any(address, bytes)) return held::Add(address, bytes);
   std::string holder = "a block there is held";
-  // Among a program's blocks it is chance which call gets one twice. Among an edge case's, the call is the cause.
+  // Which call gets a block of the ledger for the second time is chance, so all such overlaps count as one finding. An
+  // edge case's blocks are not in the ledger, and there the call is the cause.
   Site site = kNoSite;
   Ledger::ForEachBlock([&](unsigned owner, const MallocBlock& other) {
     const Address begin = AddressOf(other.address);
@@ -74,7 +76,7 @@ void AllocatorClient::Exit(void (*late)(void*)) {
   DetachIfAttached();
   if (!CurrentThread().is_live) return;
   if (late == nullptr && !IsThreadEndVisible()) return EndThread();
-  Pause();
+  ArriveBetweenCalls();
   BeginCall("thread exit");
   EndThread(late, this);
   scheduler.self().call = "thread exit";
@@ -89,7 +91,7 @@ void AllocatorClient::DestroyAll() {
   Destroy();
 }
 
-[[gnu::always_inline]] void AllocatorClient::Keep(const MallocBlock& block) {
+[[gnu::always_inline]] void AllocatorClient::AddToLedger(const MallocBlock& block) {
   Ledger::Summary& ledger = Ledger::Get();
   ++ledger.served;
   ledger.held_bytes += block.usable_bytes;
@@ -102,14 +104,14 @@ void AllocatorClient::DestroyAll() {
   memory_model.Release(scheduler.self().index, [&](const Clock& clock) {
     std::copy_n(clock.begin(), kClientThreads, entry.published.begin());
   });
-  if (judge.is_on()) SanitizerJudge::Release(MailboxOf(scheduler.self().thread));
+  if (sanitizer_judge.is_on()) SanitizerJudge::Release(MailboxOf(scheduler.self().thread));
 }
 
-[[gnu::always_inline]] MallocBlock AllocatorClient::Take(const Op& op) {
+[[gnu::always_inline]] MallocBlock AllocatorClient::TakeFromLedger(const Op& op) {
   Ledger::Summary& ledger = Ledger::Get();
   Ledger::Thread& holder = ledger.threads[op.owner];
-  if (holder.held() == 0 || !Ready()) return {};
-  Pause();
+  if (holder.held() == 0 || !EnsureAttached()) return {};
+  ArriveBetweenCalls();
   if (holder.held() == 0) return {};
   if (op.pick == Op::Pick::kScattered) {
     const auto index = static_cast<std::uint32_t>(Mix(ledger.served + holder.end) % holder.held());
@@ -121,24 +123,24 @@ void AllocatorClient::DestroyAll() {
     Clock published = {};
     std::ranges::copy(entry.published, published.begin());
     memory_model.Acquire(scheduler.self().index, published);
-    if (judge.is_on()) SanitizerJudge::Acquire(MailboxOf(op.owner));
+    if (sanitizer_judge.is_on()) SanitizerJudge::Acquire(MailboxOf(op.owner));
   }
   return entry.block;
 }
 
 [[gnu::always_inline]] bool AllocatorClient::Allocate(const Op& op) {
   const bool is_full = Self().held() == Ledger::kMaxHeld;
-  if (!Ready() || (is_full && can_release())) return false;
+  if (!EnsureAttached() || (is_full && can_release())) return false;
   const MallocBlock block = Obtain(op);
   if (block.empty()) return false;
-  // With no room to keep it, the call has still been made and its block vetted.
-  is_full ? held::Remove(AddressOf(block.address), block.extent()) : Keep(block);
+  // With no room to keep it, the call has still been made and its block checked.
+  is_full ? held::Remove(AddressOf(block.address), block.extent()) : AddToLedger(block);
   return !is_full;
 }
 
 [[gnu::always_inline]] inline bool AllocatorClient::Release(const Op& op) {
   if (!can_release()) return false;
-  const MallocBlock block = Take(op);
+  const MallocBlock block = TakeFromLedger(op);
   if (!block.empty()) GiveBack(block);
   return !block.empty();
 }
@@ -155,10 +157,10 @@ void AllocatorClient::DestroyAll() {
       return op.kind == Op::Kind::kAllocate || allocated || released;
     }
     case Op::Kind::kAttach:
-      Ready();
+      EnsureAttached();
       return false;
     case Op::Kind::kDetach:
-      Ready();
+      EnsureAttached();
       DetachIfAttached();
       return true;
     case Op::Kind::kExit:
@@ -177,8 +179,8 @@ void AllocatorClient::DestroyAll() {
 }
 
 [[gnu::always_inline]] inline void AllocatorClient::Perform(const Op& op) {
-  Allowance allowance(work_per_op_);
-  for (std::uint32_t done = 0; done < op.count && Ledger::Get().is_created && allowance.CoversAnotherCall(); ++done) {
+  WorkLimit limit(work_per_op_);
+  for (std::uint32_t done = 0; done < op.count && Ledger::Get().is_created && limit.CoversAnotherCall(); ++done) {
     if (observer_) observer_(op);
     if (!PerformOnce(op)) return;
   }
@@ -186,10 +188,10 @@ void AllocatorClient::DestroyAll() {
 
 void AllocatorClient::PerformAll(std::span<const Op> ops) {
   for (const Op& op : ops) {
-    scheduler.Play(op.thread);
+    scheduler.ActAs(op.thread);
     Perform(op);
   }
-  scheduler.Play(kMainThread);
+  scheduler.ActAs(kMainThread);
 }
 
 void AllocatorClient::Prepare(const Program& program) {
@@ -198,7 +200,7 @@ void AllocatorClient::Prepare(const Program& program) {
   PerformAll(program.before);
 }
 
-ThreadSet AllocatorClient::Deal(const Program& program) {
+ThreadSet AllocatorClient::AssignThreads(const Program& program) {
   ThreadSet threads = 0;
   for (std::vector<Op>& ops : own_ops_) ops.clear();
   for (const Op& op : program.concurrent) {
@@ -225,9 +227,9 @@ void AllocatorClient::Drain(std::uint64_t bytes) {
   });
   AsEachThread([&] { Exit(); });
   event_log.Remark("all is released; a new thread allocates until it gets null");
-  scheduler.Play(0);
-  for (Allowance allowance(kWorkPerDrain); Allocate({.bytes = bytes}); ++drained_) {
-    if (allowance.CoversAnotherCall()) continue;
+  scheduler.ActAs(0);
+  for (WorkLimit limit(kWorkPerDrain); Allocate({.bytes = bytes}); ++drained_) {
+    if (limit.CoversAnotherCall()) continue;
     drained_ = kUndrained;
     return;
   }

@@ -21,7 +21,7 @@ class AllocatorClient : public Client {
 
   void Load() override { subject_.Initialise(); }
   void Prepare(const Program& program) override;
-  ThreadSet Deal(const Program& program) override;
+  ThreadSet AssignThreads(const Program& program) override;
   void RunThread() override;
   bool HasEnding(const Program& program) const override;
   void End(const Program& program) override;
@@ -44,13 +44,13 @@ class AllocatorClient : public Client {
   };
 
  protected:
-  // What differs between the two kinds. The running thread has begun, except in Create and Destroy.
+  // What differs between a plugin and a malloc. The running thread has begun, except in Create and Destroy.
   virtual bool Create() { return true; }
   virtual void Destroy() {}
   // Returns the thread's handle, or null if the allocator refuses the thread.
   virtual void* Attach() = 0;
   virtual void Detach() {}
-  // Returns an empty block for null. Any other has been through Hold.
+  // Calls the allocator. Returns an empty block for null, and otherwise one that has been passed to Hold.
   virtual MallocBlock Obtain(const Op& op) = 0;
   virtual void GiveBack(const MallocBlock& block) = 0;
   // Does an operation that only this kind knows. Returns whether repeating it could do more.
@@ -60,17 +60,17 @@ class AllocatorClient : public Client {
   static Ledger::Thread& Self() { return Ledger::Get().threads[scheduler.self().thread]; }
 
   // Starts and attaches the running thread, if need be. Returns false if it is refused.
-  [[gnu::always_inline]] bool Ready() { return Self().handle != nullptr || Start(); }
+  [[gnu::always_inline]] bool EnsureAttached() { return Self().handle != nullptr || Start(); }
   // Ends the running thread. `late` is as for EndThread.
   void Exit(void (*late)(void*) = nullptr);
   bool Allocate(const Op& op);
   // Takes one of the owner's blocks out of the ledger. Returns an empty block if it has none.
-  MallocBlock Take(const Op& op);
-  void Keep(const MallocBlock& block);
+  MallocBlock TakeFromLedger(const Op& op);
+  void AddToLedger(const MallocBlock& block);
   void PerformAll(std::span<const Op> ops);
 
   // The scheduling point between two calls. A fiber needs none before its first.
-  [[gnu::always_inline]] void Pause() {
+  [[gnu::always_inline]] void ArriveBetweenCalls() {
     Fiber& self = scheduler.self();
     if (std::exchange(paused_after_[self.index], self.calls) != self.calls) scheduler.Arrive(kCallSite);
     self.previous_site = kCallSite;
@@ -111,7 +111,8 @@ class AllocatorClient : public Client {
   void BeginFiber();
 
   const std::uint64_t work_per_op_;
-  std::array<std::uint64_t, kThreads> paused_after_{};  // By fiber: its count of calls at its latest pause.
+  std::array<std::uint64_t, kThreads>
+      paused_after_{};  // By fiber: its count of calls at its latest ArriveBetweenCalls.
   std::array<std::vector<Op>, kClientThreads> own_ops_;
   std::function<void(const Op&)> observer_;
   std::uint32_t drained_ = 0;

@@ -8,17 +8,17 @@ namespace heaphammer::check {
 namespace {
 
 constexpr std::uint32_t kLongestCount = 5000;
-constexpr std::uint32_t kLongestMarathon = 1U << 21;
+constexpr std::uint32_t kLongestVeryLongCount = 1U << 21;
 constexpr std::uint64_t kCostPerCount = 256;
 
 }  // namespace
 
-Generator::Generator(Examiner& examiner, const Image& image, const Profile& profile, Random& random)
-    : examiner_(examiner), profile_(profile), random_(random), has_region_(image.kind == SubjectKind::kPlugin) {
+Generator::Generator(AllocatorExecution& execution, const Image& image, const Profile& profile, Random& random)
+    : execution_(execution), profile_(profile), random_(random), has_region_(image.kind == SubjectKind::kPlugin) {
   // Where counters wrap, and where the plugin's own thresholds lie.
   counts_ = {16, 32, 64, 128, 256, 256, 256, 512, 1024, 4096, 1U << 15, 1U << 16, 1U << 16};
   for (const std::uint64_t constant : image.constants) {
-    if (constant >= 4 && constant <= kLongestMarathon) counts_.push_back(static_cast<std::uint32_t>(constant));
+    if (constant >= 4 && constant <= kLongestVeryLongCount) counts_.push_back(static_cast<std::uint32_t>(constant));
   }
 }
 
@@ -43,7 +43,7 @@ Profile::Size Generator::PickSize() {
   }
 }
 
-std::uint64_t Generator::PickBytes() { return random_.OneIn(2) ? palette_.front() : random_.Among(palette_); }
+std::uint64_t Generator::PickBytes() { return random_.OneIn(2) ? sizes_.front() : random_.Among(sizes_); }
 
 std::uint8_t Generator::PickThread() { return static_cast<std::uint8_t>(random_.Below(threads_)); }
 
@@ -66,7 +66,7 @@ Program Generator::Start(Profile::Size size, bool one_size) {
   threads_ = random_.Among<std::uint8_t>({2, 2, 2, 3, 3, 4});
 
   variant_ = static_cast<std::uint16_t>(random_.Next());
-  palette_ = {size.bytes};
+  sizes_ = {size.bytes};
   for (std::uint64_t more = one_size ? 0 : random_.Between(1, 3); more > 0; --more) {
     const std::uint64_t near = AlignUp(random_.Between(1, size.bytes * 2), 8);
     const std::uint64_t share = has_region_ || random_.OneIn(8)
@@ -75,8 +75,8 @@ Program Generator::Start(Profile::Size size, bool one_size) {
     const std::uint64_t huge = random_.OneIn(3) && !profile_.fails_huge_sizes ? random_.Among(HugeSizes(size.bytes))
                                : has_region_                                  ? program.region_bytes
                                              : kMaxRegionBytes >> random_.Between(3, 9);
-    palette_.push_back(random_.Among({profile_.sizes.front().bytes, PickSize().bytes, PickSize().bytes,
-                                      PickSize().bytes, near, near, size.bytes * 2, share, huge}));
+    sizes_.push_back(random_.Among({profile_.sizes.front().bytes, PickSize().bytes, PickSize().bytes, PickSize().bytes,
+                                    near, near, size.bytes * 2, share, huge}));
   }
   return program;
 }
@@ -97,8 +97,9 @@ Program Generator::StartWithRoomFor(std::uint32_t blocks) {
 // Grows with the work done so far, so that no one program takes most of a short search. Under ThreadSanitizer the
 // longest would take seconds.
 std::uint32_t Generator::FarthestCount() {
-  const std::uint32_t most = !judge.is_on() && has_region_ && random_.OneIn(3) ? kLongestMarathon : 1U << 16;
-  return static_cast<std::uint32_t>(std::min<std::uint64_t>(most, examiner_.cost() / kCostPerCount));
+  const std::uint32_t most =
+      !sanitizer_judge.is_on() && has_region_ && random_.OneIn(3) ? kLongestVeryLongCount : 1U << 16;
+  return static_cast<std::uint32_t>(std::min<std::uint64_t>(most, execution_.cost() / kCostPerCount));
 }
 
 Op Generator::MakeOp(std::uint8_t thread) {
@@ -130,7 +131,7 @@ Op Generator::MakeLongOp(std::uint8_t thread, std::uint32_t count) {
 
 void Generator::AddHistory(Program& program) {
   std::vector<Op>& ops = program.before;
-  const std::uint64_t bytes = palette_.front();
+  const std::uint64_t bytes = sizes_.front();
   const auto few = [&](unsigned bits) { return static_cast<std::uint32_t>(random_.Scaled(bits)); };
   switch (random_.Below(8)) {
     case 0:
@@ -138,7 +139,7 @@ void Generator::AddHistory(Program& program) {
     case 1:
     case 2:
       if (has_region_ && (program.region_bytes / bytes < kLongestCount || random_.OneIn(8))) {  // Nearly or quite full.
-        const std::uint32_t capacity = examiner_.Capacity(program.region_bytes, program.skew_pages, bytes);
+        const std::uint32_t capacity = execution_.Capacity(program.region_bytes, program.skew_pages, bytes);
         const auto count = static_cast<std::uint32_t>(Excess(capacity, random_.Below(4)));
         ops.push_back({kAllocate, PickThread(), bytes, count});
         break;
@@ -174,14 +175,14 @@ void Generator::AddThreads(Program& program, std::uint64_t most_ops) {
 }
 
 // Damage to a free list shows only when the blocks on it are handed out.
-void Generator::AddAftermath(Program& program) {
+void Generator::AddClosingCalls(Program& program) {
   if (profile_.can_release && random_.OneIn(3)) {
     for (std::uint8_t thread = 0; thread < threads_; ++thread) {
       program.after.push_back({kRelease, thread, 0, static_cast<std::uint32_t>(random_.Scaled(3)), thread});
     }
   }
   const auto count = static_cast<std::uint32_t>(random_.OneIn(6) ? 200 : random_.Between(2, 8));
-  for (const std::uint64_t bytes : palette_) program.after.push_back({kFill, PickThread(), bytes, count});
+  for (const std::uint64_t bytes : sizes_) program.after.push_back({kFill, PickThread(), bytes, count});
 }
 
 Program Generator::ThreeByTwo() {
@@ -210,7 +211,7 @@ Program Generator::Tiny() {
   AddHistory(program);
   AddThreads(program, 5 - threads_);
   for (Op& op : program.concurrent) op.count = 1;
-  program.after.push_back({kFill, PickThread(), palette_.front(), 3});
+  program.after.push_back({kFill, PickThread(), sizes_.front(), 3});
   return program;
 }
 
@@ -218,7 +219,7 @@ Program Generator::Small() {
   Program program = Start();
   AddHistory(program);
   AddThreads(program, random_.Among<std::uint64_t>({2, 3, 5, 5, 12}));
-  AddAftermath(program);
+  AddClosingCalls(program);
   return program;
 }
 
@@ -229,29 +230,29 @@ Program Generator::InLargeRegion() {
   program.ending = Program::Ending::kNothing;
   program.before.push_back({kAllocate, PickThread(), PickBytes(), static_cast<std::uint32_t>(random_.Below(4))});
   AddThreads(program, 4);
-  AddAftermath(program);
+  AddClosingCalls(program);
   return program;
 }
 
 // Runs the history, and picks a repeat of an operation that is the first to reach some site.
-std::optional<Generator::Brink> Generator::FindBrink(const Program& program) {
-  std::vector<Brink> firsts;
+std::optional<Generator::SlowPath> Generator::FindSlowPath(const Program& program) {
+  std::vector<SlowPath> firsts;
   {
-    Brink place;
+    SlowPath place;
     const Op* previous = nullptr;
-    const AllocatorClient::Observation observation(examiner_.client, [&](const Op& op) {
+    const AllocatorClient::Observation observation(execution_.client, [&](const Op& op) {
       if (previous != nullptr && !site_coverage.visited.empty()) firsts.push_back(place);
       site_coverage.visited.clear();
       if (&op != previous && random_.OneIn(4)) site_coverage.StartVisit();
-      place = {&op - examiner_.program().before.data(), std::exchange(previous, &op) == &op ? place.second + 1 : 0};
+      place = {&op - execution_.program().before.data(), std::exchange(previous, &op) == &op ? place.second + 1 : 0};
     });
-    examiner_.Open(program);
+    execution_.Open(program);
   }
   if (firsts.empty()) return std::nullopt;
   return std::max(random_.Among(firsts), random_.Among(firsts));
 }
 
-Program Generator::AtTheBrink(bool far) {
+Program Generator::BeforeSlowPath(bool far) {
   const std::uint32_t longest = far ? PickCount(kLongestCount, FarthestCount()) : PickCount(4, kLongestCount);
   Program program = random_.OneIn(2) ? Start() : StartWithRoomFor(longest);
   AddHistory(program);
@@ -260,9 +261,9 @@ Program Generator::AtTheBrink(bool far) {
     program.before.push_back(MakeLongOp(PickThread(), PickCount(4, std::min(longest, kLongestCount))));
   }
 
-  const std::optional<Brink> brink = FindBrink(program);
-  if (!brink) return Small();
-  const auto [index, repeats] = *brink;
+  const std::optional<SlowPath> slow_path = FindSlowPath(program);
+  if (!slow_path) return Small();
+  const auto [index, repeats] = *slow_path;
   program.before.resize(index + 1);
   Op decisive = program.before.back();
   const auto early = static_cast<std::uint32_t>(std::min<std::uint64_t>(repeats, random_.Below(3)));
@@ -281,13 +282,13 @@ Program Generator::AtTheBrink(bool far) {
   } else {
     AddThreads(program, 2);
   }
-  if (has_region_ && profile_.can_release && palette_.size() == 1 && program.region_bytes / palette_.front() < 512 &&
+  if (has_region_ && profile_.can_release && sizes_.size() == 1 && program.region_bytes / sizes_.front() < 512 &&
       random_.OneIn(2)) {
     std::erase_if(program.before, [](const Op& op) { return op.kind == kRecreate; });
     program.ending = Program::Ending::kDrain;
-    program.drain_bytes = palette_.front();
+    program.drain_bytes = sizes_.front();
   }
-  AddAftermath(program);
+  AddClosingCalls(program);
   return program;
 }
 
@@ -311,7 +312,7 @@ Program Generator::Draining() {
 Program Generator::Serial() {
   Program program = Start();
   if (random_.OneIn(3)) threads_ = 1;
-  if (random_.OneIn(3)) std::generate_n(std::back_inserter(palette_), 8, [&] { return PickSize().bytes; });
+  if (random_.OneIn(3)) std::generate_n(std::back_inserter(sizes_), 8, [&] { return PickSize().bytes; });
   const std::uint64_t ops = random_.Scaled(9) + 2;
   for (std::uint64_t index = 0; index < ops; ++index) {
     Op op = random_.Below(ops) < 3 ? MakeLongOp(PickThread(), PickCount(4, kLongestCount)) : MakeOp(PickThread());
@@ -319,7 +320,7 @@ Program Generator::Serial() {
     if (random_.OneIn(ops * 8)) op = {kRecreate};
     program.before.push_back(op);
   }
-  AddAftermath(program);
+  AddClosingCalls(program);
   return program;
 }
 
@@ -333,21 +334,21 @@ Program Generator::WithLongThreads(std::uint32_t least, std::uint32_t most) {
     if (thread == 0 || random_.OneIn(2)) program.concurrent.push_back(MakeLongOp(thread, count));
     if (random_.OneIn(3)) program.concurrent.push_back(MakeOp(thread));
   }
-  AddAftermath(program);
+  AddClosingCalls(program);
   return program;
 }
 
 Program Generator::Long() { return WithLongThreads(16, random_.OneIn(3) ? kLongestCount : 600); }
 
-Program Generator::Marathon() { return WithLongThreads(kLongestCount, FarthestCount()); }
+Program Generator::VeryLong() { return WithLongThreads(kLongestCount, FarthestCount()); }
 
-Program Generator::Rivals(bool far) {
+Program Generator::Symmetric(bool far) {
   const std::uint32_t count = 8 + (far ? PickCount(kLongestCount, FarthestCount()) : PickCount(256, kLongestCount));
   Program program = random_.OneIn(4) ? Start() : StartWithRoomFor(count);
   const bool releases = profile_.can_release && !random_.OneIn(3);
   const bool churns = releases && random_.OneIn(2);
   for (const std::uint8_t thread : {0, 1}) {
-    program.concurrent.push_back({churns ? kChurn : kAllocate, thread, palette_.front(), count, thread});
+    program.concurrent.push_back({churns ? kChurn : kAllocate, thread, sizes_.front(), count, thread});
     if (releases && !churns) program.concurrent.push_back({kRelease, thread, 0, count, thread});
   }
   return program;
@@ -358,12 +359,12 @@ Program Generator::Starving() {
   Program program = StartWithRoomFor(count);
   AddHistory(program);
   const bool churns = profile_.can_release && random_.OneIn(2);
-  program.concurrent = {{churns ? kChurn : kAllocate, 0, palette_.front(), count}};
+  program.concurrent = {{churns ? kChurn : kAllocate, 0, sizes_.front(), count}};
   for (std::uint8_t thread = 1; thread < threads_; ++thread) {
     program.before.push_back({kAttach, thread});
-    program.concurrent.push_back(random_.OneIn(2) ? MakeOp(thread) : Op{kAllocate, thread, palette_.front()});
+    program.concurrent.push_back(random_.OneIn(2) ? MakeOp(thread) : Op{kAllocate, thread, sizes_.front()});
   }
-  AddAftermath(program);
+  AddClosingCalls(program);
   return program;
 }
 
@@ -383,7 +384,7 @@ Program Generator::BeforeWrapping() {
 }
 
 std::vector<Op> Generator::Wrapping(std::uint32_t calls) {
-  const std::uint64_t bytes = palette_.front();
+  const std::uint64_t bytes = sizes_.front();
   // A burst gets through a thread's cache to whatever is shared.
   const auto burst = static_cast<std::uint32_t>(random_.OneIn(5) ? random_.Scaled(7) : 1);
   std::vector<Op> ops = {{random_.OneIn(5) ? kRelease : kAllocate, 0, bytes}};
@@ -407,10 +408,10 @@ std::vector<Op> Generator::Wrapping(std::uint32_t calls) {
 
 Program Generator::Mutate(Program program) {
   const bool one_size = program.ending == Program::Ending::kDrain;
-  palette_ = {one_size ? program.drain_bytes : PickSize().bytes};
+  sizes_ = {one_size ? program.drain_bytes : PickSize().bytes};
   threads_ = 2;
   for (const Op& op : program.concurrent) {
-    if (op.bytes != 0 && op.kind <= kExit) palette_.insert(palette_.begin(), op.bytes);
+    if (op.bytes != 0 && op.kind <= kExit) sizes_.insert(sizes_.begin(), op.bytes);
     threads_ = std::max<std::uint8_t>(threads_, op.thread + 1);
   }
   if (random_.OneIn(4)) threads_ = std::min<std::uint8_t>(threads_ + 1, kClientThreads);

@@ -1,14 +1,14 @@
-// Invents programs from what the probe has learnt.
+// Generates client programs from what the probe has learnt. Each public method makes one family of them.
 #pragma once
 
-#include "harness/check/clients/examiner.h"
+#include "harness/check/clients/allocator_execution.h"
 
 namespace heaphammer::check {
 
 class Generator {
  public:
   // The profile has at least one size. Some programs are made by running others, so making one can throw a Finding.
-  Generator(Examiner& examiner, const Image& image, const Profile& profile, Random& random);
+  Generator(AllocatorExecution& execution, const Image& image, const Profile& profile, Random& random);
 
   Program ThreeByTwo();
   // Two or three threads with an operation or two each, small enough to enumerate.
@@ -18,16 +18,16 @@ class Generator {
   // The same in a region as large as `run` gives.
   Program InLargeRegion();
   // The threads start just where a long history first takes some path: a refill, a flush, running out.
-  Program AtTheBrink(bool far);
+  Program BeforeSlowPath(bool far);
   // One size, and the leak rule at the end.
   Program Draining();
   // One call at a time, with many sizes.
   Program Serial();
-  // Some threads do a little while others do hundreds of operations; or, in a marathon, up to millions.
+  // Some threads do a little while others do hundreds of operations, or in VeryLong up to millions.
   Program Long();
-  Program Marathon();
-  // Threads 0 and 1 do the same, often enough to reach what happens only now and then.
-  Program Rivals(bool far);
+  Program VeryLong();
+  // Threads 0 and 1 make the same long run of calls, which takes both through the paths that are seldom taken.
+  Program Symmetric(bool far);
   // Thread 0 makes many calls, and each of the others one or two.
   Program Starving();
   Program Mutate(Program program);
@@ -53,12 +53,12 @@ class Generator {
  private:
   using enum Op::Kind;
 
-  // The index of an operation of the history, and how many of its repeats come first.
-  using Brink = std::pair<std::size_t, std::uint32_t>;
+  // Where a history first enters some path: the index of the operation, and how many of its repeats come before.
+  using SlowPath = std::pair<std::size_t, std::uint32_t>;
 
-  std::optional<Brink> FindBrink(const Program& program);
+  std::optional<SlowPath> FindSlowPath(const Program& program);
   // For a history of one allocating operation: how many blocks, if several, come before some slow path.
-  std::optional<std::uint32_t> BlocksAtBrink(const Program& program);
+  std::optional<std::uint32_t> BlocksBeforeSlowPath(const Program& program);
   Program Start(Profile::Size size, bool one_size);
   Program Start();
   Program StartWithRoomFor(std::uint32_t blocks);
@@ -73,17 +73,17 @@ class Generator {
   Op MakeLongOp(std::uint8_t thread, std::uint32_t count);
   void AddHistory(Program& program);
   void AddThreads(Program& program, std::uint64_t most_ops);
-  void AddAftermath(Program& program);
+  void AddClosingCalls(Program& program);
   Program WithLongThreads(std::uint32_t least, std::uint32_t most);
 
-  Examiner& examiner_;
+  AllocatorExecution& execution_;
   const Profile& profile_;
   Random& random_;
   const bool has_region_;  // For a malloc, a program's region only guides its sizes and counts.
   std::vector<std::uint32_t> counts_;
 
-  // Of the program being made.
-  std::vector<std::uint64_t> palette_;  // The first is its main size.
+  // These describe the program that is being made.
+  std::vector<std::uint64_t> sizes_;  // The sizes that it asks for. The first is the commonest.
   std::uint8_t threads_ = 0;
   std::uint16_t variant_ = 0;
 };

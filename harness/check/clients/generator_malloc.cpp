@@ -15,7 +15,13 @@ constexpr std::uint64_t kLargestVariedBytes = 2 * kMiB;
 void Generator::Vary(Op& op) {
   if (op.kind == kDetach) {
     op.kind = random_.Among({kExit, kExit, kLateExit, kWait, kWait, kRefusePages});
-    op.bytes = op.kind == kWait ? random_.Scaled(16) : op.kind == kRefusePages ? random_.Scaled(3) : PickBytes();
+    if (op.kind == kWait) {
+      op.wait_ms = static_cast<std::uint32_t>(random_.Scaled(16));
+    } else if (op.kind == kRefusePages) {
+      op.refusals = static_cast<std::uint8_t>(random_.Scaled(3));
+    } else {
+      op.bytes = PickBytes();
+    }
     return;
   }
   if (op.kind == kRelease && random_.OneIn(8))
@@ -35,7 +41,7 @@ Program Generator::Handover() {
   const auto few = [&] { return static_cast<std::uint32_t>(random_.Scaled(2)); };
   const auto pick = [&] { return random_.Among({Op::Pick::kNewest, Op::Pick::kOldest, Op::Pick::kScattered}); };
   program.before = {{kAllocate, 0, size.bytes, count, 0, pick(), random_.OneIn(4) ? variant_ : std::uint16_t{0}}};
-  if (const std::optional<std::uint32_t> full = random_.OneIn(3) ? std::nullopt : BlocksAtBrink(program)) {
+  if (const std::optional<std::uint32_t> full = random_.OneIn(3) ? std::nullopt : BlocksBeforeSlowPath(program)) {
     program.before.front().count = count = *full - random_.Among({0, 0, 1});
   }
   // The threads then take the last blocks, which is when a page changes hands or is given back.
@@ -71,9 +77,9 @@ Program Generator::Handover() {
   return program;
 }
 
-std::optional<std::uint32_t> Generator::BlocksAtBrink(const Program& program) {
-  const std::optional<Brink> brink = FindBrink(program);
-  return brink && brink->second > 1 ? std::optional(brink->second) : std::nullopt;
+std::optional<std::uint32_t> Generator::BlocksBeforeSlowPath(const Program& program) {
+  const std::optional<SlowPath> slow_path = FindSlowPath(program);
+  return slow_path && slow_path->second > 1 ? std::optional(slow_path->second) : std::nullopt;
 }
 
 Program Generator::Emptying() {
@@ -82,7 +88,7 @@ Program Generator::Emptying() {
   program.ending = Program::Ending::kNothing;
   program.before = {
       {kAllocate, 0, size.bytes, static_cast<std::uint32_t>(std::clamp<std::uint64_t>(kMiB / size.bytes, 8, 1024))}};
-  const std::uint32_t count = BlocksAtBrink(program).value_or(4);
+  const std::uint32_t count = BlocksBeforeSlowPath(program).value_or(4);
   // One block more retires the page, and the threads free one of its last blocks each.
   program.before.front().count = count + 1;
   program.before.push_back({kRelease, 0, 0, static_cast<std::uint32_t>(Excess(count, threads_)), 0, Op::Pick::kOldest});
@@ -100,7 +106,7 @@ Program Generator::Emptying() {
 Program Generator::Storm() {
   Program program = Start(PickSize(), /*one_size=*/true);
   threads_ = random_.Among<std::uint8_t>({3, 4, 4});
-  const std::uint64_t bytes = palette_.front();
+  const std::uint64_t bytes = sizes_.front();
   // Threads that were alive together and have ended leave several heaps for the next ones to take over.
   const auto gone = static_cast<std::uint8_t>(random_.Between(0, kClientThreads));
   for (const Op::Kind kind : {kAllocate, kExit}) {
@@ -131,13 +137,13 @@ Program Generator::Forking() {
   Program program = random_.OneIn(2) ? Small() : Handover();
   std::vector<Op>& ops = program.concurrent;
   const std::uint8_t thread = PickThread();
-  ops.insert(random_.OneIn(2) ? ops.begin() : ops.end(), Op{kFork, thread, random_.OneIn(4) ? 1U : 0U});
+  ops.insert(random_.OneIn(2) ? ops.begin() : ops.end(), Op{random_.OneIn(4) ? kForkAsParent : kFork, thread});
   // The child needs what the other threads were using.
   for (const Op& op : std::vector(ops)) {
     if (op.kind <= kChurn)
       ops.push_back({op.kind, thread, op.bytes, std::min(op.count, 300U), op.owner, op.pick, op.variant});
   }
-  for (const std::uint64_t bytes : palette_) ops.push_back({kChurn, thread, bytes, 1, thread});
+  for (const std::uint64_t bytes : sizes_) ops.push_back({kChurn, thread, bytes, 1, thread});
   return program;
 }
 
@@ -149,7 +155,7 @@ Program Generator::Steady() {
   const std::uint8_t consumer = random_.OneIn(4) ? 0 : 1;
   program.after = {
       {kAllocate, 0, size.bytes, count, 0, Op::Pick::kOldest, random_.OneIn(3) ? variant_ : std::uint16_t{0}},
-      {kWait, 0, 1},
+      {.kind = kWait, .wait_ms = 1},
       {kRelease, consumer, 0, count, 0, Op::Pick::kOldest}};
   if (random_.OneIn(3)) program.after.insert(program.after.begin() + 1 + 2 * random_.OneIn(2), Op{kExit, 0});
   if (random_.OneIn(4))

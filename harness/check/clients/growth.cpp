@@ -9,8 +9,8 @@
 namespace heaphammer::check {
 namespace {
 
-// No cache or quarantine is taken to go on filling for this many calls, or for this volume. Where rounds are dear, as
-// when each has a thread of its own, it is this much work, in at least so many rounds.
+// Growth is a leak once it has lasted for this many calls or this many bytes, by when any cache or quarantine should be
+// full. Where rounds are costly, as when each starts a thread, the bound is this much work in at least so many rounds.
 constexpr std::uint64_t kCallsToLevelOff = 1 << 20;
 constexpr std::uint64_t kBytesToLevelOff = 4 * kGiB;
 constexpr std::uint64_t kWorkToLevelOff = 10'000'000;
@@ -55,16 +55,16 @@ std::optional<std::string> FindGrowth(const std::function<void()>& round, std::u
     steady_doublings = is_steady ? steady_doublings + 1 : 0;
     flat_doublings = is_steady || growth > earlier_growth ? 0 : flat_doublings + 1;
 
-    const bool is_dear = machine.work() - first_work >= kWorkToLevelOff;
+    const bool is_costly = machine.work() - first_work >= kWorkToLevelOff;
     const bool is_long = scheduler.self().calls - first_call >= kCallsToLevelOff ||
-                         (is_dear && rounds >= kRoundsToLevelOff) ||
+                         (is_costly && rounds >= kRoundsToLevelOff) ||
                          (rounds >= 256 && rounds * bytes_per_round >= kBytesToLevelOff);
     if (is_long && steady_doublings >= 4) {
       return fmt::format(
           "memory keeps growing: by {} cache lines and pages from round {} to {}, and by {} from there to round {}",
           earlier_growth, rounds / 4, rounds / 2, growth, rounds);
     }
-    if (is_long || (is_dear && !is_steady)) break;
+    if (is_long || (is_costly && !is_steady)) break;
   }
   return std::nullopt;
 }

@@ -72,7 +72,7 @@ void* MallocClient::Attach() {
   Process::Thread& thread = CurrentThread();
   if (start_thread_ == nullptr || thread.is_known) return this;
   Edit(thread).is_known = true;
-  Pause();
+  ArriveBetweenCalls();
   BeginCall("pthread_create");
   AnnounceThread();
   EndCall();
@@ -103,19 +103,19 @@ MallocBlock MallocClient::Obtain(const Op& op) {
 
 bool MallocClient::Reallocate(const Op& op) {
   if (op.bytes > kMostGuardedBytes || Self().held() == Ledger::kMaxHeld) return false;
-  MallocBlock block = Take(op);
+  MallocBlock block = TakeFromLedger(op);
   if (block.empty()) return false;
   Random random(op.variant);
   if (const MallocFunctions usable = UsableFunctions(); CanReallocate(usable, block.call)) {
     block = contract_.Reallocate(block, DrawReallocation(random, usable, op.bytes));
   }
-  if (!block.empty()) Keep(block);
+  if (!block.empty()) AddToLedger(block);
   return true;
 }
 
 void MallocClient::Fork(bool goes_on_as_child) {
-  if (!machine.is_concurrent() || !Ready()) return;
-  Pause();
+  if (!machine.is_concurrent() || !EnsureAttached()) return;
+  ArriveBetweenCalls();
   BeginCall("fork");
   ForkProcess(goes_on_as_child);
   EndCall();
@@ -127,8 +127,8 @@ bool MallocClient::PerformOther(const Op& op) {
     case Op::Kind::kReallocate:
       return Reallocate(op);
     case Op::Kind::kEdgeCase:
-      if (!Ready() || process.has_refused) return false;
-      op.bytes < edge_cases_.size() ? TryEdgeCase(contract_, edge_cases_[op.bytes]) : contract_.PassNull();
+      if (!EnsureAttached() || process.has_refused) return false;
+      op.edge_case < edge_cases_.size() ? TryEdgeCase(contract_, edge_cases_[op.edge_case]) : contract_.PassNull();
       return false;
     case Op::Kind::kLateExit:
       if (!Allocate(op)) return false;
@@ -139,18 +139,20 @@ bool MallocClient::PerformOther(const Op& op) {
       });
       return true;
     case Op::Kind::kWait:
-      process.PassTime(op.bytes * 1'000'000);
-      if (event_log.is_on) event_log.Append({Event::Kind::kRemark}, fmt::format("{} ms pass", op.bytes));
+      process.PassTime(std::uint64_t{op.wait_ms} * 1'000'000);
+      if (event_log.is_on) event_log.Append({Event::Kind::kRemark}, fmt::format("{} ms pass", op.wait_ms));
       return true;
     case Op::Kind::kRefusePages:
-      Edit(process.refusals) = op.bytes;
+      Edit(process.refusals) = op.refusals;
       Edit(process.has_refused) = true;
       if (event_log.is_on) {
-        event_log.Append({Event::Kind::kRemark}, fmt::format("the kernel will refuse {} requests for pages", op.bytes));
+        event_log.Append({Event::Kind::kRemark},
+                         fmt::format("the kernel will refuse {} requests for pages", op.refusals));
       }
       return false;
+    case Op::Kind::kForkAsParent:
     case Op::Kind::kFork:
-      Fork(/*goes_on_as_child=*/op.bytes == 0);
+      Fork(/*goes_on_as_child=*/op.kind == Op::Kind::kFork);
       return false;
     default:
       Die("an operation that a malloc's client does not know");
@@ -164,14 +166,14 @@ void MallocClient::EndOther(const Program& program) {
   event_log.Remark("these calls are repeated over and over");
   Unlogged::Begin();
   std::uint64_t bytes_per_round = 0;
-  for (const Op& op : program.after) bytes_per_round += op.kind == Op::Kind::kWait ? 0 : op.bytes * op.count;
+  for (const Op& op : program.after) bytes_per_round += op.bytes * op.count;
   if (const std::optional<std::string> leak = FindGrowth([&] { PerformAll(program.after); }, bytes_per_round)) {
     scheduler.Fail({.fault = Fault::kLeak, .message = "under a steady live set, " + *leak, .call = "malloc"});
   }
 }
 
 void MallocClient::BeforeCall(const MallocCall& call, const void* block) {
-  Pause();
+  ArriveBetweenCalls();
   // NOLINTNEXTLINE(bugprone-suspicious-stringview-data-usage): each name is a whole literal.
   BeginCall(NameOf(call.function).data(), /*must_progress=*/true, [&] {
     std::string text = Describe(call);

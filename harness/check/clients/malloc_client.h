@@ -7,7 +7,8 @@
 
 namespace heaphammer::check {
 
-// Calls a malloc through the contract, and gives it the lives that real programs do.
+// Calls a malloc through the contract, and adds what real programs do around it: threads that end, forks,
+// pauses, and a kernel that refuses memory.
 class MallocClient final : public AllocatorClient, private MallocEnvironment {
  public:
   explicit MallocClient(const Subject& subject);

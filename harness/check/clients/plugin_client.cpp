@@ -51,7 +51,7 @@ void PluginClient::Destroy() {
 
 void* PluginClient::Attach() {
   if (plugin_.attach == nullptr) return Ledger::Get().allocator;
-  Pause();
+  ArriveBetweenCalls();
   BeginCall("attach");
   void* const handle = plugin_.attach(Ledger::Get().allocator);
   EndCall(true, handle);
@@ -60,7 +60,7 @@ void* PluginClient::Attach() {
 
 void PluginClient::Detach() {
   if (plugin_.detach == nullptr) return;
-  Pause();
+  ArriveBetweenCalls();
   BeginCall("detach");
   plugin_.detach(Self().handle);
   EndCall();
@@ -68,7 +68,7 @@ void PluginClient::Detach() {
 
 MallocBlock PluginClient::Obtain(const Op& op) {
   const std::uint64_t bytes = op.bytes;
-  Pause();
+  ArriveBetweenCalls();
   BeginCall("allocate", /*must_progress=*/true, [&] { return fmt::format("allocate({})", bytes); });
   void* const result = plugin_.allocate(Self().handle, bytes);
   EndCall(true, result);

@@ -14,12 +14,12 @@ constexpr std::uint64_t kLargestUsualRegionBytes = 64 * kMiB;
 // A larger region is not tried if creating an allocator there seems likely to cost more than this.
 constexpr std::uint64_t kLargeRegionCost = 30'000'000;
 // Of the sizes that are tried only for thoroughness.
-constexpr std::uint64_t kSweepCost = 15'000'000;
+constexpr std::uint64_t kEverySizeCost = 15'000'000;
 
 class Prober {
  public:
-  Prober(Examiner& examiner, const Image& image, const std::function<void(Finding)>& on_finding)
-      : examiner_(examiner), on_finding_(on_finding), has_region_(image.kind == SubjectKind::kPlugin) {
+  Prober(AllocatorExecution& execution, const Image& image, const std::function<void(Finding)>& on_finding)
+      : execution_(execution), on_finding_(on_finding), has_region_(image.kind == SubjectKind::kPlugin) {
     for (std::uint64_t bytes = 8; bytes <= 64; bytes += 8) candidates_.insert(bytes);
     for (std::uint64_t bytes = 64; bytes <= 4 * kMiB; bytes *= 2) {
       candidates_.insert({bytes - 8, bytes, bytes + 8, bytes + bytes / 2});
@@ -31,17 +31,17 @@ class Prober {
   }
 
   Profile Run() {
-    profile_.can_release = examiner_.client.can_release();
+    profile_.can_release = execution_.client.can_release();
     has_region_ ? FindRegions() : FindSizes();
     if (served_.empty()) return profile_;
     FindEdges();
-    Sweep();
+    TryEverySize();
     TryHugeSizes();
     TryNarrowCounters();
     for (const auto& [bytes, outcome] : served_) profile_.sizes.push_back({bytes, outcome.region_bytes});
     if (has_region_ && profile_.can_release) TrySerialLeaks();
     has_region_ ? FindLargeRegions() : TryEdgeCases();
-    profile_.keeps_memory_back = examiner_.keeps_memory_back;
+    profile_.keeps_memory_back = execution_.keeps_memory_back;
     return profile_;
   }
 
@@ -61,7 +61,7 @@ class Prober {
       profile_.avoids.misalignment |= finding.fault == Fault::kMisaligned;
       faulty_call_ = finding.call;
       on_finding_(std::move(finding));
-    } catch (const Abandoned&) {  // NOLINT(bugprone-empty-catch): the Examiner has taken note.
+    } catch (const Abandoned&) {  // NOLINT(bugprone-empty-catch): the AllocatorExecution has taken note.
     }
     open_bytes_ = 0;
     return false;
@@ -70,30 +70,31 @@ class Prober {
   bool Execute(Program program) {
     open_bytes_ = 0;
     program.avoids = profile_.avoids;
-    return Guard([&] { examiner_.Replay({.program = program, .excused = machine.excused()}); });
+    return Guard([&] { execution_.Replay({.program = program, .suppressed = machine.suppressed()}); });
   }
 
-  // Neighbouring blocks show a size that is rounded down, and a second helping shows one that is misfiled on release.
+  // Neighbouring blocks show a size that is rounded down, and allocating again shows one that is released to the
+  // wrong list.
   Outcome Try(std::uint64_t region_bytes, std::uint64_t bytes) {
     using enum Op::Kind;
     Outcome outcome;
     const bool ended = Guard([&] {
       if (has_region_ ? open_bytes_ != region_bytes : open_bytes_ == 0) {
         // A malloc's start-up is the same for every size, so it is done once.
-        examiner_.Open({.region_bytes = open_bytes_ = region_bytes,
-                        .before = {{kChurn, 0, 8, has_region_ ? 0U : 1U}},
-                        .avoids = profile_.avoids});
+        execution_.Open({.region_bytes = open_bytes_ = region_bytes,
+                         .before = {{kChurn, 0, 8, has_region_ ? 0U : 1U}},
+                         .avoids = profile_.avoids});
         served_before_ = Ledger::Get().served;
       }
-      examiner_.Continue(
+      execution_.Continue(
           {{kAllocate, 0, bytes, 3}, {kRelease, 0, 0, 2, 0, Op::Pick::kOldest}, {kAllocate, 0, bytes, 3}});
-      examiner_.Begin();
-      examiner_.Follow(std::array{Segment{0, 1 << 20}});
+      execution_.Begin();
+      execution_.Follow(std::array{Segment{0, 1 << 20}});
       if (Ledger::Get().served != served_before_) {
         outcome = {region_bytes, 1};
         for (const Site site : site_coverage.visited) outcome.path += Mix(site);
       }
-      examiner_.Conclude();
+      execution_.Conclude();
     });
     if (!ended || outcome.path == 0) return {};
     served_.try_emplace(bytes, outcome);
@@ -114,24 +115,24 @@ class Prober {
     for (const std::uint64_t region_bytes : {16 * kMiB, 64 * kMiB, 160 * kMiB, 512 * kMiB, kMaxRegionBytes}) {
       if (region_bytes <= tried_bytes) continue;
       if (tried_cost / (tried_bytes / kPageBytes) * (region_bytes / kPageBytes) > kLargeRegionCost) return;
-      const std::uint64_t first_cost = examiner_.cost();
+      const std::uint64_t first_cost = execution_.cost();
       if (Try(region_bytes, bytes).path != 0) profile_.large_regions.push_back(region_bytes);
       tried_bytes = region_bytes;
-      tried_cost = examiner_.cost() - first_cost;
+      tried_cost = execution_.cost() - first_cost;
     }
   }
 
   // The last number, which is no edge case's, passes null pointers.
   void TryEdgeCases() {
-    const std::vector<MallocCall>& calls = static_cast<const MallocClient&>(examiner_.client).edge_cases();
-    for (std::size_t number = 0; number <= calls.size(); ++number) {
+    const std::vector<MallocCall>& calls = static_cast<const MallocClient&>(execution_.client).edge_cases();
+    for (std::uint32_t number = 0; number <= calls.size(); ++number) {
       const bool was_misaligned = profile_.avoids.misalignment;
       const bool passed = Guard([&] {
         if (std::exchange(open_bytes_, 1) != 1)
-          examiner_.Open({.before = {{Op::Kind::kChurn, 0, 8}}, .avoids = profile_.avoids});
-        examiner_.Continue({{Op::Kind::kEdgeCase, 0, number}});
-        examiner_.Begin();
-        examiner_.Conclude();
+          execution_.Open({.before = {{Op::Kind::kChurn, 0, 8}}, .avoids = profile_.avoids});
+        execution_.Continue({{.kind = Op::Kind::kEdgeCase, .edge_case = number}});
+        execution_.Begin();
+        execution_.Conclude();
       });
       if (passed || number == calls.size() || was_misaligned != profile_.avoids.misalignment) continue;
       // The search makes only ordinary calls, so it can still use a function that fails only on others.
@@ -149,9 +150,9 @@ class Prober {
     std::uint64_t least_cost = 0;
     for (std::uint64_t region_bytes = kPageBytes; region_bytes <= kMaxRegionBytes;
          region_bytes *= region_bytes < 16 * kMiB ? 2 : 4) {
-      const std::uint64_t first_cost = examiner_.cost();
+      const std::uint64_t first_cost = execution_.cost();
       Try(region_bytes, served_.empty() ? 8 : served_.begin()->first);
-      const std::uint64_t cost = examiner_.cost() - first_cost;
+      const std::uint64_t cost = execution_.cost() - first_cost;
       if (region_bytes == kPageBytes) least_cost = cost;
       const bool is_slow = cost > kQuickCost + 2 * least_cost;
       for (const std::uint64_t bytes : candidates_) {
@@ -187,10 +188,10 @@ class Prober {
   }
 
   // Every size up to 16 KiB, in case a table of size classes has one wrong entry.
-  void Sweep() {
+  void TryEverySize() {
     const std::map<std::uint64_t, Outcome> known = served_;
-    const std::uint64_t last_cost = examiner_.cost() + kSweepCost;
-    for (std::uint64_t bytes = 8; bytes <= 16 * kKiB && examiner_.cost() < last_cost; bytes += 8) {
+    const std::uint64_t last_cost = execution_.cost() + kEverySizeCost;
+    for (std::uint64_t bytes = 8; bytes <= 16 * kKiB && execution_.cost() < last_cost; bytes += 8) {
       const auto above = known.lower_bound(bytes);
       if (above == known.end()) break;
       Try(std::min(std::max(above->second.region_bytes * 4, 128 * kKiB), profile_.quick_region_bytes), bytes);
@@ -247,7 +248,7 @@ class Prober {
     }
   }
 
-  Examiner& examiner_;
+  AllocatorExecution& execution_;
   const std::function<void(Finding)>& on_finding_;
   const bool has_region_;
   std::set<std::uint64_t> candidates_;
@@ -261,8 +262,8 @@ class Prober {
 
 }  // namespace
 
-Profile Probe(Examiner& examiner, const Image& image, const std::function<void(Finding)>& on_finding) {
-  return Prober(examiner, image, on_finding).Run();
+Profile Probe(AllocatorExecution& execution, const Image& image, const std::function<void(Finding)>& on_finding) {
+  return Prober(execution, image, on_finding).Run();
 }
 
 std::vector<std::uint64_t> HugeSizes(std::uint64_t small_bytes) {

@@ -12,7 +12,7 @@ class ProgramClient : public Client {
   explicit ProgramClient(const Subject& subject)
       : subject_(subject), main_(subject.EntryPoint<int(int, char**, char**)>("main")) {}
 
-  ThreadSet Deal(const Program& /*program*/) override { return 1U << kMainThread; }
+  ThreadSet AssignThreads(const Program& /*program*/) override { return 1U << kMainThread; }
 
   void RunThread() override {
     std::array<char, 8> name = {"program"};

@@ -1,4 +1,25 @@
-// The malloc interface as C17, POSIX, C++20 and glibc's manual state it. docs/check-binaries.md lists the rules.
+// The malloc interface as C17, POSIX, C++20 and glibc's manual state it. Where they differ, the most lenient decides.
+//
+//   Every allocation    The block overlaps no other, and keeps its contents while it is held. A size of 0 gives null or
+//                       an address of its own. A size that no address space can hold is refused.
+//   malloc, new         The block is aligned for any type that fits in it: to 16 bytes from a size of 16, to 8 from a
+//                       size of 8, and so on. The same holds for calloc, realloc and reallocarray.
+//   calloc              The block is zero, also when its memory is reused. A product that overflows is refused, as it
+//                       is by reallocarray.
+//   realloc             The contents are kept up to the smaller size. A failure leaves the old block as it was. A size
+//                       of 0 may give null or a block.
+//   aligned_alloc       The block has the alignment, as with memalign and aligned new. An invalid alignment, or a size
+//                       that is no multiple of it, may be served or refused.
+//   posix_memalign      It returns EINVAL for an invalid alignment, and ENOMEM for a lack of memory; above a page,
+//                       either will do. A failure leaves the pointer as it was, or null.
+//   valloc, pvalloc     The block starts on a page. pvalloc's block is whole pages.
+//   malloc_usable_size  It is at least the request, does not change, and is 0 for null. All those bytes can be used.
+//   free, delete        Each form gets only blocks from a function that it matches, with their size and alignment. The
+//                       plain forms accept null.
+//   new                 It never returns null, unless it is a nothrow form. Only those forms are asked for a size that
+//                       must fail.
+//
+// A breach is an overlap, a corruption or a misaligned block where one of those fits, and otherwise Fault::kContract.
 #pragma once
 
 #include "harness/check/contract/block_contents.h"

@@ -96,7 +96,8 @@ class FormCheck {
     }
     std::erase_if(found_, [](const Finding& finding) { return finding.fault == Fault::kUnmodelled; });
     std::ranges::sort(found_, {}, [](const Finding& finding) {
-      return std::tuple(std::max(finding.fault, Fault::kContract), finding.witness.excused.size(), finding.identity());
+      return std::tuple(std::max(finding.fault, Fault::kContract), finding.witness.suppressed.size(),
+                        finding.identity());
     });
     if (!request_.keep_going) {
       // Progress means nothing in an unsafe allocator, and one witness against it is enough.

@@ -46,7 +46,7 @@ inline int WithErrno(int error) {
 inline void Idle(Site site, const char* name, std::uint64_t ns = 0) {
   Process::Get().PassTime(ns);
   scheduler.Arrive(site);
-  machine.Did(name, {Touch::Kind::kReads, 0});
+  machine.RecordStep(name, {Touch::Kind::kReads, 0});
 }
 
 }  // namespace heaphammer::check

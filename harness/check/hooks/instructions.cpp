@@ -81,13 +81,13 @@ HEAPHAMMER_HOOK(volatile)(void* place, std::uint64_t bytes, Site site, std::uint
   const Address address = AddressOf(place);
   const bool is_on_own_stack =
       IsIn(Area::kStacks, address) && Scheduler::OwnerOfStack(address) == scheduler.self().index;
-  const bool is_shared = IsInSpace(address) && !machine.IsExcused(site) && !is_on_own_stack;
+  const bool is_shared = IsInSpace(address) && !machine.IsSuppressed(site) && !is_on_own_stack;
   if (is_shared) scheduler.Arrive(site);
   Access(address, bytes, is_write != 0, site);
   if (!is_shared) return;
   Word value = 0;
   std::memcpy(&value, place, std::min(bytes, sizeof value));
-  machine.Did(address, value, value);
+  machine.RecordStep(address, value, value);
 }
 
 // A library function that is not instrumented may write a small object here. That is undone, but not checked.

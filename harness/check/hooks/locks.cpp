@@ -22,8 +22,8 @@ int Owner() { return scheduler.self().thread + 1; }
 }
 
 // A count of free places: a semaphore, or a spin lock with one.
-int TakePlace(Site site, int* places, Patience patience) {
-  const int error = Await(site, places, sizeof *places, patience, [&] { return *places > 0; });
+int TakePlace(Site site, int* places, Timeout timeout) {
+  const int error = Await(site, places, sizeof *places, timeout, [&] { return *places > 0; });
   if (error != 0) return error;
   --*places;
   ReportChange("take", places);
@@ -46,18 +46,18 @@ struct SharedLock {
   int readers_clock;
 };
 
-int LockShared(Site site, SharedLock* lock, Patience patience) {
-  if (lock->writer == Owner() && patience.waits) return EDEADLK;
-  const int error = Await(site, lock, sizeof *lock, patience, [&] { return lock->writer == 0; });
+int LockShared(Site site, SharedLock* lock, Timeout timeout) {
+  if (lock->writer == Owner() && timeout.waits) return EDEADLK;
+  const int error = Await(site, lock, sizeof *lock, timeout, [&] { return lock->writer == 0; });
   if (error != 0) return error;
   ++lock->readers;
   ReportChange("lock shared", lock);
   return 0;
 }
 
-int LockExclusive(Site site, SharedLock* lock, Patience patience) {
-  if (lock->writer == Owner() && patience.waits) return EDEADLK;
-  const int error = Await(site, lock, sizeof *lock, patience, [&] { return lock->writer == 0 && lock->readers == 0; });
+int LockExclusive(Site site, SharedLock* lock, Timeout timeout) {
+  if (lock->writer == Owner() && timeout.waits) return EDEADLK;
+  const int error = Await(site, lock, sizeof *lock, timeout, [&] { return lock->writer == 0 && lock->readers == 0; });
   if (error != 0) return error;
   lock->writer = Owner();
   Acquire(&lock->readers_clock);
@@ -88,9 +88,9 @@ struct Once {
 };
 
 bool BeginOnce(Site site, Once* once) {
-  Await(site, once, sizeof *once, kForEver, [&] { return !once->running; });
+  Await(site, once, sizeof *once, kNoTimeout, [&] { return !once->running; });
   if (once->done) {
-    machine.Did("finds initialised", {Touch::Kind::kReads, AddressOf(once)});
+    machine.RecordStep("finds initialised", {Touch::Kind::kReads, AddressOf(once)});
     return false;
   }
   once->running = true;
@@ -124,17 +124,17 @@ int InitialiseMutex(pthread_mutex_t* mutex, int kind) {
 
 // A deadline is looked at only if the call would have to wait.
 template <class T>
-int TakeBy(const timespec* deadline, T* object, int (*take)(Site, T*, Patience)) {
-  if (IsValid(deadline)) return take(CallSite(), object, Patience::Until(deadline));
+int TakeBy(const timespec* deadline, T* object, int (*take)(Site, T*, Timeout)) {
+  if (IsValid(deadline)) return take(CallSite(), object, Timeout::Until(deadline));
   const int error = take(CallSite(), object, kTryOnce);
   return error == EBUSY ? EINVAL : error;
 }
 
 }  // namespace
 
-int LockMutex(Site site, pthread_mutex_t* mutex, Patience patience) {
+int LockMutex(Site site, pthread_mutex_t* mutex, Timeout timeout) {
   auto& state = mutex->__data;
-  if (state.__owner == Owner() && state.__kind == PTHREAD_MUTEX_ERRORCHECK && patience.waits) return EDEADLK;
+  if (state.__owner == Owner() && state.__kind == PTHREAD_MUTEX_ERRORCHECK && timeout.waits) return EDEADLK;
   const auto is_free = [&] {
     if (state.__owner < 0 || state.__owner > static_cast<int>(kThreads)) {
       machine.FailAt(site, "lock", Fault::kCrash,
@@ -143,8 +143,8 @@ int LockMutex(Site site, pthread_mutex_t* mutex, Patience patience) {
     return state.__owner == 0 || (state.__owner == Owner() && state.__kind == PTHREAD_MUTEX_RECURSIVE);
   };
   using enum Touch::Kind;
-  const bool insists = patience.waits && !patience.ns;
-  const int error = Await(site, mutex, sizeof *mutex, patience, is_free, insists ? kWaitsToLock : kReads);
+  const bool insists = timeout.waits && !timeout.ns;
+  const int error = Await(site, mutex, sizeof *mutex, timeout, is_free, insists ? kWaitsToLock : kReads);
   if (error != 0) return error;
   state.__owner = Owner();
   ++state.__count;
@@ -166,7 +166,7 @@ int UnlockMutex(Site site, pthread_mutex_t* mutex) {
 
 // NOLINTBEGIN(bugprone-macro-parentheses): an argument is a type.
 #define HEAPHAMMER_TAKING_STAND_INS(T, plain, trying, timed, clocked, take, result)                      \
-  HEAPHAMMER_STAND_IN(plain)(T * object) { return result(take(CallSite(), object, kForEver)); }          \
+  HEAPHAMMER_STAND_IN(plain)(T * object) { return result(take(CallSite(), object, kNoTimeout)); }        \
   HEAPHAMMER_STAND_IN(trying)(T * object) { return result(take(CallSite(), object, kTryOnce)); }         \
   HEAPHAMMER_STAND_IN(timed)(T * object, timespec * time) { return result(TakeBy(time, object, take)); } \
   HEAPHAMMER_STAND_IN(clocked)(T * object, clockid_t, timespec * time) { return result(TakeBy(time, object, take)); }
@@ -195,7 +195,7 @@ HEAPHAMMER_STAND_IN(pthread_mutex_destroy)(pthread_mutex_t* mutex) {
 HEAPHAMMER_STAND_IN(mtx_init)(pthread_mutex_t* mutex, int type) {
   return AsC11(InitialiseMutex(mutex, (type & mtx_recursive) != 0 ? PTHREAD_MUTEX_RECURSIVE : PTHREAD_MUTEX_DEFAULT));
 }
-HEAPHAMMER_STAND_IN(mtx_lock)(pthread_mutex_t* mutex) { return AsC11(LockMutex(CallSite(), mutex, kForEver)); }
+HEAPHAMMER_STAND_IN(mtx_lock)(pthread_mutex_t* mutex) { return AsC11(LockMutex(CallSite(), mutex, kNoTimeout)); }
 HEAPHAMMER_STAND_IN(mtx_trylock)(pthread_mutex_t* mutex) { return AsC11(LockMutex(CallSite(), mutex, kTryOnce)); }
 HEAPHAMMER_STAND_IN(mtx_timedlock)(pthread_mutex_t* mutex, timespec* time) {
   return AsC11(TakeBy(time, mutex, LockMutex));
@@ -208,7 +208,7 @@ HEAPHAMMER_STAND_IN(pthread_rwlock_unlock)(SharedLock* lock) { return UnlockShar
 HEAPHAMMER_CONSTANT_STAND_IN(pthread_rwlock_destroy, 0)
 
 HEAPHAMMER_STAND_IN(pthread_spin_init)(int* lock) { return (Put(lock, 1), 0); }
-HEAPHAMMER_STAND_IN(pthread_spin_lock)(int* lock) { return TakePlace(CallSite(), lock, kForEver); }
+HEAPHAMMER_STAND_IN(pthread_spin_lock)(int* lock) { return TakePlace(CallSite(), lock, kNoTimeout); }
 HEAPHAMMER_STAND_IN(pthread_spin_trylock)(int* lock) { return TakePlace(CallSite(), lock, kTryOnce); }
 HEAPHAMMER_STAND_IN(pthread_spin_unlock)(int* lock) { return GivePlace(CallSite(), lock); }
 HEAPHAMMER_CONSTANT_STAND_IN(pthread_spin_destroy, 0)
@@ -221,7 +221,7 @@ HEAPHAMMER_STAND_IN(sem_post)(int* semaphore) { return WithErrno(GivePlace(CallS
 HEAPHAMMER_STAND_IN(sem_getvalue)(int* semaphore, int* places) {
   const Site site = CallSite();
   ArriveAtObject(site, semaphore, sizeof *semaphore);
-  machine.Did("reads", {Touch::Kind::kReads, AddressOf(semaphore)});
+  machine.RecordStep("reads", {Touch::Kind::kReads, AddressOf(semaphore)});
   return (Put(places, *semaphore, site), 0);
 }
 HEAPHAMMER_CONSTANT_STAND_IN(sem_destroy, 0)

@@ -17,7 +17,7 @@ constexpr std::size_t kMachineBytes = 64 * kGiB;
 constexpr std::size_t kUserBytes = std::size_t{1} << 47;
 
 void Report(const char* name, Address address, std::size_t bytes) {
-  machine.Did(nullptr, {Touch::Kind::kChanges, BaseOf(Area::kMappingList)});
+  machine.RecordStep(nullptr, {Touch::Kind::kChanges, BaseOf(Area::kMappingList)});
   if (!event_log.is_on) return;
   event_log.Append({.kind = Event::Kind::kOther, .site = scheduler.self().site},
                    address == 0 ? fmt::format("{} of {} bytes fails", name, bytes)

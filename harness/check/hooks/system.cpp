@@ -32,7 +32,7 @@ int AskProcessor() {
   scheduler.Arrive(CallSite());
   const bool moves = chooser.Choose(ChoiceSet{1} << kFirstAlternative) != 0;
   if (moves) Edit(CurrentThread()).processor = (CurrentThread().processor + 1) % kProcessors;
-  machine.Did(moves ? "finds itself on another processor" : "asks for its processor", {Touch::Kind::kReads, 0});
+  machine.RecordStep(moves ? "finds itself on another processor" : "asks for its processor", {Touch::Kind::kReads, 0});
   return CurrentThread().processor;
 }
 

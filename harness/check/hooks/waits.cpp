@@ -16,11 +16,11 @@ namespace {
 
 int Wait(Site site, void* condition, pthread_mutex_t* mutex, const timespec* deadline = nullptr) {
   if (deadline != nullptr && !IsValid(deadline)) return EINVAL;
-  const Patience patience = deadline != nullptr ? Patience::Until(deadline) : kForEver;
+  const Timeout timeout = deadline != nullptr ? Timeout::Until(deadline) : kNoTimeout;
   if (const int error = UnlockMutex(site, mutex); error != 0) return error;
   Read(condition, 1, site);
-  const bool was_woken = SleepLightly(site, condition, patience);
-  LockMutex(site, mutex, kForEver);
+  const bool was_woken = SleepLightly(site, condition, timeout);
+  LockMutex(site, mutex, kNoTimeout);
   return was_woken ? 0 : ETIMEDOUT;
 }
 
@@ -49,20 +49,20 @@ int AwaitBarrier(Site site, Barrier* barrier) {
     ++barrier->round;
     scheduler.Wake(scheduler.WaitersFor(AddressOf(barrier)));
   } else {
-    Sleep(site, barrier, kForEver);
+    Sleep(site, barrier, kNoTimeout);
   }
   Acquire(clock);
   return is_last ? PTHREAD_BARRIER_SERIAL_THREAD : 0;
 }
 
 // Returns 0, EAGAIN or ETIMEDOUT.
-int AwaitFutex(Site site, std::uint32_t* word, std::uint32_t value, Patience patience) {
+int AwaitFutex(Site site, std::uint32_t* word, std::uint32_t value, Timeout timeout) {
   ArriveAtAtomic(site, word, sizeof *word);
   // The kernel has a full barrier here, and then sees the word's newest value.
   if (machine.is_concurrent()) memory_model.KernelBarrier(scheduler.self().index);
   const Instruction load = {Instruction::Kind::kLoad, std::memory_order_relaxed, "futex"};
   if (ExecuteSlowly(AddressOf(word), sizeof *word, load, /*may_choose=*/false).seen != value) return EAGAIN;
-  return SleepLightly(site, word, patience) ? 0 : ETIMEDOUT;
+  return SleepLightly(site, word, timeout) ? 0 : ETIMEDOUT;
 }
 
 int WakeFutex(Site site, std::uint32_t* word, unsigned most) {
@@ -73,32 +73,33 @@ int WakeFutex(Site site, std::uint32_t* word, unsigned most) {
 
 // For std::future. It returns false if the time ran out.
 bool AwaitFutexUntil(std::uint32_t* word, std::uint32_t value, bool has_deadline, const timespec& deadline) {
-  return AwaitFutex(CallSite(), word, value, has_deadline ? Patience::Until(&deadline) : kForEver) != ETIMEDOUT;
+  return AwaitFutex(CallSite(), word, value, has_deadline ? Timeout::Until(&deadline) : kNoTimeout) != ETIMEDOUT;
 }
 
 }  // namespace
 
 void ArriveAtObject(Site site, const volatile void* object, std::size_t bytes) {
   scheduler.Arrive(site);
-  Admit(AddressOf(object), bytes, /*is_write=*/true, /*changes=*/true, site);
+  PrepareAccess(AddressOf(object), bytes, /*is_write=*/true, /*changes=*/true, site);
   static_cast<void>(*static_cast<const volatile char*>(object));  // A wild pointer crashes here, as it would.
   // The object must have been made before, and must not be freed beside, this use.
-  if (!machine.IsExcused(site)) Read(object, 1, site);
+  if (!machine.IsSuppressed(site)) Read(object, 1, site);
 }
 
-bool Sleep(Site site, const volatile void* object, Patience patience) {
-  if (patience.ns) return scheduler.WaitBriefly(site, AddressOf(object));
+bool Sleep(Site site, const volatile void* object, Timeout timeout) {
+  if (timeout.ns) return scheduler.WaitBriefly(site, AddressOf(object));
   scheduler.Block(AddressOf(object));
   return true;
 }
 
-bool SleepLightly(Site site, const volatile void* object, Patience patience) {
+bool SleepLightly(Site site, const volatile void* object, Timeout timeout) {
   const Choice choice = chooser.Choose(kSpuriousEvents);
-  machine.Did(choice != 0 ? "wakes spuriously from" : "waits for", {Touch::Kind::kWrites, AddressOf(object)}, choice);
+  machine.RecordStep(choice != 0 ? "wakes spuriously from" : "waits for", {Touch::Kind::kWrites, AddressOf(object)},
+                     choice);
   if (choice != 0) return true;
-  const bool was_woken = Sleep(site, object, patience);
-  if (patience.ns) machine.Did(was_woken ? nullptr : "times out on", {Touch::Kind::kWrites, AddressOf(object)});
-  if (!was_woken) Process::Get().PassTime(*patience.ns);
+  const bool was_woken = Sleep(site, object, timeout);
+  if (timeout.ns) machine.RecordStep(was_woken ? nullptr : "times out on", {Touch::Kind::kWrites, AddressOf(object)});
+  if (!was_woken) Process::Get().PassTime(*timeout.ns);
   return was_woken;
 }
 
@@ -113,7 +114,7 @@ int Notify(const volatile void* object, unsigned most) {
       if ((place + count - first) % count >= most) woken &= ~(waiters & -waiters);
     }
   }
-  machine.Did("notifies", {woken != 0 ? Touch::Kind::kChanges : Touch::Kind::kWrites, AddressOf(object)});
+  machine.RecordStep("notifies", {woken != 0 ? Touch::Kind::kChanges : Touch::Kind::kWrites, AddressOf(object)});
   scheduler.Wake(woken);
   return std::popcount(woken);
 }
@@ -130,10 +131,10 @@ long Futex(Site site, std::uint32_t* word, int operation, std::uint32_t value, c
   if (command != FUTEX_WAIT && command != FUTEX_WAIT_BITSET)
     FailUnmodelled(site, fmt::format("futex operation {}", command));
   if (limit != nullptr && (!IsValid(limit) || limit->tv_sec < 0)) return WithErrno(EINVAL);
-  const Patience patience = limit == nullptr        ? kForEver
-                            : command == FUTEX_WAIT ? Patience{true, ToNs(*limit)}
-                                                    : Patience::Until(limit);
-  return WithErrno(AwaitFutex(site, word, value, patience));
+  const Timeout timeout = limit == nullptr        ? kNoTimeout
+                          : command == FUTEX_WAIT ? Timeout{true, ToNs(*limit)}
+                                                  : Timeout::Until(limit);
+  return WithErrno(AwaitFutex(site, word, value, timeout));
 }
 
 // Conditions have no state, only waiters. These are POSIX's, C11's and libstdc++'s.

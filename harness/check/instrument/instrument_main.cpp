@@ -51,7 +51,8 @@ void RefuseUnmodelled(const std::vector<Unmodelled>& unmodelled, const SiteTable
     throw Inconclusive(message + "Use plain code, std::atomic or the __atomic built-ins in its place.");
   }
   throw std::invalid_argument(
-      message + "Give the files that define these too, or do without them. docs/check.md lists what is modelled.");
+      message +
+      "Give the files that define these too, or do without them. docs/check-search.md lists what is modelled.");
 }
 
 Instrumented BuildImage(const InstrumentRequest& request, const std::string& path) {

@@ -17,18 +17,19 @@ constexpr llvm::StringRef kOpaqueIntrinsics =
     "x86.rdrand* x86.rdseed* x86.rdpid x86.rdpmc x86.rdpru x86.xbegin x86.xend x86.xabort x86.umwait x86.tpause "
     "x86.mwaitx x86.sse3.mwait x86.rdfsbase.32 x86.rdgsbase* x86.wrfsbase* x86.wrgsbase* readsteadycounter";
 
-// `addresses` is a vector of pointers, or one pointer to consecutive lanes. A lane that is masked off has no bytes.
-void AnnounceLanes(llvm::IntrinsicInst& call, Hooks& hooks, Access access, llvm::Type* type, llvm::Value* addresses,
-                   llvm::Value* mask) {
+// `addresses` is a vector of pointers, or one pointer to consecutive elements. Elements that are masked off get a
+// size of 0.
+void AnnounceElements(llvm::IntrinsicInst& call, Hooks& hooks, Access access, llvm::Type* type, llvm::Value* addresses,
+                      llvm::Value* mask) {
   llvm::IRBuilder<> builder(&call);
   const auto* vector = llvm::cast<llvm::FixedVectorType>(type);
   llvm::Type* element = vector->getElementType();
   llvm::Value* bytes = builder.getInt64(call.getModule()->getDataLayout().getTypeStoreSize(element));
-  for (unsigned lane = 0; lane < vector->getNumElements(); ++lane) {
-    llvm::Value* address = addresses->getType()->isVectorTy() ? builder.CreateExtractElement(addresses, lane)
-                                                              : builder.CreateConstGEP1_64(element, addresses, lane);
+  for (unsigned index = 0; index < vector->getNumElements(); ++index) {
+    llvm::Value* address = addresses->getType()->isVectorTy() ? builder.CreateExtractElement(addresses, index)
+                                                              : builder.CreateConstGEP1_64(element, addresses, index);
     hooks.Announce(call, access, address,
-                   builder.CreateSelect(builder.CreateExtractElement(mask, lane), bytes, builder.getInt64(0)));
+                   builder.CreateSelect(builder.CreateExtractElement(mask, index), bytes, builder.getInt64(0)));
   }
 }
 
@@ -49,10 +50,10 @@ void InstrumentIntrinsic(llvm::IntrinsicInst& call, Hooks& hooks) {
     }
     hooks.Announce(call, Access::kWrite, fill->getRawDest(), fill->getLength());
   } else if (MatchesAny(name, "masked.load.* masked.gather.*")) {
-    AnnounceLanes(call, hooks, Access::kRead, call.getType(), call.getArgOperand(0), call.getArgOperand(2));
+    AnnounceElements(call, hooks, Access::kRead, call.getType(), call.getArgOperand(0), call.getArgOperand(2));
   } else if (MatchesAny(name, "masked.store.* masked.scatter.*")) {
-    AnnounceLanes(call, hooks, Access::kWrite, call.getArgOperand(0)->getType(), call.getArgOperand(1),
-                  call.getArgOperand(3));
+    AnnounceElements(call, hooks, Access::kWrite, call.getArgOperand(0)->getType(), call.getArgOperand(1),
+                     call.getArgOperand(3));
   } else if (name == "x86.sse2.pause") {
     hooks.Pause(call);
     ReplaceCall(call, nullptr);

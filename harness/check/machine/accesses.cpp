@@ -64,21 +64,21 @@ Location& LocationOf(const volatile void* object) {
   return location;
 }
 
-// An excused access is left out of the race detector, and other threads may run just before it.
+// A suppressed access is left out of the race detector, and other threads may run just before it.
 void AccessUnchecked(Address address, std::size_t bytes, bool is_write, Site site) {
   scheduler.Arrive(site);
-  Admit(address, bytes, is_write, is_write, site);
+  PrepareAccess(address, bytes, is_write, is_write, site);
   LogAccess(address, bytes, is_write, site, /*blamed=*/false);
   Word value = 0;
   std::memcpy(&value, At(address), std::min(bytes, sizeof value));
-  machine.Did(address, value, value);
+  machine.RecordStep(address, value, value);
   machine.Touched({is_write ? Touch::Kind::kChanges : Touch::Kind::kReads, address, bytes});
   if (is_write) memory_model.SettleAllStores();
 }
 
 }  // namespace
 
-void Admit(Address address, std::size_t bytes, bool is_write, bool changes, Site site) {
+void PrepareAccess(Address address, std::size_t bytes, bool is_write, bool changes, Site site) {
   if (!IsInSpace(address)) {
     heaphammer_site = site;  // If the address is wild, the handler of the signal finds the place here.
     scheduler.Errno();       // The access may be to errno.
@@ -107,22 +107,22 @@ bool IsWritable(Address address) {
 
 void Access(Address address, std::size_t bytes, bool is_write, Site site) {
   if (bytes == 0) return;
-  if (machine.IsExcused(site) && site != kCallSite && IsInSpace(address))
+  if (machine.IsSuppressed(site) && site != kCallSite && IsInSpace(address))
     return AccessUnchecked(address, bytes, is_write, site);
-  Admit(address, bytes, is_write, is_write, site);
+  PrepareAccess(address, bytes, is_write, is_write, site);
   machine.CountAccesses(1 + bytes / (machine.is_concurrent() ? 16 : kCacheLineBytes));
   if (!IsInSpace(address)) return;
   LogAccess(address, bytes, is_write, site, /*blamed=*/false);
-  if (!machine.is_concurrent() || machine.IsExcused(site)) return;
+  if (!machine.is_concurrent() || machine.IsSuppressed(site)) return;
   // It needs no address, since only a race could make it matter to another thread.
   if (is_write) machine.Touched({Touch::Kind::kChanges, 0, 0});
   const Accessor access = {is_write ? AccessKind::kWrite : AccessKind::kRead, scheduler.self().index, site};
   for (Address at = address, end = address + bytes; at < end; at = AlignDown(at, kPageBytes) + kPageBytes) {
     CheckPage(memory.Find(at), at, std::min(end - at, kPageBytes - at % kPageBytes), access);
   }
-  if (!judge.is_on()) return;
-  judge.Access(address, bytes, is_write);
-  HearJudge(address, site);
+  if (!sanitizer_judge.is_on()) return;
+  sanitizer_judge.Access(address, bytes, is_write);
+  FailIfSanitizerDisagrees(address, site);
 }
 
 void GiveUpPages(Address begin, Address end, Site site) {
@@ -132,7 +132,7 @@ void GiveUpPages(Address begin, Address end, Site site) {
   }
   LogAccess(begin, end - begin, true, site, /*blamed=*/false);
   machine.CountAccesses(std::min(end - begin, held::kMaxBytes) / kPageBytes / 32);
-  if (machine.is_concurrent() && !machine.IsExcused(site)) {
+  if (machine.is_concurrent() && !machine.IsSuppressed(site)) {
     // Only pages that this execution has touched are looked at. A later access is the same race in another order.
     const auto check = [&](Address page) {
       if (page < begin || page >= end || !shadow.IsOpen(memory.Find(page).shadow)) return;
@@ -161,7 +161,7 @@ void FailRace(Address address, std::size_t bytes, Accessor earlier, Accessor lat
   };
   const Address shared = std::max(blame(earlier), blame(later));
 
-  // The access to excuse, if the search is to go on, depends only on the pair: a read before a write, a plain access
+  // The access to suppress, if the search is to go on, depends only on the pair: a read before a write, a plain access
   // before an atomic one, and never the client's.
   const auto key = [](const Accessor& a) {
     return std::tuple(a.site < kFirstSite, IsAtomic(a.kind), Writes(a.kind), a.site);
@@ -176,8 +176,8 @@ void FailRace(Address address, std::size_t bytes, Accessor earlier, Accessor lat
        .racing_read = !Writes(culprit.kind) && other.site == kCallSite});
 }
 
-void HearJudge(Address address, Site site) {
-  if (!judge.TakeReport()) return;
+void FailIfSanitizerDisagrees(Address address, Site site) {
+  if (!sanitizer_judge.TakeReport()) return;
   machine.FailAt(
       site, "ThreadSanitizer reports a race", Fault::kUnmodelled,
       fmt::format("ThreadSanitizer finds a race on {} and the checker's own detector does not. That is a fault "
@@ -188,20 +188,20 @@ void HearJudge(Address address, Site site) {
 void Acquire(const volatile void* object) {
   if (!machine.is_concurrent() || !IsInSpace(AddressOf(object))) return;
   memory_model.Acquire(scheduler.self().index, LocationOf(object).released);
-  if (judge.is_on()) SanitizerJudge::Acquire(AddressOf(object));
+  if (sanitizer_judge.is_on()) SanitizerJudge::Acquire(AddressOf(object));
 }
 
 void Release(const volatile void* object) {
   if (!machine.is_concurrent() || !IsInSpace(AddressOf(object))) return;
   Location& location = LocationOf(object);
   memory_model.Release(scheduler.self().index, [&](const Clock& clock) { location.released.Join(clock); });
-  if (judge.is_on()) SanitizerJudge::Release(AddressOf(object));
+  if (sanitizer_judge.is_on()) SanitizerJudge::Release(AddressOf(object));
 }
 
 void AcquireThread(unsigned fiber) {
   if (!machine.is_concurrent()) return;
   memory_model.Acquire(scheduler.self().index, memory_model.ClockOf(fiber));
-  if (judge.is_on()) judge.Order(fiber, scheduler.self().index);
+  if (sanitizer_judge.is_on()) sanitizer_judge.Order(fiber, scheduler.self().index);
 }
 
 // It is no scheduling point, since other threads cannot tell when it took place.
@@ -210,7 +210,7 @@ void Fence(Site site, std::memory_order order) {
   event_log.Record({.kind = Event::Kind::kFence, .order = order, .site = site});
   if (!machine.is_concurrent()) return;
   memory_model.Fence(scheduler.self().index, order);
-  if (judge.is_on()) judge.Fence(order);
+  if (sanitizer_judge.is_on()) sanitizer_judge.Fence(order);
 }
 
 }  // namespace heaphammer::check

@@ -9,8 +9,8 @@
 
 namespace heaphammer::check {
 
-// Checks an access that is about to happen, and readies a write to be undone. The site is the subject's, or kCallSite
-// for a client's use of a block. Memory outside the space is the worker's own, and is let through.
+// Checks an access that is about to happen, and saves what a write will overwrite. The site is the subject's, or
+// kCallSite for a client's use of a block. Memory outside the space is the worker's own, and is let through.
 [[gnu::noinline]] void Access(Address address, std::size_t bytes, bool is_write, Site site);
 
 inline void Read(const volatile void* address, std::size_t bytes, Site site) {
@@ -20,8 +20,8 @@ inline void Write(const volatile void* address, std::size_t bytes, Site site) {
   Access(AddressOf(address), bytes, true, site);
 }
 
-// Does all of that but the check for races. `changes` is whether the write may alter the bytes.
-void Admit(Address address, std::size_t bytes, bool is_write, bool changes, Site site);
+// As Access, but without the check for races. `changes` is whether the write may alter the bytes.
+void PrepareAccess(Address address, std::size_t bytes, bool is_write, bool changes, Site site);
 
 // Whether the address is in the space, and the subject may write there.
 bool IsWritable(Address address);
@@ -32,10 +32,11 @@ void GiveUpPages(Address begin, Address end, Site site);
 
 [[noreturn]] void FailRace(Address address, std::size_t bytes, Accessor earlier, Accessor later);
 // Fails if ThreadSanitizer has found a race in the latest access, which the machine's own detector has passed.
-void HearJudge(Address address, Site site);
+void FailIfSanitizerDisagrees(Address address, Site site);
 
-// Whether an aligned word of the space can be used with no closer look, and a write to it is ready to be undone.
-[[gnu::always_inline]] inline bool IsAdmitted(const Page& page, Address address, std::size_t bytes, bool is_write,
+// Whether an access to an aligned word of the space needs nothing of PrepareAccess: its page allows it, and for a write
+// the cache line has been saved already.
+[[gnu::always_inline]] inline bool IsPrepared(const Page& page, Address address, std::size_t bytes, bool is_write,
                                               Site site) {
   if ((is_write ? page.writable : page.readable) != memory.version() || machine.IsSpecial(site)) return false;
   if (PrivateHeap::LooksPoisoned(address)) return false;
@@ -46,7 +47,7 @@ void HearJudge(Address address, Site site);
 [[gnu::always_inline]] inline void AccessWord(Address address, std::size_t bytes, bool is_write, Site site) {
   if (!IsInSpace(address) || address % bytes != 0) return Access(address, bytes, is_write, site);
   Page& page = memory.Find(address);
-  if (!IsAdmitted(page, address, bytes, is_write, site)) return Access(address, bytes, is_write, site);
+  if (!IsPrepared(page, address, bytes, is_write, site)) return Access(address, bytes, is_write, site);
   if (machine.is_concurrent()) {
     Cell* const cell = shadow.CellAt</*kQuickly=*/true>(page.shadow, address, bytes);
     const Accessor access = {is_write ? AccessKind::kWrite : AccessKind::kRead, scheduler.self().index, site};
@@ -57,12 +58,12 @@ void HearJudge(Address address, Site site);
   machine.CountAccesses(1);
 }
 
-// All that came before a Release of an object happens before all that follows a later Acquire of it. So does an acquire
-// load of the object's first byte.
+// Whatever came before a Release of an object happens before whatever follows a later Acquire of it. An acquire load of
+// the object's first byte counts as an Acquire.
 void Acquire(const volatile void* object);
 void Release(const volatile void* object);
 
-// All that a fiber which has ended or been stopped did happens before all that the running one will do.
+// Synchronises with a fiber that has ended or been stopped, as a join does.
 void AcquireThread(unsigned fiber);
 
 void Fence(Site site, std::memory_order order);

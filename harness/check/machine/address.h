@@ -1,4 +1,5 @@
-// The addresses of all that a subject can change. They are the same in every worker, so that executions repeat.
+// The simulated address space, called "the space" in this folder: one range that holds everything a subject can change.
+// It is at the same addresses in every worker, so that executions repeat.
 #pragma once
 
 #include <cstddef>

@@ -19,7 +19,7 @@ class AtomicStep {
           self_.site, "misaligned atomic", Fault::kCrash,
           fmt::format("an atomic operation on {} bytes at {}, which is not aligned for it", bytes, NameOf(address)));
     }
-    Admit(address, bytes, instruction.kind != Kind::kLoad, /*changes=*/false, self_.site);
+    PrepareAccess(address, bytes, instruction.kind != Kind::kLoad, /*changes=*/false, self_.site);
     std::memcpy(&newest_, At(address), bytes);
     seen_ = newest_;
     operation_ = instruction.OnSeeing(seen_);
@@ -36,14 +36,14 @@ class AtomicStep {
     if (candidates != 0) Choose(candidates);
     const bool changes = operation_.writes && depth() == 0 && operation_.value != newest_;
     if (changes) {
-      Admit(address_, bytes_, /*is_write=*/true, changes, self_.site);
+      PrepareAccess(address_, bytes_, /*is_write=*/true, changes, self_.site);
       std::memcpy(At(address_), &operation_.value, bytes_);
     }
     const bool failed = instruction_.kind == Kind::kCas && !operation_.writes;
     if (event_log.is_on) Log(failed);
     if (location_ != nullptr) TellModel();
     self_.pauses = 0;
-    machine.Did(address_, seen_, changes ? operation_.value : seen_, failed);
+    machine.RecordStep(address_, seen_, changes ? operation_.value : seen_, failed);
     using enum Touch::Kind;
     machine.Touched({instruction_.kind == Kind::kLoad                 ? kReads
                      : operation_.writes && operation_.value != seen_ ? kChanges
@@ -72,7 +72,7 @@ class AtomicStep {
       }
       location_->released = released;
       location_->bytes = sizeof(Word) + 1;
-      if (judge.is_on()) judge.Abstain();
+      if (sanitizer_judge.is_on()) sanitizer_judge.Abstain();
     }
     memory_model.Open(*location_, bytes_);
   }
@@ -113,13 +113,13 @@ class AtomicStep {
   }
 
   void TellModel() {
-    CoverMeeting(*location_, operation_);
+    CoverCommunication(*location_, operation_);
     if (depth() == 0) {
       memory_model.Perform(self_.index, *location_, address_, seen_, operation_, self_.site);
     } else {
       memory_model.Reorder(self_.index, *location_, depth(), operation_, self_.site);
     }
-    const bool is_checked = !machine.IsExcused(self_.site);
+    const bool is_checked = !machine.IsSuppressed(self_.site);
     const Accessor access = {operation_.writes ? AccessKind::kAtomicWrite : AccessKind::kAtomicRead, self_.index,
                              self_.site};
     for (Cell* cell : std::span(cells_.data(), cell_count_)) {
@@ -130,14 +130,14 @@ class AtomicStep {
       }
     }
     memory_model.Tick(self_.index);
-    if (!judge.is_on()) return;
+    if (!sanitizer_judge.is_on()) return;
     using enum SanitizerJudge::Atomic;
-    judge.AccessAtomically(address_, bytes_,
-                           !operation_.writes ? kLoad
-                           : operation_.reads ? kModify
-                                              : kStore,
-                           operation_.order, is_checked);
-    HearJudge(address_, self_.site);
+    sanitizer_judge.AccessAtomically(address_, bytes_,
+                                     !operation_.writes ? kLoad
+                                     : operation_.reads ? kModify
+                                                        : kStore,
+                                     operation_.order, is_checked);
+    FailIfSanitizerDisagrees(address_, self_.site);
   }
 
   const Address address_;

@@ -42,7 +42,7 @@ struct AtomicResult {
 // Handles every case. With `may_choose` false, the operation comes after the newest store.
 AtomicResult ExecuteSlowly(Address address, std::size_t bytes, const Instruction& instruction, bool may_choose = true);
 
-// The choices that an operation may have, by a quick test.
+// A quick test that gives a superset of the operation's legal choices.
 [[gnu::always_inline]] inline ChoiceSet PossibleChoices(const Location& location, const Instruction& instruction,
                                                         const Operation& operation) {
   return (memory_model.MayReorder(scheduler.self().index, location) ? kReorderings : 0) |
@@ -54,22 +54,23 @@ inline bool IsAmongSeqCst(const Location& location, const Operation& operation) 
   return operation.order == std::memory_order_seq_cst && location.store_is_seq_cst;
 }
 
-// Notes that an operation meets another thread's store.
-[[gnu::always_inline]] inline void CoverMeeting(Location& location, const Operation& operation) {
+// Tells the coverage if an operation comes right after another thread's store to its word.
+[[gnu::always_inline]] inline void CoverCommunication(Location& location, const Operation& operation) {
   const Fiber& self = scheduler.self();
   // With no branch, since chance decides whose store it is.
   const bool is_foreign = (location.store_time != 0) & (location.store_thread != self.index);
-  site_coverage.Meet(self.previous_site, self.site, location.store_site & -Site{is_foreign}, [&] {
-    return SiteCoverage::Meeting{location.store_step, self.site, self.index, location.store_thread};
+  site_coverage.Communicate(self.previous_site, self.site, location.store_site & -Site{is_foreign}, [&] {
+    return SiteCoverage::Communication{location.store_step, self.site, self.index, location.store_thread};
   });
   if (operation.writes) location.store_step = static_cast<std::uint32_t>(scheduler.steps());
 }
 
-// Carries on from Execute, when the chooser has `candidates` in mind.
+// The rest of Execute, for when the chooser may make one of `candidates`.
 AtomicResult ExecuteWithChoice(Address address, std::size_t bytes, const Instruction& instruction,
                                ChoiceSet candidates);
 
-// The common case is inline: an aligned word that has a cell to itself, with no choice made and nobody looking on.
+// The common case is inline: an aligned word that has a cell to itself, with no choice to make, and with neither
+// the event log nor ThreadSanitizer running.
 template <class T>
 [[gnu::always_inline]] inline AtomicResult Execute(T* word, const Instruction& instruction) {
   const Address address = AddressOf(word);
@@ -78,7 +79,7 @@ template <class T>
   const auto slowly = [&] { return ExecuteSlowly(address, sizeof(T), Instruction(instruction)); };
   if (sizeof(T) > kWordBytes || !IsInSpace(address) || address % sizeof(T) != 0) return slowly();
   Page& page = memory.Find(address);
-  if (!IsAdmitted(page, address, sizeof(T), instruction.kind != Instruction::Kind::kLoad, self.site)) return slowly();
+  if (!IsPrepared(page, address, sizeof(T), instruction.kind != Instruction::Kind::kLoad, self.site)) return slowly();
 
   const T seen = *word;
   Operation operation = instruction.OnSeeing(seen);
@@ -96,7 +97,7 @@ template <class T>
         operation = instruction.Failure(seen);
       }
     }
-    CoverMeeting(location, operation);
+    CoverCommunication(location, operation);
     memory_model.Perform(self.index, location, address, seen, operation, self.site);
     const Accessor access = {operation.writes ? AccessKind::kAtomicWrite : AccessKind::kAtomicRead, self.index,
                              self.site};
@@ -107,8 +108,8 @@ template <class T>
   }
   if (operation.writes) *word = static_cast<T>(operation.value);
   self.pauses = 0;
-  machine.Did(address, seen, static_cast<T>(operation.value),
-              instruction.kind == Instruction::Kind::kCas && !operation.writes);
+  machine.RecordStep(address, seen, static_cast<T>(operation.value),
+                     instruction.kind == Instruction::Kind::kCas && !operation.writes);
   return {seen, operation.writes};
 }
 

@@ -9,13 +9,13 @@ void Chooser::ForgetOpportunities(Site site_count) {
 }
 
 ChoiceSet Chooser::Consider(ChoiceSet choices, bool among_seq_cst) {
-  aimed_at_ = 0;
+  selected_ = 0;
   if (is_listing_) met |= choices & allowed & (among_seq_cst ? ~kReorderings : kAllChoices);
-  if (last_departure_step_ == scheduler.steps()) return 0;
+  if (last_choice_step_ == scheduler.steps()) return 0;
   if (IsForced()) return choices & (listed_ | ChoiceSet{1} << forced_.choice);
   const ChoiceSet promising =
-      choices & allowed & (among_seq_cst && !aim_.reorders_seq_cst ? ~kReorderings : kAllChoices);
-  if (aim_.most == 0 || promising == 0) return choices & listed_;
+      choices & allowed & (among_seq_cst && !bias_.reorders_seq_cst ? ~kReorderings : kAllChoices);
+  if (bias_.max_choices == 0 || promising == 0) return choices & listed_;
 
   const Site site = scheduler.self().site;
   if ((promising & ~opportunities_by_site_[site]) != 0) {
@@ -25,20 +25,20 @@ ChoiceSet Chooser::Consider(ChoiceSet choices, bool among_seq_cst) {
       opportunities_.push_back({site, kind});
     }
   }
-  if ((aim_.site == kNoSite || aim_.site == site) && random_.OneIn(aim_.odds)) aimed_at_ = promising & aim_.choices;
-  return aimed_at_;
+  if ((bias_.site == kNoSite || bias_.site == site) && random_.OneIn(bias_.odds)) selected_ = promising & bias_.choices;
+  return selected_;
 }
 
 Choice Chooser::Pick(ChoiceSet candidates) {
   if (IsForced()) return IsAmong(forced_.choice, candidates) ? forced_.choice : 0;
-  candidates &= aimed_at_;
+  candidates &= selected_;
   return candidates == 0 ? 0 : random_.BitOf(candidates);
 }
 
-void Chooser::Depart(Choice choice) {
-  last_departure_step_ = scheduler.steps();
-  departures.push_back({last_departure_step_, choice});
-  if (!IsForced()) --aim_.most;
+void Chooser::Make(Choice choice) {
+  last_choice_step_ = scheduler.steps();
+  choices_made.push_back({last_choice_step_, choice});
+  if (!IsForced()) --bias_.max_choices;
   UpdateInterest();
 }
 

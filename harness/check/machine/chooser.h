@@ -1,4 +1,5 @@
-// Decides which steps depart from their plainest outcome: which loads are stale, which weak CAS fails, and so on.
+// Decides which steps make a choice other than the default: which loads are stale, which weak CAS fails, and so on.
+// The search drives it in three ways: at random under a Bias, exactly with Force, or by having it List what is legal.
 #pragma once
 
 #include <bit>
@@ -8,12 +9,12 @@
 
 namespace heaphammer::check {
 
-// Where an execution is to depart at random. Most faults need only one or two departures, at the same place.
-struct Aim {
+// Where and how often an execution makes random choices. Most faults need only one or two, at the same site.
+struct Bias {
   ChoiceSet choices = 0;
-  unsigned most = 0;    // Departures in the execution.
-  Site site = kNoSite;  // Any, if there is none.
-  unsigned odds = 1;    // One in so many opportunities is taken.
+  unsigned max_choices = 0;  // In the whole execution.
+  Site site = kNoSite;       // kNoSite allows every site.
+  unsigned odds = 1;         // One in so many opportunities is taken.
   // Whether a seq_cst operation may go before a seq_cst store. That seldom gives more than another interleaving would.
   bool reorders_seq_cst = false;
   std::uint64_t seed = 0;
@@ -22,7 +23,7 @@ struct Aim {
 // A step makes at most one choice. Those that are made are listed, so that the schedule can record them.
 class Chooser {
  public:
-  struct Departure {
+  struct MadeChoice {
     std::uint64_t step;
     Choice choice;
   };
@@ -34,13 +35,13 @@ class Chooser {
 
   // For the search.
 
-  void TakeAim(const Aim& aim) {
-    aim_ = aim;
-    aim_.choices &= allowed;
-    random_ = Random(aim.seed);
+  void SetBias(const Bias& bias) {
+    bias_ = bias;
+    bias_.choices &= allowed;
+    random_ = Random(bias.seed);
     listed_ = 0;
     is_listing_ = false;
-    only_site_ = aim.site;
+    only_site_ = bias.site;
     UpdateInterest();
   }
   // Has the next step make this choice, if it can.
@@ -49,7 +50,7 @@ class Chooser {
     interest_ |= ChoiceSet{1} << choice;
     only_site_ = kNoSite;
   }
-  // Until the next TakeAim, each step adds to `offered` all of these that it could choose.
+  // Until the next SetBias, each step adds to `offered` those of `choices` that are legal for it.
   void List(ChoiceSet choices) {
     listed_ = choices & allowed;
     is_listing_ = true;
@@ -57,16 +58,17 @@ class Chooser {
     UpdateInterest();
   }
 
-  // The opportunities that aimed executions have met since the latest call of ForgetOpportunities.
+  // The opportunities that biased executions have met since the latest call of ForgetOpportunities.
   const std::vector<Opportunity>& opportunities() const { return opportunities_; }
   void ForgetOpportunities(Site site_count);
 
   ChoiceSet allowed = kAllChoices;
   ChoiceSet offered = 0;
-  // The kinds of choice that listing steps have had, listed or not. A reordering among seq_cst operations is left out:
-  // by RC11's theorem, a program that has no other has only sequentially consistent executions.
+  // The kinds of choice that steps have had while List was in force, whether or not List asked for them. A reordering
+  // among seq_cst operations is left out: by RC11's theorem, a program that has no other has only sequentially
+  // consistent executions.
   ChoiceSet met = 0;
-  std::vector<Departure> departures;
+  std::vector<MadeChoice> choices_made;
 
   // For hooks, on a fiber.
 
@@ -74,10 +76,10 @@ class Chooser {
   bool IsInterestedIn(ChoiceSet choices) const {
     return ((interest_ & choices) != 0) & ((only_site_ == kNoSite) | (only_site_ == scheduler.self().site));
   }
-  // Those of `choices` that are worth working out for this step. `among_seq_cst` is as in Aim::reorders_seq_cst.
+  // Returns those of `choices` that this step might make or must list. `among_seq_cst` is as in Bias::reorders_seq_cst.
   ChoiceSet Consider(ChoiceSet choices, bool among_seq_cst = false);
 
-  // Returns one of `candidates`, which Consider has given, or 0. `is_legal` has the last word on each.
+  // Returns one of `candidates`, which Consider has given, or 0. A choice is made only if `is_legal` accepts it.
   template <class IsLegal>
   Choice Choose(ChoiceSet candidates, IsLegal is_legal) {
     for (ChoiceSet rest = candidates & listed_; rest != 0; rest &= rest - 1) {
@@ -85,7 +87,7 @@ class Chooser {
     }
     const Choice choice = Pick(candidates);
     if (choice == 0 || !is_legal(choice)) return 0;
-    Depart(choice);
+    Make(choice);
     return choice;
   }
   // For choices that are all legal.
@@ -94,20 +96,20 @@ class Chooser {
   }
 
  private:
-  void UpdateInterest() { interest_ = is_listing_ ? kAllChoices : aim_.most > 0 ? aim_.choices : 0; }
+  void UpdateInterest() { interest_ = is_listing_ ? kAllChoices : bias_.max_choices > 0 ? bias_.choices : 0; }
   bool IsForced() const { return forced_.step == scheduler.steps() && forced_.choice != 0; }
   Choice Pick(ChoiceSet candidates);
-  void Depart(Choice choice);
+  void Make(Choice choice);
 
   ChoiceSet interest_ = 0;
   Site only_site_ = kNoSite;
   ChoiceSet listed_ = 0;
   bool is_listing_ = false;
-  ChoiceSet aimed_at_ = 0;  // What Consider last gave for the aim's sake.
-  Aim aim_;
+  ChoiceSet selected_ = 0;  // The choices that the bias selected in the latest call of Consider.
+  Bias bias_;
   Random random_{0};
-  Departure forced_{};
-  std::uint64_t last_departure_step_ = ~std::uint64_t{0};
+  MadeChoice forced_{};
+  std::uint64_t last_choice_step_ = ~std::uint64_t{0};
   std::vector<Opportunity> opportunities_;
   std::vector<ChoiceSet> opportunities_by_site_;
 };

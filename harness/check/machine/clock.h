@@ -12,7 +12,7 @@ namespace heaphammer::check {
 struct alignas(64) Clock : std::array<std::uint32_t, kThreads> {
   [[gnu::always_inline]] void Join(const Clock& other) { times() = __builtin_elementwise_max(times(), other.times()); }
 
-  // It is as wide as a Join, which would otherwise have to wait for the store of the one part.
+  // Stores the whole vector, because the next Join would stall on a wide load of a narrow store.
   [[gnu::always_inline]] void Tick(unsigned thread) {
     constexpr Times kThreadNumbers = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
     times() -= kThreadNumbers == thread;

@@ -22,43 +22,43 @@ void Machine::Start(const Image& image) {
   site_coverage.Reserve(image.site_count);
   chooser.ForgetOpportunities(image.site_count);
   memory_model.has_fences = image.has_fences;
-  judge.Start(image.has_fences);
+  sanitizer_judge.Start(image.has_fences);
   PrivateHeap::Initialise();
   Process::Get().Initialise();
-  Keep();
+  SaveInitialState();
   UpdateSiteFlags();
   for (const Image::Variable& variable : image.variables) {
     if (variable.name.starts_with("std::__detail::__waiter_pool")) waiter_pool_ = &variable;
   }
 }
 
-void Machine::Keep() { memory.Keep(); }
+void Machine::SaveInitialState() { memory.SaveInitialState(); }
 
-void Machine::Reset(std::uint64_t region_bytes, unsigned skew_pages) {
+void Machine::RestoreInitialState(std::uint64_t region_bytes, unsigned skew_pages) {
   EndConcurrency();
-  memory.Reset();
+  memory.RestoreInitialState();
   event_log.Clear();
   region_ = BaseOf(Area::kRegion) + kMaxRegionBytes + skew_pages * kPageBytes;
   region_bytes_ = region_bytes;
   if (region_bytes != 0) mappings::Map(region_, region_ + region_bytes, PROT_READ | PROT_WRITE);
 }
 
-void Machine::Mark() { memory.Mark(); }
+void Machine::Checkpoint() { memory.Checkpoint(); }
 
-void Machine::Rewind() {
+void Machine::RollBack() {
   EndConcurrency();
-  memory.Rewind();
+  memory.RollBack();
 }
 
 void Machine::BeginConcurrency(ThreadSet threads, bool may_reorder) {
   concurrent_threads_ = threads;
   shadow.Forget();
   memory_model.Begin(threads, may_reorder);
-  if (judge.is_on()) judge.BeginConcurrency(threads);
+  if (sanitizer_judge.is_on()) sanitizer_judge.BeginConcurrency(threads);
 }
 
 void Machine::EndConcurrency() {
-  if (std::exchange(concurrent_threads_, 0) != 0 && judge.is_on()) judge.EndConcurrency();
+  if (std::exchange(concurrent_threads_, 0) != 0 && sanitizer_judge.is_on()) sanitizer_judge.EndConcurrency();
   scheduler.EndAllFibers();
   watched_ = exit_step = 0;
 }
@@ -70,9 +70,9 @@ void Machine::Watch(Address address, std::size_t bytes) {
   if (bytes != 0) std::memcpy(&watched_value_, At(address), bytes);
 }
 
-void Machine::Excuse(const std::vector<Site>& sites) {
-  if (sites == excused_) return;
-  excused_ = sites;
+void Machine::Suppress(const std::vector<Site>& sites) {
+  if (sites == suppressed_) return;
+  suppressed_ = sites;
   UpdateSiteFlags();
 }
 
@@ -82,11 +82,11 @@ void Machine::ListTouches(bool lists) {
 }
 
 void Machine::UpdateSiteFlags() {
-  site_flags_.assign(image_->site_count, event_log.is_on || judge.is_on() || lists_touches_ ? kObserved : 0);
-  for (const std::vector<Site>* sites : {&image_->exempt_reads, &std::as_const(excused_)}) {
+  site_flags_.assign(image_->site_count, event_log.is_on || sanitizer_judge.is_on() || lists_touches_ ? kObserved : 0);
+  for (const std::vector<Site>* sites : {&image_->exempt_reads, &std::as_const(suppressed_)}) {
     // A token may come from other code.
     for (const Site site : *sites) {
-      if (site != kNoSite && site < site_flags_.size()) site_flags_[site] |= kExcused;
+      if (site != kNoSite && site < site_flags_.size()) site_flags_[site] |= kSuppressed;
     }
   }
 }
@@ -98,10 +98,12 @@ std::optional<std::uint64_t> Machine::HashMemory() const {
 
 bool Machine::HasLeftOutcomesOut() const { return has_read_clock_or_chance || memory_model.was_cut_short; }
 
-std::uint64_t Machine::cost() const { return (judge.is_on() ? 3 : 1) * (work() + accesses_ / 4) + memory.work() / 2; }
+std::uint64_t Machine::cost() const {
+  return (sanitizer_judge.is_on() ? 3 : 1) * (work() + accesses_ / 4) + memory.work() / 2;
+}
 
-void Machine::Did(const char* name, const Touch& touch, Choice choice) {
-  Did(touch.address, 0, 0);
+void Machine::RecordStep(const char* name, const Touch& touch, Choice choice) {
+  RecordStep(touch.address, 0, 0);
   if (touch.changes()) ++changes_;
   if (touch.address != 0 || touch.kind == Touch::Kind::kFollowsThread) Touched(touch);
   if (name == nullptr) return;

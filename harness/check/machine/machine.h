@@ -16,7 +16,7 @@ namespace heaphammer::check {
 struct Touch {
   enum class Kind : std::uint8_t {
     kReads,
-    kWrites,  // Or would have, with another outcome.
+    kWrites,  // It wrote the same value, or would have written with another outcome.
     kChanges,
     // A mutex that is waited for without a limit has these three.
     kLocks,
@@ -39,37 +39,40 @@ class Machine {
   void Start(const Image& image);
   const Image& image() const { return *image_; }
 
-  // Reset returns to the state of the latest Keep, and places the region. Rewind returns to that of the latest Mark.
-  void Keep();
-  void Reset(std::uint64_t region_bytes, unsigned skew_pages);
-  void Mark();
-  void Rewind();
+  // There are two levels of snapshot. The initial state is the subject as loaded, and each client starts from it with a
+  // new region. The checkpoint is the end of a client's history, and each execution rolls back to it.
+  void SaveInitialState();
+  void RestoreInitialState(std::uint64_t region_bytes, unsigned skew_pages);
+  void Checkpoint();
+  void RollBack();
 
   // Between these two, the memory model and the race detector follow the threads. Before and after, one fiber runs
   // alone. Without `may_reorder`, no choice can be a reordering.
   void BeginConcurrency(ThreadSet threads, bool may_reorder);
   void EndConcurrency();
   bool is_concurrent() const { return concurrent_threads_ != 0; }
-  // Those that it began with.
+  // The threads that were given to BeginConcurrency.
   ThreadSet concurrent_threads() const { return concurrent_threads_; }
 
   [[gnu::always_inline]] Stop Run(unsigned fiber, Limits& limits) {
-    if (judge.is_on()) judge.SwitchTo(fiber);
+    if (sanitizer_judge.is_on()) sanitizer_judge.SwitchTo(fiber);
     spins_.Forget();
     return scheduler.Run(fiber, limits);
   }
 
-  // Stops a fiber after it has changed the word back to its present value. No bytes ends the watch.
+  // For ABA: stops any fiber that changes the word back to its present value. A size of 0 ends the watch.
   void Watch(Address address, std::size_t bytes);
 
-  // The site that stands for all those of the same place in the source.
-  Site PlaceOf(Site site) const { return site < image_->first_of_place.size() ? image_->first_of_place[site] : site; }
+  // Inlining makes many sites of one place in the source. Returns the one that stands for them all.
+  Site CanonicalSite(Site site) const {
+    return site < image_->first_of_place.size() ? image_->first_of_place[site] : site;
+  }
 
   // From now on these accesses are not checked for races. Each is a scheduling point, unless it is the client's.
-  void Excuse(const std::vector<Site>& sites);
-  const std::vector<Site>& excused() const { return excused_; }
+  void Suppress(const std::vector<Site>& sites);
+  const std::vector<Site>& suppressed() const { return suppressed_; }
 
-  // Of all memory but the stacks. Nothing, if that would take long.
+  // Hashes all memory but the stacks. Returns nothing if so much has changed that hashing would take long.
   std::optional<std::uint64_t> HashMemory() const;
   // How many steps have changed an atomic word or a lock.
   std::uint64_t changes() const { return changes_; }
@@ -79,8 +82,8 @@ class Machine {
   // While this is set, steps add what they touch to `touches`.
   void ListTouches(bool lists);
   std::vector<Touch> touches;
-  // Whether executions so far have had outcomes that no choice leads to: other times, other random numbers, or
-  // reorderings that reach too far back.
+  // Whether the subject could behave in ways that no choice reaches: it has read the clock or a random number, or a
+  // reordering was refused for reaching too far back. A search is then not exhaustive.
   bool HasLeftOutcomesOut() const;
   bool has_read_clock_or_chance = false;
   // The step at which a program's process ended, or 0. Its other threads may be stopped at any later point.
@@ -93,9 +96,9 @@ class Machine {
 
   // For hooks and clients, on a fiber.
 
-  // Whether accesses at the site must take the slow path, and whether the reason is that they are excused.
+  // Whether accesses at the site must take the slow path, and whether the reason is that they are suppressed.
   bool IsSpecial(Site site) const { return site_flags_[site] != 0; }
-  bool IsExcused(Site site) const { return (site_flags_[site] & kExcused) != 0; }
+  bool IsSuppressed(Site site) const { return (site_flags_[site] & kSuppressed) != 0; }
   // libstdc++ builds std::atomic::wait and notify on these words, with orders that let a wake-up get lost. C++ promises
   // that none is, so operations on them are never reordered.
   bool IsInWaiterPool(Address address) const {
@@ -111,8 +114,8 @@ class Machine {
     }
   }
 
-  // Reports what the running fiber did at its latest scheduling point.
-  [[gnu::always_inline]] void Did(Address address, Word before, Word after, bool failed = false) {
+  // Records the atomic operation that the running fiber made at its latest scheduling point.
+  [[gnu::always_inline]] void RecordStep(Address address, Word before, Word after, bool failed = false) {
     Fiber& self = scheduler.self();
     site_coverage.Reach(std::exchange(self.previous_site, self.site), self.site, failed);
     if (scheduler.limits().at_spin &&
@@ -125,7 +128,7 @@ class Machine {
 
   // The same for a step that is no atomic operation. `touch` has the lock, or whatever else it used. Without
   // a name, the step gets no row in the table.
-  void Did(const char* name, const Touch& touch, Choice choice = 0);
+  void RecordStep(const char* name, const Touch& touch, Choice choice = 0);
 
   void EndCall() {
     ++scheduler.self().calls;
@@ -138,7 +141,7 @@ class Machine {
   [[noreturn]] void FailAt(Site site, const char* what, Fault fault, std::string message, Address code = 0);
 
  private:
-  static constexpr std::uint8_t kExcused = 1;
+  static constexpr std::uint8_t kSuppressed = 1;
   static constexpr std::uint8_t kObserved = 2;
 
   void UpdateSiteFlags();
@@ -154,7 +157,7 @@ class Machine {
 
   const Image* image_ = nullptr;
   const Image::Variable* waiter_pool_ = nullptr;
-  std::vector<Site> excused_;
+  std::vector<Site> suppressed_;
   Address region_ = 0;
   std::uint64_t region_bytes_ = 0;
 };

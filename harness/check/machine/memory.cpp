@@ -103,33 +103,33 @@ void Memory::Unsave(std::size_t first) const {
   for (std::size_t index = first; index < saved_; ++index) Find(journal_addresses_[index]).saved = 0;
 }
 
-void Memory::Keep() {
+void Memory::SaveInitialState() {
   Unsave(0);
-  saved_ = mark_ = 0;
+  saved_ = checkpoint_ = 0;
 }
 
-void Memory::Reset() {
+void Memory::RestoreInitialState() {
   work_ += saved_;
   Restore(0);
   ForgetZeroedLines(0);
-  Keep();
+  SaveInitialState();
   ChangeVersion();
 }
 
-void Memory::Mark() {
-  Unsave(mark_);
-  mark_ = saved_;
-  marked_version_ = version_;
+void Memory::Checkpoint() {
+  Unsave(checkpoint_);
+  checkpoint_ = saved_;
+  checkpoint_version_ = version_;
 }
 
-void Memory::Rewind() {
+void Memory::RollBack() {
   work_ += changed_lines();
-  Restore(mark_);
-  version_ = marked_version_;
+  Restore(checkpoint_);
+  version_ = checkpoint_version_;
   if (changed_lines() <= kLinesWorthKeeping) return;
-  ForgetZeroedLines(mark_);
-  Unsave(mark_);
-  saved_ = mark_;
+  ForgetZeroedLines(checkpoint_);
+  Unsave(checkpoint_);
+  saved_ = checkpoint_;
 }
 
 std::size_t Memory::CountChangedLines(bool (*counts)(Address line)) const {
@@ -139,7 +139,7 @@ std::size_t Memory::CountChangedLines(bool (*counts)(Address line)) const {
 std::uint64_t Memory::Hash() const {
   // A line that is as it was adds nothing, so the hash does not depend on which lines happen to be in the journal.
   std::uint64_t hash = 0;
-  for (std::size_t index = mark_; index < saved_; ++index) {
+  for (std::size_t index = checkpoint_; index < saved_; ++index) {
     const Address line = journal_addresses_[index];
     if (At<Line>(line)->bytes == journal_lines_[index].bytes) continue;
     hash += std::hash<std::string_view>()({At<char>(line), kCacheLineBytes}) * (line + 1);

@@ -12,7 +12,7 @@ struct alignas(64) Page {
   std::uint64_t readable;
   std::uint64_t writable;
   // A bit for each cache line.
-  std::uint64_t saved;    // It is in the journal, since the latest mark.
+  std::uint64_t saved;    // It is in the journal, since the latest checkpoint.
   std::uint64_t written;  // It may be other than zero. This is kept only for the subject's own mappings.
   PageShadow shadow;
 };
@@ -23,17 +23,17 @@ class Memory {
  public:
   void Reserve();
 
-  // Reset returns to the latest Keep, and Rewind to the latest Mark.
-  void Keep();
-  void Reset();
-  void Mark();
-  void Rewind();
+  // The two levels of snapshot that Machine describes.
+  void SaveInitialState();
+  void RestoreInitialState();
+  void Checkpoint();
+  void RollBack();
 
-  // Of all that has changed since the mark.
+  // Hashes all that has changed since the checkpoint.
   std::uint64_t Hash() const;
-  // Counts among the cache lines that have been changed since the latest Keep.
+  // Counts the cache lines that have changed since the initial state and that `counts` accepts.
   std::size_t CountChangedLines(bool (*counts)(Address line)) const;
-  std::size_t changed_lines() const { return saved_ - mark_; }
+  std::size_t changed_lines() const { return saved_ - checkpoint_; }
 
   // The address is in the space. A page that was never used shares a record that grants nothing.
   Page& Find(Address address) const { return pages_[page_numbers_[(address - kImageBase) / kPageBytes]]; }
@@ -66,7 +66,7 @@ class Memory {
   // The range is whole pages.
   void Zero(Address begin, Address end);
 
-  // Names the present protections of all pages. No two states of them have the same name.
+  // Identifies the present protections of all pages. Any change to them gives a number that was never used before.
   std::uint64_t version() const { return version_; }
   void ChangeVersion() { version_ = ++last_version_; }
 
@@ -96,11 +96,11 @@ class Memory {
   bool* journal_was_unwritten_ = nullptr;
   Line* journal_lines_ = nullptr;
   std::size_t saved_ = 0;
-  std::size_t mark_ = 0;
+  std::size_t checkpoint_ = 0;
 
   std::uint64_t version_ = 1;
   std::uint64_t last_version_ = 1;
-  std::uint64_t marked_version_ = 1;
+  std::uint64_t checkpoint_version_ = 1;
   std::uint64_t work_ = 0;
 };
 

@@ -34,7 +34,7 @@ const char* __tsan_default_options() {
          "atexit_sleep_ms=0";
 }
 
-void __tsan_on_report(void* /*report*/) { heaphammer::check::judge.OnReport(); }
+void __tsan_on_report(void* /*report*/) { heaphammer::check::sanitizer_judge.OnReport(); }
 }
 
 namespace heaphammer::check {

@@ -13,8 +13,7 @@ namespace heaphammer::check {
 // Each fiber is a thread to ThreadSanitizer, and switching between them orders nothing. ThreadSanitizer ignores
 // fences, so each fiber has two helpers that only carry clocks: one holds the fiber's clock as of its last release
 // fence, and lends it to relaxed writes; the other gathers what relaxed reads would acquire, until an acquire fence.
-//
-// The machine's own detector judges each access first, and ends the execution if it races. So whatever ThreadSanitizer
+// The machine's own detector sees each access first, and ends the execution if it races. So whatever ThreadSanitizer
 // reports is a disagreement. It knows no reorderings, and must not be shown any.
 //
 // In a worker that is linked without ThreadSanitizer, is_on() is false and nothing else but Start may be called.
@@ -38,8 +37,8 @@ class SanitizerJudge {
   static void Acquire(Address address);
   static void Release(Address address);
 
-  // ThreadSanitizer does not let atomic operations of different sizes synchronise, so after one it has no say in the
-  // rest of the execution.
+  // ThreadSanitizer does not let atomic operations of different sizes synchronise, so after such a pair its reports are
+  // ignored for the rest of the execution.
   void Abstain() { abstains_ = true; }
 
   void OnReport() { has_reported_ = must_recover_ = true; }
@@ -66,6 +65,6 @@ class SanitizerJudge {
   std::array<Threads, kThreads> threads_{};
 };
 
-inline SanitizerJudge judge;
+inline SanitizerJudge sanitizer_judge;
 
 }  // namespace heaphammer::check

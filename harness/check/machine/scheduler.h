@@ -46,13 +46,13 @@ struct alignas(128) Fiber {
   Exceptions exceptions{};
 
   std::uint8_t index = 0;
-  std::uint8_t thread = 0;     // Whose part it plays. Where no calls overlap, the main fiber plays every client thread.
+  std::uint8_t thread = 0;  // The thread that it acts as. Where no calls overlap, the main fiber acts as each in turn.
   bool must_progress = false;  // It is in a call whose progress is judged.
   bool is_waiting = false;     // For `target`. It is still runnable if the wait has a time limit.
   bool has_forked = false;     // It goes on in the child, alone.
   std::uint32_t pauses = 0;    // Since its last atomic operation.
-  std::uint64_t calls = 0;     // That have returned.
-  const char* call = "";       // The name of the latest that began.
+  std::uint64_t calls = 0;     // How many calls of the subject have returned.
+  const char* call = "";       // The name of the latest call that began.
 
   Site site = kNoSite;  // Where it stands,
   Site previous_site = kNoSite;
@@ -130,8 +130,8 @@ class Scheduler {
     return errnos_[self_->thread];
   }
 
-  // Has the running fiber play another thread's part.
-  void Play(unsigned thread) {
+  // Gives the running fiber another thread's identity and thread-local variables.
+  void ActAs(unsigned thread) {
     self_->thread = static_cast<std::uint8_t>(thread);
     heaphammer_tls = self_->thread_pointer = thread_pointers_[thread];
   }
@@ -177,7 +177,7 @@ class Scheduler {
 [[gnu::always_inline]] inline Stop Scheduler::Run(unsigned index, Limits& limits) {
   const std::uint64_t first_step = steps_;
   Fiber& fiber = fibers_[index];
-  // One by one, since a wide load of what has just been stored in parts would stall.
+  // Copied member by member: the caller has just stored them one at a time, so one wide load would stall.
   limits_.site = limits.site;
   limits_.arrivals = limits.arrivals;
   limits_.at_call_end = limits.at_call_end;
@@ -198,7 +198,7 @@ class Scheduler {
   return pending_stop_;
 }
 
-// Hooks have no argument to find it by, so a process has one. The same goes for the machine's other parts.
+// The scheduler and the machine's other parts are globals, because the subject calls hooks without a context argument.
 inline Scheduler scheduler;
 
 // "thread 1", or "the main thread".

@@ -9,12 +9,13 @@
 
 namespace heaphammer::check {
 
-// A feature is a site with its outcome and the same thread's site before it, or a site with that of another thread's
-// store that it meets. A visit is a stretch of the search, usually one client.
+// Counts features, as a coverage-guided fuzzer does. There are two kinds: an edge from one site of a thread to its
+// next, with whether a CAS failed there; and a communication from one thread's store to another thread's operation on
+// that word. A visit is a stretch of the search, usually one client.
 class SiteCoverage {
  public:
   // An operation has come after another thread's store to its word.
-  struct Meeting {
+  struct Communication {
     std::uint32_t store_step;  // The low half of the scheduler's count.
     Site site;
     std::uint8_t thread;
@@ -34,15 +35,15 @@ class SiteCoverage {
   }
 
   // `previous` is the site at which the thread was before, and `store` that of the other thread's store, if any.
-  // `describe` gives the Meeting.
+  // `describe` gives the Communication.
   template <class Describe>
-  [[gnu::always_inline]] void Meet(Site previous, Site site, Site store, Describe describe) {
-    std::uint8_t& times = met_[((previous * 509U + store) * 40'503U + site) % met_.size()];
+  [[gnu::always_inline]] void Communicate(Site previous, Site site, Site store, Describe describe) {
+    std::uint8_t& times = communications_[((previous * 509U + store) * 40'503U + site) % communications_.size()];
     if (times >= kRareTimes) [[likely]] {
       return;
     }
     if (times++ == 0) ++features_;
-    if (store != kNoSite && rare_meetings.size() < kRareTimes) rare_meetings.push_back(describe());
+    if (store != kNoSite && rare_communications.size() < kRareTimes) rare_communications.push_back(describe());
   }
 
   void StartVisit() {
@@ -54,8 +55,8 @@ class SiteCoverage {
   // In how many visits it was reached.
   std::uint32_t visits(Site site) const { return visits_[site]; }
 
-  std::vector<Site> visited;           // Those first reached in this visit, since this list was last cleared.
-  std::vector<Meeting> rare_meetings;  // Those of a kind that has seldom been seen, since this list was last cleared.
+  std::vector<Site> visited;  // The sites that this visit has reached for the first time. The search clears it.
+  std::vector<Communication> rare_communications;  // Between sites that seldom communicate. The search clears it.
 
  private:
   static constexpr std::uint8_t kRareTimes = 24;
@@ -72,7 +73,7 @@ class SiteCoverage {
   std::vector<std::uint32_t> last_visit_;
   std::vector<std::uint32_t> visits_;
   std::array<bool, 1 << 16> seen_{};
-  std::array<std::uint8_t, 1 << 18> met_{};
+  std::array<std::uint8_t, 1 << 18> communications_{};
 };
 
 inline SiteCoverage site_coverage;

@@ -72,7 +72,7 @@ void BeginThread() {
   thread.is_known = false;
   scheduler.Errno() = 0;
   thread.processor = static_cast<std::uint8_t>(index % kProcessors);
-  // The main thread's is the process's.
+  // The main thread's id is the process id.
   thread.id = index == kMainThread ? 1 : 1 + ++Edit(process.last_thread_id);
 
   const std::size_t bytes = std::max(machine.image().tls_bytes, kTlsHeaderBytes);
@@ -131,11 +131,11 @@ int CreateThread(Site site, Address& handle, void* (*start)(void*), void* argume
       },
       nullptr);
   memory_model.StartThread(scheduler.self().index, index);
-  if (judge.is_on()) {
-    judge.Order(scheduler.self().index, index);
-    judge.SwitchTo(scheduler.self().index);
+  if (sanitizer_judge.is_on()) {
+    sanitizer_judge.Order(scheduler.self().index, index);
+    sanitizer_judge.SwitchTo(scheduler.self().index);
   }
-  machine.Did(nullptr, {Touch::Kind::kChanges, AddressOf(&process.last_thread_id)});
+  machine.RecordStep(nullptr, {Touch::Kind::kChanges, AddressOf(&process.last_thread_id)});
   if (event_log.is_on) event_log.Append({.kind = Event::Kind::kOther, .site = site}, "starts " + ThreadName(index));
   return 0;
 }
@@ -159,7 +159,7 @@ int JoinThread(Site site, Address handle, void** result) {
   }
   const unsigned index = scheduler.ThreadOfPointer(handle);
   AcquireThread(index);
-  machine.Did(nullptr, {Touch::Kind::kFollowsThread, index});
+  machine.RecordStep(nullptr, {Touch::Kind::kFollowsThread, index});
   if (event_log.is_on) event_log.Append({.kind = Event::Kind::kOther, .site = site}, "joins " + ThreadName(index));
   Edit(JoinableThread(site, handle, "join")).is_joinable = false;
   if (result == nullptr) return 0;

@@ -1,4 +1,4 @@
-// The life of a thread, as glibc has it. All of these run on a fiber, for the thread whose part it plays.
+// The life of a thread, as glibc has it. All of these run on a fiber, for the thread that it acts as.
 #pragma once
 
 #include "harness/check/machine/process.h"

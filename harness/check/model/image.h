@@ -50,7 +50,7 @@ struct Image {
 
   // The command fills these in.
   bool is_process_malloc = false;    // Its names have no prefix, so the C library calls it too.
-  std::vector<Site> first_of_place;  // By site: the first that the compiler made of the same place in the source.
+  std::vector<Site> first_of_place;  // By site: the first site that comes from the same place in the source.
 };
 
 // Where each site is in the user's sources.

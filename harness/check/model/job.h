@@ -7,7 +7,7 @@
 
 namespace heaphammer::check {
 
-// What an allocator serves.
+// What the probe has learnt about an allocator: the sizes that it serves, and the regions that it accepts.
 struct Profile {
   struct Size {
     auto Fields() { return std::tie(bytes, region_bytes); }
@@ -21,8 +21,8 @@ struct Profile {
   }
 
   std::vector<Size> sizes{};                   // Ascending.
-  std::vector<Size> edges{};                   // Those beside which the allocator changes its path.
-  std::uint64_t quick_region_bytes = 0;        // The largest on which an allocator is quick to create and to fill.
+  std::vector<Size> edges{};                   // The sizes on both sides of each change of code path.
+  std::uint64_t quick_region_bytes = 0;        // The largest region in which creating and filling it is quick.
   std::vector<std::uint64_t> large_regions{};  // Larger ones that it accepts, such as `run` gives it.
   bool can_release = false;
   bool keeps_memory_back = false;
@@ -47,7 +47,7 @@ struct Job {
   std::uint32_t worker = 0;     // Varies the search, as the seed does.
   std::uint64_t schedules = 0;  // A search has one of these two limits. Shrinking has the second.
   std::uint64_t milliseconds = 0;
-  std::uint32_t share_percent = 0;  // How much of the least that a pass needs falls to this worker.
+  std::uint32_t share_percent = 0;  // This worker's part of the least work that a passing verdict needs.
   std::string signal_path{};        // A file that holds a StopSignal.
   std::vector<Finding> known{};     // Those of earlier jobs, which are not reported again.
   Finding finding{};                // To shrink or replay.
@@ -92,13 +92,14 @@ struct Answer {
   std::vector<std::string> notes;
   std::vector<Site> reached;
   Effort total;
-  Effort enumerated;                  // Its clients are those whose enumeration was completed.
-  Effort three_by_two;                // Three threads of two operations: the yardstick of speed.
-  bool is_exhaustive = false;         // Every execution of a program was run.
-  std::uint32_t done_percent = 100;   // How much of its share the family of clients that is furthest behind has had.
-  std::uint64_t undecided = 0;        // Executions that neither ended nor repeated themselves.
-  std::uint64_t cut_short = 0;        // Clients that ended early, on a finding that was known already.
-  std::uint64_t stopped_at = kNever;  // What it gave the StopSignal.
+  Effort enumerated;           // Counts only the clients whose interleavings were all run.
+  Effort three_by_two;         // Three threads of two operations: the yardstick of speed.
+  bool is_exhaustive = false;  // Every execution of a program was run.
+  std::uint32_t done_percent =
+      100;                      // Of the work that a pass needs, for the family of clients that is furthest behind.
+  std::uint64_t undecided = 0;  // Executions that neither ended nor repeated themselves.
+  std::uint64_t cut_short = 0;  // Clients that ended early, on a finding that was known already.
+  std::uint64_t stopped_at = kNever;  // The position that this worker wrote to the StopSignal.
 };
 
 // The preemptions up to which small clients are enumerated.

@@ -1,5 +1,5 @@
-// What the clients of an allocator do. Replay tokens hold these structures, so a change to their fields or meaning
-// needs a new token version.
+// The client programs that the checker generates for an allocator: which thread makes which calls. Replay tokens hold
+// these structures, so a change to their fields or meaning needs a new token version.
 #pragma once
 
 #include <cstdint>
@@ -24,26 +24,30 @@ struct Op {
     kExit,      // Allocates if `bytes` is not 0, detaches and ends. The thread's next operation is a new thread's.
     kRecreate,  // Detaches all, destroys the allocator and creates it again. Ignored among concurrent operations.
 
-    // A plugin ignores the rest.
-    kReallocate,   // Gives one of `owner`'s blocks the size `bytes`.
-    kEdgeCase,     // Tries the edge case of the malloc interface whose number is `bytes`.
-    kLateExit,     // As kExit, but a key's destructor allocates and frees in three of its rounds.
-    kWait,         // `bytes` milliseconds pass.
-    kRefusePages,  // The kernel refuses the next `bytes` requests for memory.
-    kFork,         // The thread goes on in the child, alone; or, if `bytes` is not 0, in the parent.
+    // The rest are for mallocs, and a plugin ignores them.
+    kReallocate,    // Gives one of `owner`'s blocks the size `bytes`.
+    kEdgeCase,      // Tries the edge case of the malloc interface whose number is `edge_case`.
+    kLateExit,      // As kExit, but a key's destructor allocates and frees in three of its rounds.
+    kWait,          // `wait_ms` milliseconds pass.
+    kRefusePages,   // The kernel refuses the next `refusals` requests for memory.
+    kForkAsParent,  // The thread forks, and the execution follows the parent.
+    kFork,          // The thread forks, and the execution follows the child, where it is alone.
   };
   enum class Pick : std::uint8_t { kNewest, kOldest, kScattered };
 
-  auto Fields() { return std::tie(kind, thread, bytes, count, owner, pick, variant); }
+  auto Fields() { return std::tie(kind, thread, bytes, count, owner, pick, variant, edge_case, wait_ms, refusals); }
   bool operator==(const Op&) const = default;
 
   Kind kind = Kind::kAllocate;
   std::uint8_t thread = 0;
-  std::uint64_t bytes = 0;
-  std::uint32_t count = 1;
-  std::uint8_t owner = 0;  // The thread whose block is released.
+  std::uint64_t bytes = 0;  // The size that is asked for, if the operation allocates.
+  std::uint32_t count = 1;  // How often the operation is repeated.
+  std::uint8_t owner = 0;   // The thread whose block is released.
   Pick pick = Pick::kNewest;
   std::uint16_t variant = 0;  // Seeds the choice among a malloc's functions. With 0 they are malloc and free.
+  std::uint32_t edge_case = 0;
+  std::uint32_t wait_ms = 0;
+  std::uint8_t refusals = 0;
 };
 
 // More repeats than a thread can hold blocks.
@@ -54,11 +58,11 @@ struct Avoidance {
   auto Fields() { return std::tie(misalignment, functions); }
   bool operator==(const Avoidance&) const = default;
 
-  bool misalignment = false;    // It is let pass.
+  bool misalignment = false;    // Misaligned blocks are tolerated.
   std::uint32_t functions = 0;  // The EntryPointSet that is not called.
 };
 
-// A subject that has a main function ignores all of this.
+// One client of a plugin or a malloc. A subject that has a main function is its own client, and gets an empty one.
 struct Program {
   enum class Ending : std::uint8_t {
     kNothing,
@@ -73,10 +77,11 @@ struct Program {
   bool operator==(const Program&) const = default;
 
   std::uint64_t region_bytes = 0;
-  std::uint8_t skew_pages = 0;   // How far the region begins past a 1 GiB boundary.
-  std::vector<Op> before{};      // One call at a time.
-  std::vector<Op> concurrent{};  // Each thread does its own, in order.
-  std::vector<Op> after{};       // One call at a time.
+  std::uint8_t skew_pages = 0;  // How far the region begins past a 1 GiB boundary.
+  std::vector<Op> before{};     // The history that sets the allocator up. Its calls do not overlap.
+  std::vector<Op>
+      concurrent{};         // Each thread does its own operations in order, and the search interleaves the threads.
+  std::vector<Op> after{};  // Calls that bring any damage to light. They do not overlap.
   Ending ending = Ending::kDestroy;
   std::uint64_t drain_bytes = 0;
   Avoidance avoids{};

@@ -9,14 +9,15 @@
 
 namespace heaphammer::check {
 
-// The main thread runs a program's main function. Beside an allocator, it does all that overlaps nothing else.
+// The main thread runs a program's main function. When the subject is an allocator, it makes the calls that overlap no
+// others.
 inline constexpr unsigned kThreads = 16;
 inline constexpr unsigned kMainThread = kThreads - 1;
 
 // A bit for each thread.
 using ThreadSet = unsigned;
 
-// How one step departs from its plainest outcome, which is 0.
+// A nondeterministic outcome of one step. 0 is the default, which is what a plain interleaving would give.
 //   1 to kMaxReordering  An atomic operation goes before so many of its word's newest stores, in modification order.
 //   kSpurious            A weak CAS fails, or a wait returns, for no reason.
 //   kFirstAlternative..  The kernel does another thing that it may do, such as waking a different waiter.
@@ -46,12 +47,12 @@ struct Segment {
   std::uint8_t thread = 0;
   std::uint64_t count = kEndless;
   Site site = kNoSite;
-  Choice choice = 0;  // For its first step. One that the step does not allow is ignored.
+  Choice choice = 0;  // Applies to the segment's first step, and is ignored if that step does not allow it.
 };
 
-// All that it takes to repeat one execution.
+// Everything that is needed to repeat one execution.
 struct Case {
-  auto Fields() { return std::tie(program, schedule, cycle, excused); }
+  auto Fields() { return std::tie(program, schedule, cycle, suppressed); }
   bool operator==(const Case&) const = default;
 
   bool Uses(ChoiceSet choices) const {
@@ -61,7 +62,7 @@ struct Case {
   Program program{};
   std::vector<Segment> schedule{};  // When it runs out, the threads finish one after another.
   std::vector<Segment> cycle{};     // Follows the schedule for ever, in a witness against lock-freedom.
-  std::vector<Site> excused{};      // Accesses whose races have been reported already. Each is a scheduling point.
+  std::vector<Site> suppressed{};   // Accesses whose races were reported already. Each is a scheduling point.
 };
 
 }  // namespace heaphammer::check

@@ -15,9 +15,9 @@ class Client {
   // Once for all the executions of a program.
   virtual void Prepare(const Program& /*program*/) {}
 
-  // Gives each thread its part, and returns those that start each execution.
-  virtual ThreadSet Deal(const Program& program) = 0;
-  // Does the part of the running fiber's thread.
+  // Gives each thread its operations, and returns the threads that start each execution.
+  virtual ThreadSet AssignThreads(const Program& program) = 0;
+  // Does the operations of the running fiber's thread.
   virtual void RunThread() = 0;
 
   virtual bool HasEnding(const Program& /*program*/) const { return false; }

@@ -66,9 +66,9 @@ bool Enumerate(Execution& execution, unsigned preemptions, const std::function<b
 
   std::vector<Branch> path;
   while (may_go_on()) {
-    const std::uint64_t lessons = execution.lessons();
+    const std::uint64_t long_waits = execution.long_waits();
     RunPath(execution, path);
-    if (execution.lessons() != lessons) {
+    if (execution.long_waits() != long_waits) {
       path.clear();  // The tree has changed its shape.
     } else if (!Backtrack(path, preemptions)) {
       return true;

@@ -7,7 +7,8 @@
 namespace heaphammer::check {
 namespace {
 
-// A wait up to this long is always sat out. A longer one is, now and then, in case it ends by itself.
+// A thread that seems to spin is always run for this many steps. Now and then it gets the longer limit, in case the
+// wait ends by itself.
 constexpr std::uint64_t kShortWait = 256;
 constexpr std::uint64_t kLongWait = std::uint64_t{1} << 21;
 constexpr std::uint64_t kLongSanitizedWait = std::uint64_t{1} << 17;
@@ -25,26 +26,26 @@ Execution::Execution(Client& client)
       longest_wait_(machine.image().site_count),
       tolerated_waits_(machine.image().site_count) {
   RunAlone([&] { client.Load(); });
-  machine.Keep();
+  machine.SaveInitialState();
 }
 
-Finding Execution::Accuse(Fault fault, std::string message) const {
+Finding Execution::MakeFinding(Fault fault, std::string message) const {
   Finding finding = {.fault = fault, .message = std::move(message), .witness = case_};
-  finding.witness.excused = machine.excused();
+  finding.witness.suppressed = machine.suppressed();
   return finding;
 }
 
 template <class Body>
 void Execution::RunAlone(Body body) {
   recording_ = false;
-  chooser.TakeAim({});
+  chooser.SetBias({});
   scheduler.Spawn(kMainThread, [](void* argument) { (*static_cast<Body*>(argument))(); }, &body);
   const Fiber& fiber = scheduler.fiber(kMainThread);
   while (scheduler.runnable() != 0) {
     const std::uint64_t calls = fiber.calls;
     Limits limits = {.steps = 1 << 14};
     if (Step(kMainThread, limits) != Stop::kLimit || fiber.calls != calls) continue;
-    if (const Loop loop = PursueAlone(kMainThread, proof_steps); loop != Loop::kEnds) {
+    if (const Loop loop = ClassifySoloLoop(kMainThread, proof_steps); loop != Loop::kEnds) {
       FailDeadlocked(1U << kMainThread, loop);
     }
   }
@@ -53,34 +54,34 @@ void Execution::RunAlone(Body body) {
 
 void Execution::Open(const Program& program) {
   case_ = {.program = program};
-  machine.Reset(program.region_bytes, program.skew_pages);
+  machine.RestoreInitialState(program.region_bytes, program.skew_pages);
   site_coverage.StartVisit();
   RunAlone([&] { client_.Prepare(case_.program); });
   overhead_ += 200;
-  machine.Mark();
+  machine.Checkpoint();
   Continue(program.concurrent);
 }
 
 void Execution::Continue(std::vector<Op> concurrent) {
   case_.program.concurrent = std::move(concurrent);
-  threads_ = client_.Deal(program());
+  threads_ = client_.AssignThreads(program());
   site_coverage.StartVisit();
   chooser.ForgetOpportunities(machine.image().site_count);
   sites_.clear();
   length_ = 32;
 }
 
-void Execution::Begin(const Aim& aim, bool follows) {
+void Execution::Begin(const Bias& bias, bool follows) {
   ++schedules_;
   overhead_ += 15;
-  machine.Rewind();
+  machine.RollBack();
   case_.schedule.clear();
   case_.cycle.clear();
   waiting_ = have_waited_ = 0;
   if (!has_calls_ && !states_.empty()) states_.clear();
   first_step_ = scheduler.steps();
-  chooser.TakeAim(aim);
-  machine.BeginConcurrency(threads_, follows || (aim.choices & chooser.allowed & kReorderings) != 0);
+  chooser.SetBias(bias);
+  machine.BeginConcurrency(threads_, follows || (bias.choices & chooser.allowed & kReorderings) != 0);
   for (ThreadSet rest = threads_; rest != 0; rest &= rest - 1) {
     scheduler.Spawn(std::countr_zero(rest), [](void* client) { static_cast<Client*>(client)->RunThread(); }, &client_);
   }
@@ -88,22 +89,22 @@ void Execution::Begin(const Aim& aim, bool follows) {
   if (!std::has_single_bit(threads_) && threads_ != 0) event_log.Remark("the threads run together");
 }
 
-// Each departure begins a segment.
-void Execution::RecordDepartures(unsigned thread, std::uint64_t first_step) {
-  for (const Chooser::Departure& departure : chooser.departures) {
-    if (departure.step > first_step) Extend(thread, departure.step - first_step);
+// Each choice begins a segment.
+void Execution::RecordChoices(unsigned thread, std::uint64_t first_step) {
+  for (const Chooser::MadeChoice& made : chooser.choices_made) {
+    if (made.step > first_step) Extend(thread, made.step - first_step);
     Segment& segment = case_.schedule.emplace_back();
     segment.thread = static_cast<std::uint8_t>(thread);
     segment.count = 0;
-    segment.choice = departure.choice;
-    first_step = departure.step;
+    segment.choice = made.choice;
+    first_step = made.step;
   }
   Extend(thread, scheduler.steps() - first_step);
-  chooser.departures.clear();
+  chooser.choices_made.clear();
 }
 
 bool Execution::IsProgressJudged(const Fiber& fiber) const {
-  return judges_blocking && fiber.must_progress && tolerated_waits_[machine.PlaceOf(fiber.site)] == kNoSite;
+  return judges_blocking && fiber.must_progress && tolerated_waits_[machine.CanonicalSite(fiber.site)] == kNoSite;
 }
 
 void Execution::TolerateLatestWait() {
@@ -111,27 +112,28 @@ void Execution::TolerateLatestWait() {
 }
 
 void Execution::NoteToleratedWait(const Fiber& fiber) {
-  const Site place = tolerated_waits_[machine.PlaceOf(fiber.site)];
+  const Site place = tolerated_waits_[machine.CanonicalSite(fiber.site)];
   if (place != kNoSite && fiber.must_progress) waiting_calls_.emplace(place, fiber.call);
 }
 
 // Throws if the way in which a thread stopped is a finding.
-void Execution::Judge(unsigned thread, Stop stop) {
+void Execution::ThrowIfFinding(unsigned thread, Stop stop) {
   if (stop == Stop::kFault) {
     Finding finding = scheduler.failure();
-    finding.site = machine.PlaceOf(finding.site);
-    finding.witness = Accuse(finding.fault, {}).witness;
+    finding.site = machine.CanonicalSite(finding.site);
+    finding.witness = MakeFinding(finding.fault, {}).witness;
     throw finding;
   }
   const Fiber& fiber = scheduler.fiber(thread);
   NoteToleratedWait(fiber);
   // With nobody left to wake it, it is deadlocked instead.
   if (!IsProgressJudged(fiber) || scheduler.runnable() == 0 ||
-      (only_wait != kNoSite && machine.PlaceOf(fiber.site) != only_wait))
+      (only_wait != kNoSite && machine.CanonicalSite(fiber.site) != only_wait))
     return;
-  Finding finding = Accuse(Fault::kBlocking, fmt::format("{} waits for {}, and cannot go on until another thread does",
-                                                         ThreadName(thread), NameOf(fiber.target)));
-  finding.site = machine.PlaceOf(fiber.site);
+  Finding finding =
+      MakeFinding(Fault::kBlocking, fmt::format("{} waits for {}, and cannot go on until another thread does",
+                                                ThreadName(thread), NameOf(fiber.target)));
+  finding.site = machine.CanonicalSite(fiber.site);
   finding.call = fiber.call;
   latest_wait_ = {finding.site};
   throw finding;
@@ -145,7 +147,7 @@ bool Execution::IsNewState() {
 
 // `changes` is the machine's count from before the segment.
 Stop Execution::FinishSpinningSegment(unsigned thread, Limits limits, std::uint64_t changes) {
-  const Stop stop = IsSpent(limits) ? Stop::kSpinning : SitOutSpin(thread, limits);
+  const Stop stop = IsSpent(limits) ? Stop::kSpinning : RunThroughSpin(thread, limits);
   if (stop != Stop::kSpinning) {
     waiting_ = 0;
     return stop;
@@ -161,7 +163,7 @@ Stop Execution::FinishSpinningSegment(unsigned thread, Limits limits, std::uint6
 }
 
 // Decides whether a thread that seems to spin goes on. Returns kSpinning if it is to wait.
-Stop Execution::SitOutSpin(unsigned thread, Limits& limits) {
+Stop Execution::RunThroughSpin(unsigned thread, Limits& limits) {
   const Fiber& fiber = scheduler.fiber(thread);
   std::uint64_t& longest = longest_wait_[fiber.site][fiber.must_progress ? 1 : 0];
   if (scheduler.unfinished() == 1U << thread || machine.exit_step != 0) return Stop::kSpinning;
@@ -180,18 +182,19 @@ Stop Execution::SitOutSpin(unsigned thread, Limits& limits) {
     const Segment alone = {static_cast<std::uint8_t>(thread)};
     if (IsProgressJudged(fiber)) {
       TestCycle({&alone, 1});
-    } else if (PursueAlone(thread, judge.is_on() || !has_calls_ ? kLongSanitizedWait : kLongWait) != Loop::kEnds) {
+    } else if (ClassifySoloLoop(thread, sanitizer_judge.is_on() || !has_calls_ ? kLongSanitizedWait : kLongWait) !=
+               Loop::kEnds) {
       stop = Stop::kSpinning;
     }
     wait = stop == Stop::kSpinning ? kLongWait : scheduler.steps() - first_step;
   }
-  if (longest <= kShortWait && wait > kShortWait) ++lessons_;
+  if (longest <= kShortWait && wait > kShortWait) ++long_waits_;
   longest = std::max(longest, wait);
   if (stop != Stop::kCallEnded || IsSpent(limits)) return stop;
 
   stop = Step(thread, limits);
   if (stop != Stop::kSpinning || IsSpent(limits)) return stop;
-  [[clang::musttail]] return SitOutSpin(thread, limits);
+  [[clang::musttail]] return RunThroughSpin(thread, limits);
 }
 
 void Execution::Follow(std::span<const Segment> schedule) {
@@ -223,7 +226,7 @@ void Execution::Conclude() {
 }
 
 void Execution::Replay(const Case& wanted) {
-  machine.Excuse(wanted.excused);
+  machine.Suppress(wanted.suppressed);
   Open(wanted.program);
   Begin({}, /*follows=*/true);
   Follow(wanted.schedule);

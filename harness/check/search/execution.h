@@ -10,7 +10,8 @@
 
 namespace heaphammer::check {
 
-// Thrown, along with Finding, by anything that runs the subject: this execution says nothing more.
+// Ends an execution that has found nothing and cannot usefully go on. Anything that runs the subject may throw this or
+// a Finding.
 struct Abandoned {};
 
 // After Open, each execution is a Begin, any number of segments, and a Conclude. A fault is thrown as a Finding.
@@ -23,16 +24,17 @@ class Execution {
   explicit Execution(Client& client);
   virtual ~Execution() = default;
 
-  // Runs all that comes before the program's threads.
+  // Runs the program's history, and takes the checkpoint from which each execution starts.
   virtual void Open(const Program& program);
   // Replaces the concurrent operations, with no need to open again.
   void Continue(std::vector<Op> concurrent);
   // `follows` says that segments will be given whose choices may be reorderings.
-  void Begin(const Aim& aim = {}, bool follows = false);
+  void Begin(const Bias& bias = {}, bool follows = false);
 
   // The threads that can run and do not seem to be waiting.
   ThreadSet Ready() const { return scheduler.runnable() & ~waiting_; }
-  // As Ready, but if all are waiting it first runs them until one gets on. 0 when the execution is over.
+  // As Ready, but if all are waiting it first runs them until one makes progress. Returns 0 when the
+  // execution is over.
   [[gnu::always_inline]] ThreadSet AwaitReady() {
     const ThreadSet ready = Ready();
     return machine.exit_step == 0 && (ready != 0 || scheduler.unfinished() == 0) ? ready : AwaitReadySlowly();
@@ -63,30 +65,31 @@ class Execution {
   std::uint64_t cost() const { return machine.cost() + overhead_; }
   std::uint64_t schedules() const { return schedules_; }
   std::uint64_t undecided() const { return undecided_; }
-  // Changes when something is learnt that alters where segments end.
-  std::uint64_t lessons() const { return lessons_; }
+  // How many sites have turned out to wait for long. Later segments end at such a site, so each one changes the tree of
+  // schedules.
+  std::uint64_t long_waits() const { return long_waits_; }
 
-  // From now on, a wait at the place of the latest finding of blocking is no finding.
+  // Stops reporting waits at the place where blocking was last found.
   void TolerateLatestWait();
   // Each such place, with each call that has since waited there.
   const std::set<std::pair<Site, std::string_view>>& waiting_calls() const { return waiting_calls_; }
 
   bool judges_blocking = false;
-  Site only_wait = kNoSite;    // If there is one, a thread that blocks anywhere else is no finding.
+  Site only_wait = kNoSite;    // If set, blocking is reported only at this site.
   bool is_repeatable = false;  // Leave nothing to chance, so that the same segments always end in the same places.
   std::uint64_t proof_steps = kProofSteps;
 
  protected:
   // A Finding about the execution so far.
-  Finding Accuse(Fault fault, std::string message) const;
+  Finding MakeFinding(Fault fault, std::string message) const;
 
  private:
-  // What comes of running a cycle of segments on and on.
+  // The result of repeating a cycle of segments.
   enum class Loop : std::uint8_t {
     kEnds,     // A call returned, or a thread blocked.
-    kRepeats,  // The whole state came round again.
-    kCounts,   // It went on to the limit, always over the same addresses.
-    kScans,    // It went on to the limit, over ever new addresses.
+    kRepeats,  // The whole state recurred, so the loop is endless.
+    kCounts,   // It ran to the limit on the same addresses, as a spin loop with a counter does.
+    kScans,    // It ran to the limit on ever new addresses, so it may be a long scan.
   };
 
   template <class Body>
@@ -102,19 +105,19 @@ class Execution {
       segments.back().count += steps;
     }
   }
-  void RecordDepartures(unsigned thread, std::uint64_t first_step);
-  void Judge(unsigned thread, Stop stop);
+  void RecordChoices(unsigned thread, std::uint64_t first_step);
+  void ThrowIfFinding(unsigned thread, Stop stop);
   bool IsProgressJudged(const Fiber& fiber) const;
   void NoteToleratedWait(const Fiber& fiber);
   Stop FinishSpinningSegment(unsigned thread, Limits limits, std::uint64_t changes);
-  Stop SitOutSpin(unsigned thread, Limits& limits);
+  Stop RunThroughSpin(unsigned thread, Limits& limits);
   ThreadSet AwaitReadySlowly();
   bool IsNewState();
 
   void RunWaitingThreads();
   bool RunRound(std::span<const Segment> cycle, std::uint64_t steps_if_alone);
-  Loop Pursue(std::span<const Segment> cycle, std::uint64_t most_steps);
-  Loop PursueAlone(unsigned thread, std::uint64_t most_steps);
+  Loop ClassifyLoop(std::span<const Segment> cycle, std::uint64_t most_steps);
+  Loop ClassifySoloLoop(unsigned thread, std::uint64_t most_steps);
   std::string Evidence(Loop loop) const;
   [[noreturn]] void GiveUp();
   [[noreturn]] void FailDeadlocked(ThreadSet fibers, Loop loop);
@@ -127,16 +130,16 @@ class Execution {
   ThreadSet waiting_ = 0;
   ThreadSet have_waited_ = 0;
   std::array<std::uint64_t, kThreads> waited_in_call_{};
-  std::unordered_set<std::uint64_t> states_;  // Of memory, whenever a thread without calls began to wait.
+  std::unordered_set<std::uint64_t> states_;  // Hashes of memory, taken whenever a program's thread began to wait.
 
   std::vector<Site> sites_;
   std::uint64_t first_step_ = 0;
   std::uint64_t length_ = 0;
-  std::uint64_t pursued_steps_ = 0;
+  std::uint64_t loop_steps_ = 0;
 
   // The longest wait seen at each site, outside and inside the calls that must progress.
   std::vector<std::array<std::uint64_t, 2>> longest_wait_;
-  std::vector<Site> latest_wait_;      // Its sites.
+  std::vector<Site> latest_wait_;      // The sites of the loop or lock in the latest finding of blocking.
   std::vector<Site> tolerated_waits_;  // By site: the place of the finding that covers a wait there.
   std::set<std::pair<Site, std::string_view>> waiting_calls_;
   Random chance_{0};
@@ -144,19 +147,19 @@ class Execution {
   std::uint64_t overhead_ = 0;
   std::uint64_t schedules_ = 0;
   std::uint64_t undecided_ = 0;
-  std::uint64_t lessons_ = 0;
+  std::uint64_t long_waits_ = 0;
 };
 
 [[gnu::always_inline]] inline Stop Execution::Step(unsigned thread, Limits& limits) {
   const std::uint64_t first_step = scheduler.steps();
   const Stop stop = machine.Run(thread, limits);
   overhead_ += 2;
-  if (!chooser.departures.empty()) {
-    RecordDepartures(thread, first_step);
+  if (!chooser.choices_made.empty()) {
+    RecordChoices(thread, first_step);
   } else if (recording_) {
     Extend(thread, scheduler.steps() - first_step);
   }
-  if (stop == Stop::kFault || stop == Stop::kBlocked) Judge(thread, stop);
+  if (stop == Stop::kFault || stop == Stop::kBlocked) ThrowIfFinding(thread, stop);
   return stop;
 }
 

@@ -59,7 +59,7 @@ class RepeatFinder {
   std::span<const Segment> cycle_;
   std::uint64_t rounds_ = 0;
   std::array<std::uint64_t, 2> anchor_{};
-  std::vector<std::uint64_t> memories_;  // As they were each time that the anchor came round.
+  std::vector<std::uint64_t> memories_;  // The hash of memory each time that the sites and stacks matched the anchor.
 };
 
 }  // namespace
@@ -79,12 +79,12 @@ bool Execution::RunRound(std::span<const Segment> cycle, std::uint64_t steps_if_
   return true;
 }
 
-Execution::Loop Execution::Pursue(std::span<const Segment> cycle, std::uint64_t most_steps) {
+Execution::Loop Execution::ClassifyLoop(std::span<const Segment> cycle, std::uint64_t most_steps) {
   const std::uint64_t first_step = scheduler.steps();
-  const auto steps = [&] { return pursued_steps_ = scheduler.steps() - first_step; };
+  const auto steps = [&] { return loop_steps_ = scheduler.steps() - first_step; };
   const Unlogged unlogged;
   // Stores become visible in the end, and spurious failures are finite.
-  chooser.TakeAim({});
+  chooser.SetBias({});
 
   std::unordered_set<Address> addresses;
   RepeatFinder finder(cycle);
@@ -113,14 +113,14 @@ Execution::Loop Execution::Pursue(std::span<const Segment> cycle, std::uint64_t 
   return Loop::kCounts;
 }
 
-Execution::Loop Execution::PursueAlone(unsigned thread, std::uint64_t most_steps) {
+Execution::Loop Execution::ClassifySoloLoop(unsigned thread, std::uint64_t most_steps) {
   const Segment alone = {static_cast<std::uint8_t>(thread)};
-  return Pursue({&alone, 1}, most_steps);
+  return ClassifyLoop({&alone, 1}, most_steps);
 }
 
 std::string Execution::Evidence(Loop loop) const {
   if (loop == Loop::kRepeats) return "registers, stack and memory return to the very same state";
-  return fmt::format("only counters change, over {} steps on the same addresses", pursued_steps_);
+  return fmt::format("only counters change, over {} steps on the same addresses", loop_steps_);
 }
 
 void Execution::GiveUp() {
@@ -137,7 +137,7 @@ void Execution::TestCycle(std::span<const Segment> cycle) {
     case_.cycle = witness.cycle;
   }
   event_log.Remark(alone ? "every other thread stays stopped" : "the cycle begins");
-  const Loop loop = Pursue(cycle, alone ? proof_steps : proof_steps / 2);
+  const Loop loop = ClassifyLoop(cycle, alone ? proof_steps : proof_steps / 2);
   const bool counts =
       std::ranges::all_of(cycle, [](const Segment& segment) { return scheduler.fiber(segment.thread).must_progress; });
   if (loop == Loop::kEnds || !counts) {
@@ -148,18 +148,18 @@ void Execution::TestCycle(std::span<const Segment> cycle) {
 
   event_log.Remark("and so on for ever");
   Finding finding =
-      alone
-          ? Accuse(Fault::kBlocking, fmt::format("{} spins for as long as the other threads are stopped: {}",
-                                                 ThreadName(cycle[0].thread), Evidence(loop)))
-          : Accuse(Fault::kLivelock,
-                   fmt::format("running threads make each other retry, and no call ever returns: {}", Evidence(loop)));
+      alone ? MakeFinding(Fault::kBlocking, fmt::format("{} spins for as long as the other threads are stopped: {}",
+                                                        ThreadName(cycle[0].thread), Evidence(loop)))
+            : MakeFinding(
+                  Fault::kLivelock,
+                  fmt::format("running threads make each other retry, and no call ever returns: {}", Evidence(loop)));
   // Its place is the first site of the loop, wherever in the loop the thread happens to stand.
   const Fiber& fiber = scheduler.fiber(cycle[0].thread);
   const Unlogged unlogged;
   Unlogged::Begin();
-  latest_wait_ = {machine.PlaceOf(fiber.site)};
+  latest_wait_ = {machine.CanonicalSite(fiber.site)};
   for (std::uint64_t round = 0; round < kLastRounds && RunRound(cycle, 1); ++round)
-    latest_wait_.push_back(machine.PlaceOf(fiber.site));
+    latest_wait_.push_back(machine.CanonicalSite(fiber.site));
   finding.site = std::ranges::min(latest_wait_);
   finding.call = fiber.call;
   finding.witness.schedule = std::move(witness.schedule);
@@ -167,7 +167,8 @@ void Execution::TestCycle(std::span<const Segment> cycle) {
   throw finding;
 }
 
-// Every unfinished thread is blocked or seems to wait. Runs the waiting ones until something else is true.
+// Every unfinished thread is blocked or seems to wait. Runs the waiting ones until one makes progress, or reports a
+// deadlock.
 void Execution::RunWaitingThreads() {
   const ThreadSet waiting = std::exchange(waiting_, 0) & scheduler.runnable();
   if (waiting == 0) FailDeadlocked(scheduler.unfinished(), Loop::kEnds);
@@ -175,26 +176,26 @@ void Execution::RunWaitingThreads() {
   const Segment last_segment = segments > 0 ? case_.schedule.back() : Segment{};
   const std::size_t events = event_log.events.size();
   std::uint64_t changes = machine.changes();
-  const auto got_on = [&] {
+  const auto made_progress = [&] {
     if (scheduler.runnable() != waiting) return true;
     if (has_calls_ || std::exchange(changes, machine.changes()) == machine.changes() || !IsNewState()) return false;
     if (states_.size() > kMostStates) GiveUp();
     return true;
   };
 
-  // Threads that back off from each other get on only if their steps are mixed.
+  // Threads that back off from each other make progress only if their steps are mixed.
   Random random(0);
   for (unsigned turn = 0; turn < 512 && std::popcount(waiting) > 1; ++turn) {
     const Segment segment = {random.BitOf(waiting)};
     if (!RunRound({&segment, 1}, random.Scaled(4)) || scheduler.runnable() != waiting) return;
   }
-  if (got_on()) return;
+  if (made_progress()) return;
   // Any of them may be in a long wait or scan that ends by itself, and what one does may free an earlier one.
   Loop loop = Loop::kRepeats;
   for (const std::uint64_t most : {proof_steps >> 12, proof_steps >> 6, proof_steps, proof_steps >> 6}) {
     for (ThreadSet rest = waiting; rest != 0; rest &= rest - 1) {
-      const Loop own = PursueAlone(std::countr_zero(rest), most);
-      if (own == Loop::kEnds || got_on()) return;
+      const Loop own = ClassifySoloLoop(std::countr_zero(rest), most);
+      if (own == Loop::kEnds || made_progress()) return;
       if (most == proof_steps) loop = std::max(loop, own);
     }
   }
@@ -203,7 +204,7 @@ void Execution::RunWaitingThreads() {
   case_.schedule.resize(segments);
   if (segments > 0) case_.schedule.back() = last_segment;
   event_log.events.resize(std::min(events, event_log.events.size()), {Event::Kind::kRemark});
-  pursued_steps_ = proof_steps;
+  loop_steps_ = proof_steps;
   FailDeadlocked(scheduler.unfinished(), loop);
 }
 
@@ -220,9 +221,9 @@ void Execution::FailDeadlocked(ThreadSet fibers, Loop loop) {
                                : fmt::format("{} loops for ever", ThreadName(fiber.thread)));
     if (first == nullptr) first = &fiber;
   }
-  Finding finding = Accuse(Fault::kDeadlock, fmt::format("no thread can finish: {}{}", fmt::join(parts, "; "),
-                                                         loop == Loop::kEnds ? "" : " (" + Evidence(loop) + ")"));
-  finding.site = machine.PlaceOf(first->site);
+  Finding finding = MakeFinding(Fault::kDeadlock, fmt::format("no thread can finish: {}{}", fmt::join(parts, "; "),
+                                                              loop == Loop::kEnds ? "" : " (" + Evidence(loop) + ")"));
+  finding.site = machine.CanonicalSite(first->site);
   finding.call = first->call;
   if (first->has_forked) {
     // The cause is the same at every lock: no handler of pthread_atfork takes it.

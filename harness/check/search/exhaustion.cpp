@@ -9,7 +9,7 @@
 namespace heaphammer::check {
 namespace {
 
-// A longer execution has too many others beside it.
+// A program with longer executions has too many of them to exhaust.
 constexpr std::size_t kMaxSteps = 4096;
 
 using Footprint = std::vector<Touch>;
@@ -31,8 +31,8 @@ bool AreDependent(const Footprint& first, const Footprint& second) {
   return AnyConflict(first, second, [](const Touch& /*a*/, const Touch& /*b*/) { return true; });
 }
 
-// A lock cannot come before the unlock that lets it, but only before that section's own lock. And a thread that waits
-// for a mutex does just what one that came later would.
+// Two kinds of race are not worth reversing. A lock cannot move before the unlock that enabled it, only before that
+// critical section's own lock. And a thread that waits for a mutex behaves as if it had arrived later.
 bool IsHandover(const Touch& earlier, const Touch& later) {
   return earlier.kind == Touch::Kind::kUnlocks && later.kind == Touch::Kind::kLocks;
 }
@@ -123,7 +123,7 @@ class Exhauster {
       // A round that only read stale values or failed spuriously leads to nothing that its absence does not.
       if (path_[depth].round == IdleLoop::Round::kWithChoice) return true;
     }
-    // This finds the deadlock if there is one. If a parked thread gets on after all, it was not idle.
+    // This finds the deadlock if there is one. If a parked thread makes progress after all, it was not idle.
     const bool must_deadlock = parked_ != 0 && machine.exit_step == 0;
     execution_.Conclude();
     return !must_deadlock;
@@ -284,7 +284,8 @@ bool Exhaust(Execution& execution, const std::function<bool()>& may_go_on) {
     ~Listing() { machine.ListTouches(scheduler.clears_stacks = false); }
   } const listing;
 
-  // Each pass adds the plainest kind of choice that has been met and not yet tried.
+  // The first pass tries only interleavings. Later ones add spurious events and then reorderings, if the program has
+  // any.
   chooser.met = 0;
   for (ChoiceSet choices = 0; Exhauster(execution, choices).Run(may_go_on);) {
     const ChoiceSet untried = chooser.met & ~choices;

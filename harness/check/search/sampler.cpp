@@ -21,19 +21,19 @@ void Sampler::Run(Strategy strategy) {
   // The later of two, since it has probably come further.
   if (!starts.empty() && random_.OneIn(2))
     start = starts[std::max(random_.Below(starts.size()), random_.Below(starts.size()))];
-  site_coverage.rare_meetings.clear();
+  site_coverage.rare_communications.clear();
   Sample(execution_, random_, strategy, start);
   if (strategy == RunPeriodically) return;  // A cycle's segments are not recorded.
   KeepIfNew(features);
-  if (site_coverage.rare_meetings.empty() || execution_.schedule().size() >= kLongestStart) return;
+  if (site_coverage.rare_communications.empty() || execution_.schedule().size() >= kLongestStart) return;
 
   const std::vector<Segment> schedule = execution_.schedule();
   const auto first_step = static_cast<std::uint32_t>(execution_.first_step());
   const std::uint64_t last_cost = execution_.cost() + kReversalsCost;
-  for (const SiteCoverage::Meeting& meeting : std::exchange(site_coverage.rare_meetings, {})) {
+  for (const SiteCoverage::Communication& communication : std::exchange(site_coverage.rare_communications, {})) {
     if (execution_.cost() > last_cost) break;
     features = site_coverage.features();
-    RunReversed(execution_, random_, schedule, meeting.store_step - first_step, meeting);
+    RunReversed(execution_, random_, schedule, communication.store_step - first_step, communication);
     KeepIfNew(features);
   }
 }

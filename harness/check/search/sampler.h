@@ -6,7 +6,7 @@ namespace heaphammer::check {
 
 // Samples the schedules of the open program, guided by coverage, so that a deep fault is reached a step at a time and
 // not by one long run of luck. A schedule that reaches something new is kept, and later ones often start as it did.
-// Where two threads meet on a word in a way that is rare, the other order is tried at once.
+// Where two threads communicate through a word in a way that is rare, the other order is tried at once.
 class Sampler {
  public:
   Sampler(Execution& execution, Random& random) : execution_(execution), random_(random) {}

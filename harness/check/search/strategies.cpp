@@ -171,31 +171,32 @@ void RunPeriodically(Execution& execution, Random& random) {
   }
 }
 
-void RunSomehow(Execution& execution, Random& random) {
+void RunAnyStrategy(Execution& execution, Random& random) {
   random.Among({RunRandomly, RunByPriority, RunWithStall})(execution, random);
 }
 
-Aim DrawAim(Random& random) {
+Bias DrawBias(Random& random) {
   const std::uint64_t bits = random.Next();
   constexpr std::array<unsigned, 8> kMost = {1, 1, 1, 1, 2, 2, 3, 4};
-  Aim aim = {.choices = kAllChoices, .most = kMost[bits % 8], .reorders_seq_cst = (bits >> 3) % 16 == 0, .seed = bits};
+  Bias bias = {
+      .choices = kAllChoices, .max_choices = kMost[bits % 8], .reorders_seq_cst = (bits >> 3) % 16 == 0, .seed = bits};
   if (chooser.opportunities().empty() || (bits >> 7) % 4 == 0) {
-    aim.odds = 1U << (bits >> 9) % 4;
-    aim.most = std::min(aim.most, 3U);
-    if ((bits >> 11) % 2 == 0) aim.choices = kReorderings;
+    bias.odds = 1U << (bits >> 9) % 4;
+    bias.max_choices = std::min(bias.max_choices, 3U);
+    if ((bits >> 11) % 2 == 0) bias.choices = kReorderings;
   } else {
     const Chooser::Opportunity opportunity = random.Among(chooser.opportunities());
-    aim.choices = opportunity.choices;
-    aim.site = opportunity.site;
-    aim.odds = (bits >> 9) % 2 == 0 ? 1 : 2U << (bits >> 10) % 2;
+    bias.choices = opportunity.choices;
+    bias.site = opportunity.site;
+    bias.odds = (bits >> 9) % 2 == 0 ? 1 : 2U << (bits >> 10) % 2;
     // Now and then a word stays stale, or a CAS keeps failing, through a whole bounded loop.
-    if ((bits >> 12) % (aim.choices == kReorderings ? 4 : 64) == 0) aim.most = 8U << (bits >> 18) % 6;
+    if ((bits >> 12) % (bias.choices == kReorderings ? 4 : 64) == 0) bias.max_choices = 8U << (bits >> 18) % 6;
   }
-  return aim;
+  return bias;
 }
 
 void RunReversed(Execution& execution, Random& random, std::span<const Segment> schedule, std::uint64_t steps,
-                 const SiteCoverage::Meeting& meeting) {
+                 const SiteCoverage::Communication& communication) {
   execution.Begin({}, /*follows=*/true);
   for (Segment segment : schedule) {
     segment.count = std::min(segment.count, steps);
@@ -206,16 +207,17 @@ void RunReversed(Execution& execution, Random& random, std::span<const Segment> 
   const auto advance = [&](const Segment& segment) {
     if (IsReady(execution, segment.thread)) execution.Advance(segment);
   };
-  if (scheduler.fiber(meeting.thread).site != meeting.site) advance({meeting.thread, 1, meeting.site});
-  advance(random.OneIn(2) ? Segment{meeting.thread, random.Scaled(3)}
-                          : Segment{meeting.thread, random.Scaled(2), kCallSite});
-  advance({meeting.store_thread, 1, kCallSite});
+  if (scheduler.fiber(communication.thread).site != communication.site)
+    advance({communication.thread, 1, communication.site});
+  advance(random.OneIn(2) ? Segment{communication.thread, random.Scaled(3)}
+                          : Segment{communication.thread, random.Scaled(2), kCallSite});
+  advance({communication.store_thread, 1, kCallSite});
   TakeRandomSegments(execution, random, random.Below(5), 8);
   execution.Conclude();
 }
 
 void Sample(Execution& execution, Random& random, Strategy strategy, std::span<const Segment> start) {
-  execution.Begin(random.OneIn(3) ? Aim{} : DrawAim(random), /*follows=*/!start.empty());
+  execution.Begin(random.OneIn(3) ? Bias{} : DrawBias(random), /*follows=*/!start.empty());
   if (!start.empty()) {
     const std::size_t whole = random.Below(start.size());
     execution.Follow(start.first(whole));

@@ -31,18 +31,17 @@ void RunStarving(Execution& execution, Random& random);
 void RunPeriodically(Execution& execution, Random& random);
 
 // Any of the first three.
-void RunSomehow(Execution& execution, Random& random);
+void RunAnyStrategy(Execution& execution, Random& random);
 
-// Where and how often an execution departs from the plainest outcomes. It leans to the opportunities that this
-// program has been seen to have.
-Aim DrawAim(Random& random);
+// Draws where and how often an execution makes choices. It favours the sites at which this program has offered one.
+Bias DrawBias(Random& random);
 
-// One whole execution that follows `schedule` until, after `steps`, a thread is about to make the store of the meeting.
-// The thread that met the store then goes first.
+// One whole execution that follows `schedule` until, after `steps`, a thread is about to make the communication's
+// store. The thread that came after the store then goes first.
 void RunReversed(Execution& execution, Random& random, std::span<const Segment> schedule, std::uint64_t steps,
-                 const SiteCoverage::Meeting& meeting);
+                 const SiteCoverage::Communication& communication);
 
-// One whole execution, usually with an aim. It first follows some random part of `start`.
+// One whole execution, usually with a bias. It first follows some random part of `start`.
 void Sample(Execution& execution, Random& random, Strategy strategy, std::span<const Segment> start = {});
 
 }  // namespace heaphammer::check

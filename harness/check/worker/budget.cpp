@@ -37,7 +37,7 @@ std::uint64_t Budget::UsedPercent() const {
 }
 
 bool Budget::MayGoOn() {
-  if (settled_at_ != Answer::kNever || (job_.schedules != 0 && execution_.schedules() >= job_.schedules)) return false;
+  if (stopped_at_ != Answer::kNever || (job_.schedules != 0 && execution_.schedules() >= job_.schedules)) return false;
   if (const std::uint64_t stop_at = signal_;
       stop_at != Answer::kNever && (job_.schedules == 0 || Position() > stop_at)) {
     return false;
@@ -50,9 +50,9 @@ bool Budget::MayGoOn() {
   return true;
 }
 
-void Budget::Settle() {
-  settled_at_ = Position();
-  for (std::uint64_t seen = signal_; seen > settled_at_ && !signal_.compare_exchange_weak(seen, settled_at_);) {
+void Budget::StopSearch() {
+  stopped_at_ = Position();
+  for (std::uint64_t seen = signal_; seen > stopped_at_ && !signal_.compare_exchange_weak(seen, stopped_at_);) {
   }
 }
 

@@ -17,9 +17,9 @@ class Budget {
   // How much of the limit has been used, in hundredths.
   std::uint64_t UsedPercent() const;
 
-  // Stops this worker at once, and the others when they have come as far.
-  void Settle();
-  std::uint64_t settled_at() const { return settled_at_; }
+  // Stops this worker at once, and each of the others when it has done the same share of its schedules.
+  void StopSearch();
+  std::uint64_t stopped_at() const { return stopped_at_; }
 
   bool is_behind = false;
 
@@ -32,7 +32,7 @@ class Budget {
   StopSignal& signal_;
   const std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
   std::uint64_t next_look_ = 0;
-  std::uint64_t settled_at_ = Answer::kNever;
+  std::uint64_t stopped_at_ = Answer::kNever;
 };
 
 }  // namespace heaphammer::check

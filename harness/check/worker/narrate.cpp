@@ -40,8 +40,8 @@ std::string Result(const Event& event) {
   return event.bytes != 0 ? " -> " + NameOf(static_cast<Address>(event.after)) : "";
 }
 
-// Says how a step departs from the plainest outcome. The place of the store that it names follows.
-std::string Departure(const Event& event) {
+// Says which store a reordered step went before. The place of the store that it names follows.
+std::string DescribeReordering(const Event& event) {
   const std::string store =
       fmt::format("{} had stored {}", ThreadName(event.passed.thread), Value(event.passed.value, event.bytes));
   if (event.kind == Kind::kStore) return fmt::format(": ordered earlier, although {}", store);
@@ -136,7 +136,7 @@ Row RowOf(const Line& line, const EventLog& log) {
              .text = Words(event, log) + (line.result != nullptr ? Result(*line.result) : ""),
              .blamed = IsMarked(line)};
   if (IsAmong(event.choice, kReorderings)) {
-    row.text += Departure(event);
+    row.text += DescribeReordering(event);
     row.cited = event.passed.site;
   }
   return row;

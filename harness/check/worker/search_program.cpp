@@ -1,7 +1,7 @@
 #include "harness/check/search/exhaustion.h"
 #include "harness/check/search/sampler.h"
 #include "harness/check/worker/budget.h"
-#include "harness/check/worker/collector.h"
+#include "harness/check/worker/finding_log.h"
 #include "harness/check/worker/search.h"
 
 namespace heaphammer::check {
@@ -19,7 +19,7 @@ constexpr std::uint64_t kExhaustingPercent = 75;
 
 void SearchProgram(Execution& execution, const Job& job, Answer& answer) {
   Budget budget(execution, job);
-  Collector collector(execution, job, answer);
+  FindingLog findings(execution, job, answer);
   // Runs `search` until it returns, starting it again after each execution that is cut short.
   const auto persist = [&](auto search, auto may_go_on) {
     while (may_go_on()) {
@@ -27,7 +27,7 @@ void SearchProgram(Execution& execution, const Job& job, Answer& answer) {
         execution.Open({});
         return search();
       } catch (Finding& finding) {
-        if (!collector.Accept(std::move(finding))) budget.Settle();
+        if (!findings.Accept(std::move(finding))) budget.StopSearch();
       } catch (const Abandoned&) {  // NOLINT(bugprone-empty-catch): the execution has taken note.
       }
     }
@@ -36,13 +36,13 @@ void SearchProgram(Execution& execution, const Job& job, Answer& answer) {
 
   const bool is_probe = job.task == Job::Task::kProbe;
   if (is_probe || job.worker == 0) {
-    // After a fault that cannot be excused, every attempt would end at the same place.
+    // After a fault that cannot be suppressed, every attempt would end at the same place.
     const auto may_exhaust = [&] {
-      if (answer.cut_short != 0 || execution.undecided() != 0 || budget.settled_at() != Answer::kNever) return false;
+      if (answer.cut_short != 0 || execution.undecided() != 0 || budget.stopped_at() != Answer::kNever) return false;
       return is_probe ? execution.cost() < kProbeCost : budget.MayGoOn() && budget.UsedPercent() < kExhaustingPercent;
     };
     persist([&] { answer.is_exhaustive = Exhaust(execution, may_exhaust); }, may_exhaust);
-    if (answer.is_exhaustive) budget.Settle();
+    if (answer.is_exhaustive) budget.StopSearch();
   }
 
   if (!is_probe && !answer.is_exhaustive) {
@@ -59,11 +59,11 @@ void SearchProgram(Execution& execution, const Job& job, Answer& answer) {
     };
     persist(
         [&] {
-          while (may_go_on()) sampler.Run(RunSomehow);
+          while (may_go_on()) sampler.Run(RunAnyStrategy);
         },
         may_go_on);
   }
-  answer.stopped_at = budget.settled_at();
+  answer.stopped_at = budget.stopped_at();
 }
 
 }  // namespace heaphammer::check

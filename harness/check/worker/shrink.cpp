@@ -17,7 +17,7 @@ constexpr std::uint64_t kPlainerCauseCost = 3'000'000;
 void UseOneWordBlocks(Program& program) {
   program.drain_bytes = std::min(program.drain_bytes, kWordBytes);
   for (std::vector<Op>* ops : {&program.before, &program.concurrent, &program.after}) {
-    for (Op& op : *ops) op.bytes = op.kind <= Op::Kind::kReallocate ? std::min(op.bytes, kWordBytes) : op.bytes;
+    for (Op& op : *ops) op.bytes = std::min(op.bytes, kWordBytes);
   }
 }
 
@@ -25,7 +25,7 @@ class Shrinker {
  public:
   Shrinker(Execution& execution, const Job& job)
       : execution_(execution), best_(job.finding), keeps_place_(job.keeps_going), time_(job.milliseconds) {
-    machine.Excuse(best_.witness.excused);
+    machine.Suppress(best_.witness.suppressed);
     if (keeps_place_) execution.only_wait = best_.site;
     execution.judges_blocking = best_.fault == Fault::kBlocking;
     execution.proof_steps = 1 << 14;
@@ -137,7 +137,7 @@ class Shrinker {
       execution_.Open(candidate.program);
       while (execution_.cost() < last_cost) {
         const Strategy strategy = best_.fault == Fault::kLivelock   ? RunPeriodically
-                                  : !has_calls || !random_.OneIn(3) ? RunSomehow
+                                  : !has_calls || !random_.OneIn(3) ? RunAnyStrategy
                                                                     : random_.Among({RunUntilWordReturns, RunStarving});
         Sample(execution_, random_, strategy,
                std::span(candidate.schedule).first(random_.OneIn(3) ? candidate.schedule.size() : 0));

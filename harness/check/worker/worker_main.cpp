@@ -10,7 +10,7 @@
 #include "harness/check/clients/program_client.h"
 #include "harness/check/machine/signals.h"
 #include "harness/check/model/codec.h"
-#include "harness/check/worker/collector.h"
+#include "harness/check/worker/finding_log.h"
 #include "harness/check/worker/narrate.h"
 #include "harness/check/worker/search.h"
 #include "harness/check/worker/shrink.h"
@@ -20,15 +20,15 @@ namespace heaphammer::check {
 namespace {
 
 // Ends a probe.
-struct Settled {};
+struct Stopped {};
 
-void ProbeAllocator(Examiner& examiner, const Job& job, Answer& answer) {
-  Collector collector(examiner, job, answer);
+void ProbeAllocator(AllocatorExecution& execution, const Job& job, Answer& answer) {
+  FindingLog findings(execution, job, answer);
   try {
-    answer.profile = Probe(examiner, job.image, [&](Finding finding) {
-      if (!collector.Accept(std::move(finding))) throw Settled();
+    answer.profile = Probe(execution, job.image, [&](Finding finding) {
+      if (!findings.Accept(std::move(finding))) throw Stopped();
     });
-  } catch (const Settled&) {
+  } catch (const Stopped&) {
     answer.stopped_at = 0;
   }
 }
@@ -55,14 +55,14 @@ void Perform(Execution& execution, const Job& job, Answer& answer, Search search
 }
 
 void PerformForAllocator(AllocatorClient& client, const Job& job, Answer& answer) {
-  Examiner examiner(client);
+  AllocatorExecution execution(client);
   // A real malloc has many spin locks that count their rounds, and each takes a proof.
-  if (job.image.kind == SubjectKind::kMalloc) examiner.proof_steps /= 64;
-  examiner.keeps_memory_back = job.profile.keeps_memory_back;
-  examiner.runs_controls = job.task != Job::Task::kShrink || examiner.keeps_memory_back;
-  Perform(examiner, job, answer,
-          [&] { (job.task == Job::Task::kProbe ? ProbeAllocator : SearchAllocator)(examiner, job, answer); });
-  answer.profile.keeps_memory_back = examiner.keeps_memory_back;
+  if (job.image.kind == SubjectKind::kMalloc) execution.proof_steps /= 64;
+  execution.keeps_memory_back = job.profile.keeps_memory_back;
+  execution.runs_controls = job.task != Job::Task::kShrink || execution.keeps_memory_back;
+  Perform(execution, job, answer,
+          [&] { (job.task == Job::Task::kProbe ? ProbeAllocator : SearchAllocator)(execution, job, answer); });
+  answer.profile.keeps_memory_back = execution.keeps_memory_back;
 }
 
 void PerformForSubject(const Subject& subject, const Job& job, Answer& answer) {
@@ -83,7 +83,7 @@ void PerformForSubject(const Subject& subject, const Job& job, Answer& answer) {
 Answer Work(const Job& job) {
   event_log.is_on = job.task == Job::Task::kReplay;
   machine.Start(job.image);
-  chooser.allowed = judge.is_on() ? job.choices & ~kReorderings : job.choices;
+  chooser.allowed = sanitizer_judge.is_on() ? job.choices & ~kReorderings : job.choices;
   const Subject subject(job.image);
   HandleSignals();
   Answer answer;

@@ -15,7 +15,7 @@ if(HEAPHAMMER_SANITIZE)
   return()
 endif()
 
-heaphammer_child(supervisor SOURCES supervisor/process_tree.cpp supervisor/roll_call.cpp supervisor/supervisor_main.cpp)
+heaphammer_child(supervisor SOURCES supervisor/process_tree.cpp supervisor/malloc_tracker.cpp supervisor/supervisor_main.cpp)
 # It starts once for every run, and loading the C++ library would double what that costs.
 target_link_options(supervisor PRIVATE -static-libstdc++ -static-libgcc LINKER:--as-needed,--gc-sections)
 add_dependencies(heaphammer_command supervisor)

@@ -71,7 +71,7 @@ Measurement MeasurementOf(const Supervised& run, const Preload& preload) {
                         .minor_faults = static_cast<std::uint64_t>(run.usage.ru_minflt),
                         .major_faults = static_cast<std::uint64_t>(run.usage.ru_majflt),
                         .exit_status = WEXITSTATUS(run.wait_status),
-                        .processes = run.attendance.processes};
+                        .processes = run.evidence.processes};
   if (run.shim_set_up_ns > 0) usage.shim_seconds = command::ShimSeconds(run);
   TakeSeries(run, usage);
   return {.seconds = static_cast<double>(run.wall_ns) / 1e9,
@@ -137,7 +137,7 @@ class CommandRunner::Trials {
     if (failure) return failure;
     // A malloc that dies while it sets itself up silences the witness, and is still to blame.
     std::optional<Failure> unproved = WhyUnproved(run, launch_, preload);
-    if (!run.attendance.stray_program.empty()) return unproved;
+    if (!run.evidence.stray_program.empty()) return unproved;
     failure = reference_.Judge(run, preload, timeout);
     return failure ? failure : unproved;
   }

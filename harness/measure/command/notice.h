@@ -38,7 +38,7 @@ struct Notice {
     kForked,
     kShimSetUp,  // It took `number` nanoseconds.
     kShimCalls,  // `number` more calls went through the shim.
-    // The rest end a run's claim to a result.
+    // Any of the rest makes the run a failure.
     kRefused,   // The plugin returned null for a call that asked for `number` bytes.
     kBadBlock,  // `text` explains this and the next two.
     kUnsupported,

@@ -30,7 +30,7 @@ struct MemoryPoint {
 inline constexpr std::size_t kMemoryPoints = 64;
 
 // Whose malloc the command's programs had.
-struct Attendance {
+struct MallocEvidence {
   std::uint64_t processes = 0;
   ShortText first_library{};
   ShortText stray_program{};   // The first that had another malloc than it was meant to,
@@ -51,7 +51,7 @@ struct Outcome {
   std::uint64_t output_bytes = 0;
   std::uint64_t peak_bytes = 0;
   std::array<MemoryPoint, kMemoryPoints> memory{};  // Those at time 0 are unused.
-  Attendance attendance{};
+  MallocEvidence evidence{};
   std::uint64_t shim_set_up_ns = 0;
   std::uint64_t shim_calls = 0;
   Notice trouble{};  // The first.

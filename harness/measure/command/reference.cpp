@@ -88,7 +88,7 @@ bool Reference::Agrees(const Outcome& run) const {
 bool Reference::IsSystemMalloc(const Preload& preload) const {
   std::error_code error;
   return preload.environment.empty() &&
-         std::filesystem::equivalent(preload.malloc_library, first_->attendance.first_library.c_str(), error);
+         std::filesystem::equivalent(preload.malloc_library, first_->evidence.first_library.c_str(), error);
 }
 
 void Reference::Learn(const Supervised& run) {

@@ -44,15 +44,14 @@ std::optional<Failure> FailureOfEnd(const Outcome& run) {
   }
 }
 
-std::optional<std::string> GapInProof(const Attendance& attendance, const Launch& launch, const Preload& preload) {
-  if (const std::string program = attendance.stray_program.c_str(); !program.empty()) {
-    if (program == attendance.stray_library.c_str()) return program + " has a malloc of its own built in";
-    return fmt::format("{} allocated from {}, not {}", program, attendance.stray_library.c_str(),
-                       preload.malloc_library);
+std::optional<std::string> GapInProof(const MallocEvidence& evidence, const Launch& launch, const Preload& preload) {
+  if (const std::string program = evidence.stray_program.c_str(); !program.empty()) {
+    if (program == evidence.stray_library.c_str()) return program + " has a malloc of its own built in";
+    return fmt::format("{} allocated from {}, not {}", program, evidence.stray_library.c_str(), preload.malloc_library);
   }
-  if (attendance.silent_program.empty() && !attendance.first_library.empty()) return std::nullopt;
+  if (evidence.silent_program.empty() && !evidence.first_library.empty()) return std::nullopt;
   const std::filesystem::path program =
-      attendance.silent_program.empty() ? launch.program : attendance.silent_program.c_str();
+      evidence.silent_program.empty() ? launch.program : evidence.silent_program.c_str();
   if (std::error_code gone; std::filesystem::exists(program, gone)) {
     if (auto why = WhyNoPreload(program, launch.directory)) return why;
   }
@@ -70,7 +69,7 @@ std::optional<Failure> WhyUnfinished(const Supervised& run) {
 }
 
 std::optional<Failure> WhyUnproved(const Supervised& run, const Launch& launch, const Preload& preload) {
-  const std::optional<std::string> gap = GapInProof(run.attendance, launch, preload);
+  const std::optional<std::string> gap = GapInProof(run.evidence, launch, preload);
   return gap ? std::optional(Failure{TrialStatus::kUnsupported, *gap, run.errors}) : std::nullopt;
 }
 

@@ -16,10 +16,10 @@ struct Failure {
   std::string log{};
 };
 
-// Whether the run was cut short, or the shim or the machine gave up.
+// Says so if the run was cut short, or the shim or the machine gave up.
 std::optional<Failure> WhyUnfinished(const Supervised& run);
 
-// Whether some program of the run had another malloc than it was meant to, or cannot be shown to have had that one.
+// Says so if some program of the run had another malloc than it was meant to, or cannot be shown to have had that one.
 std::optional<Failure> WhyUnproved(const Supervised& run, const Launch& launch, const Preload& preload);
 
 // "exit status 1" or the signal's name, and the last message on standard error.

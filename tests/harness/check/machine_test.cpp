@@ -26,16 +26,16 @@ TEST(Memory, ReturnsToItsMarkAndToItsStart) {
   StartMachine();
   for (std::uint64_t seed = 0; seed < 200; ++seed) {
     Random random(seed);
-    machine.Reset(0, 0);
-    machine.Mark();
+    machine.RestoreInitialState(0, 0);
+    machine.Checkpoint();
     std::string model(kBytes, '\0'), marked = model;
     for (int step = 0; step < 30; ++step) {
       const auto [address, bytes] = DrawRange(random);
       if (const std::uint64_t roll = random.Below(8); roll == 0) {
-        machine.Mark();
+        machine.Checkpoint();
         marked = model;
       } else if (roll == 1) {
-        machine.Rewind();
+        machine.RollBack();
         model = marked;
       } else if (roll == 2) {
         memory.Zero(AlignDown(address, kPageBytes), AlignDown(address, kPageBytes) + kPageBytes);
@@ -54,7 +54,7 @@ TEST(HeldMap, KnowsEachByte) {
   StartMachine();
   for (std::uint64_t seed = 0; seed < 300; ++seed) {
     Random random(seed);
-    machine.Reset(0, 0);
+    machine.RestoreInitialState(0, 0);
     std::map<Address, std::size_t> blocks;
     for (int step = 0; step < 40; ++step) {
       const auto [address, bytes] = DrawRange(random);
@@ -80,7 +80,7 @@ TEST(Mappings, KnowEachPage) {
   constexpr int kUnmapped = -1;
   for (std::uint64_t seed = 0; seed < 300; ++seed) {
     Random random(seed);
-    machine.Reset(0, 0);
+    machine.RestoreInitialState(0, 0);
     std::vector<int> model(16, kUnmapped);
     for (int step = 0; step < 20; ++step) {
       const std::size_t first = random.Below(model.size()), end = random.Between(first + 1, model.size());

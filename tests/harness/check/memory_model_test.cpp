@@ -77,7 +77,7 @@ TEST(MemoryModel, GivesASampledSearchNoForbiddenOutcomeAndMostWeakOnes) {
     const rc11::Litmus litmus = rc11::DrawLitmus(seed);
     const std::set<rc11::Outcome> found = OutcomesOf(litmus, kAllChoices, [&](Execution& execution) {
       Random random(seed);
-      for (int round = 0; round < 3000; ++round) Sample(execution, random, RunSomehow);
+      for (int round = 0; round < 3000; ++round) Sample(execution, random, RunAnyStrategy);
     });
     const std::set<rc11::Outcome> allowed = rc11::AllowedOutcomes(litmus);
     const std::set<rc11::Outcome> plain = rc11::SequentiallyConsistentOutcomes(litmus);

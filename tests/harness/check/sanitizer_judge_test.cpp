@@ -8,8 +8,8 @@ namespace {
 // told of the word, as if it had a fault.
 std::optional<Finding> PassMessage(std::memory_order order, bool has_fences) {
   const auto access = [](bool is_write) {
-    judge.Access(AddressOf(WordAt(8)), sizeof(std::uint32_t), is_write);
-    HearJudge(AddressOf(WordAt(8)), kFirstSite);
+    sanitizer_judge.Access(AddressOf(WordAt(8)), sizeof(std::uint32_t), is_write);
+    FailIfSanitizerDisagrees(AddressOf(WordAt(8)), kFirstSite);
   };
   Script script({[&] {
                    access(/*is_write=*/true);

@@ -52,10 +52,10 @@ struct Script : Client {
       std::vector<std::function<void()>> bodies, std::function<void()> at_end = [] {})
       : threads(std::move(bodies)), ending(std::move(at_end)) {
     StartMachine();
-    machine.Reset(0, 0);
+    machine.RestoreInitialState(0, 0);
   }
 
-  ThreadSet Deal(const Program& /*program*/) override { return (1U << threads.size()) - 1; }
+  ThreadSet AssignThreads(const Program& /*program*/) override { return (1U << threads.size()) - 1; }
   bool HasEnding(const Program& /*program*/) const override { return true; }
   void End(const Program& /*program*/) override { ending(); }
   bool makes_calls() const override { return is_one_call; }

@@ -68,7 +68,7 @@ void TakeSteps(std::span<const std::uint64_t> steps, std::vector<int>& seen) {
     if (steps[at] < 2 || at + 1 == steps.size()) {
       seen.push_back(Load(site, which));
       Store(site + 1, which, 4 * seen.back() + scheduler.self().index + 1);
-    } else if (seen.emplace_back(LockMutex(site + 2, mutex, steps[at] < 6 ? kForEver : kTryOnce)) == 0) {
+    } else if (seen.emplace_back(LockMutex(site + 2, mutex, steps[at] < 6 ? kNoTimeout : kTryOnce)) == 0) {
       TakeSteps(steps.subspan(++at, 1), seen);
       UnlockMutex(site + 3, mutex);
     }
@@ -172,7 +172,7 @@ TEST(Progress, ASpinLockBlocksAndACasLoopDoesNot) {
     script.is_one_call = true;
     Execution execution(script);
     execution.judges_blocking = true;
-    const std::optional<Finding> finding = SampleFor(execution, RunSomehow);
+    const std::optional<Finding> finding = SampleFor(execution, RunAnyStrategy);
     ASSERT_EQ(finding.has_value(), has_lock);
     if (!has_lock) continue;
     EXPECT_EQ(finding->fault, Fault::kBlocking);
@@ -207,7 +207,7 @@ TEST(Progress, ThreadsThatTakeTurnsAreDeadlockedOnlyIfATurnNeverComes) {
     };
     Script script({play, play});
     Execution execution(script);
-    const std::optional<Finding> finding = SampleFor(execution, RunSomehow, 20);
+    const std::optional<Finding> finding = SampleFor(execution, RunAnyStrategy, 20);
     ASSERT_EQ(finding.has_value(), last_turn == 201);
     if (finding) EXPECT_EQ(finding->fault, Fault::kDeadlock);
   }

@@ -2,8 +2,8 @@ heaphammer_test(gate_test
   SOURCES
     cases_test.cpp
     command_test.cpp
-    contest_test.cpp
     mean_ratio_test.cpp
+    pairs_test.cpp
     starvation_test.cpp
   LIBRARIES heaphammer_gate heaphammer_passes
   DEPENDS heaphammer)

@@ -117,7 +117,7 @@ TEST(GateCases, APluginThatPadsItsBlocksBy30PercentShowsInTheFootprint) {
     Comparison comparison(footprint, {}, plan.cases.size());
     comparison.Add(runner.Run({footprint.test, plan.base}), runner.Run({footprint.test, plan.head}));
     const Quantity quantity = reclaim == Reclaim::kGc ? Quantity::kEdenBytes : Quantity::kPeakMemory;
-    const Reading reading = comparison.ReadingOf(quantity).value();
+    const RatioInterval reading = comparison.IntervalOf(quantity).value();
     EXPECT_GT(reading.ratio, 1.2) << NameOf(reclaim);
     EXPECT_DOUBLE_EQ(reading.limit, 1.1);
   }

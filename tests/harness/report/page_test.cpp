@@ -138,7 +138,7 @@ TEST(PlotScript, DrawsEveryErrorBarBeforeAnyMarker) {
   Pens pens;
   for (const Contender& contender : {kTlab, kCasBump}) {
     plot.lines.push_back({contender, {{1, 5, 4, 6}, {2, 9, 8, 10}}});
-    pens.Meet(contender);
+    pens.Add(contender);
   }
   const std::string commands = ScriptFor(std::array{&plot}, pens).commands;
   ASSERT_THAT(commands, testing::AllOf(HasSubstr("with yerrorbars"), HasSubstr("with linespoints")));

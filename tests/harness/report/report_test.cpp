@@ -105,8 +105,8 @@ TEST_F(ReportTest, OneThatCompletedSomeCasesIsDrawnApartAndCannotLead) {
   const Report report = Made();
   EXPECT_THAT(report.answer, ElementsAre(HasSubstr("Fastest here: jemalloc (free). It has 2.00x"), testing::_,
                                          HasSubstr("Where it completed, tlab (gc) was faster still.")));
-  EXPECT_EQ(report.ranking->entries.at(2).why_unranked, "1 of 2 cases");
-  EXPECT_NEAR(report.ranking->entries.at(2).speed.ratio.value(), 4, 1e-9);
+  EXPECT_EQ(report.chart->entries.at(2).why_unranked, "1 of 2 cases");
+  EXPECT_NEAR(report.chart->entries.at(2).speed.ratio.value(), 4, 1e-9);
 }
 
 TEST_F(ReportTest, AFaultOfTheMachineIsNotHeldAgainstTheAllocator) {
@@ -312,9 +312,9 @@ TEST_F(ReportTest, WithAPageTheTextFitsAScreenAndEndsWithTheAnswer) {
 }
 
 TEST(Wording, RoundingNeverAddsADigit) {
-  EXPECT_EQ(Figure(9.996), "10.0");
-  EXPECT_EQ(Figure(0.01234), "0.0123");
-  EXPECT_EQ(Tally(999'700), "1.00M");
+  EXPECT_EQ(Rounded(9.996), "10.0");
+  EXPECT_EQ(Rounded(0.01234), "0.0123");
+  EXPECT_EQ(Abbreviated(999'700), "1.00M");
   EXPECT_EQ(Percent(0.0996), "10%");
   EXPECT_EQ(Percent(1e-9), "<0.1%");
 }

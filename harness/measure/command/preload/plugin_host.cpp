@@ -40,8 +40,8 @@ pthread_key_t exit_key;
 std::atomic<void*> unreleased = nullptr;  // Linked through the blocks' first words.
 std::atomic<std::uint64_t> fork_deadline_ns = 0;
 
-pthread_mutex_t guests_mutex = PTHREAD_MUTEX_INITIALIZER;  // Guards the list. A forking thread holds it throughout.
-Guest* guests = nullptr;
+pthread_mutex_t attached_mutex = PTHREAD_MUTEX_INITIALIZER;  // Guards the list. A forking thread holds it throughout.
+AttachedThread* attached_threads = nullptr;
 
 // NowNs would need the C++ library.
 std::uint64_t MonotonicNs() {
@@ -64,95 +64,95 @@ Record* New(auto... members) {
 }
 
 // Returns whether the thread is now inside.
-bool WaitToEnter(Guest& guest) {
-  while (!TryEnter(guest)) {
+bool WaitToEnter(AttachedThread& thread) {
+  while (!TryEnter(thread)) {
     if (this_thread.is_forking || MonotonicNs() > fork_deadline_ns) return false;
     sched_yield();
   }
   return true;
 }
 
-void ReleaseLeftovers(Guest& guest) {
+void ReleaseLeftovers(AttachedThread& thread) {
   for (void* block = unreleased.exchange(nullptr); block != nullptr;) {
     const Range outer = OuterOf(std::exchange(block, *static_cast<void**>(block)));
-    host.plugin.release(guest.handle, outer.begin, outer.size());
+    host.plugin.release(thread.handle, outer.begin, outer.size());
   }
 }
 
 // Returns with the thread inside, or null if a fork outlasts its patience.
-Guest* Attach() {
-  while (pthread_mutex_trylock(&guests_mutex) != 0) {
+AttachedThread* Attach() {
+  while (pthread_mutex_trylock(&attached_mutex) != 0) {
     if (this_thread.is_forking || (host.is_forking && MonotonicNs() > fork_deadline_ns)) return nullptr;
     sched_yield();
   }
   this_thread.phase = Phase::kHosting;
-  auto* const guest = New<Guest>();
-  guest->next = std::exchange(guests, guest);
-  pthread_mutex_unlock(&guests_mutex);
-  pthread_setspecific(exit_key, guest);
-  guest->handle = host.plugin.Attach(allocator);
-  if (guest->handle == nullptr) BlamePlugin("hh_attach refuses one of the threads");
-  ReleaseLeftovers(*guest);
+  auto* const thread = New<AttachedThread>();
+  thread->next = std::exchange(attached_threads, thread);
+  pthread_mutex_unlock(&attached_mutex);
+  pthread_setspecific(exit_key, thread);
+  thread->handle = host.plugin.Attach(allocator);
+  if (thread->handle == nullptr) BlamePlugin("hh_attach refuses one of the threads");
+  ReleaseLeftovers(*thread);
   this_thread.phase = Phase::kAttached;
-  return this_guest = guest;
+  return this_attached = thread;
 }
 
 void Detach(void* record) {
-  auto* const guest = static_cast<Guest*>(record);
+  auto* const thread = static_cast<AttachedThread*>(record);
   // Waiting for the second round of keys' destructors lets the program's own use the plugin.
   if (std::exchange(this_thread.phase, Phase::kEnding) != Phase::kEnding) {
-    pthread_setspecific(exit_key, guest);
+    pthread_setspecific(exit_key, thread);
     return;
   }
-  while (!TryEnter(*guest)) sched_yield();
+  while (!TryEnter(*thread)) sched_yield();
   this_thread.phase = Phase::kHosting;
-  this_guest = nullptr;
-  ReleaseLeftovers(*guest);
-  if (host.plugin.detach != nullptr) host.plugin.detach(guest->handle);
+  this_attached = nullptr;
+  ReleaseLeftovers(*thread);
+  if (host.plugin.detach != nullptr) host.plugin.detach(thread->handle);
   while (Destructor* const destructor = this_thread.destructors) {
     this_thread.destructors = destructor->next;
     destructor->function(destructor->object);
     free(destructor);
   }
   this_thread.phase = Phase::kDetached;
-  Leave(*guest);
-  TellCalls(*guest);
+  Leave(*thread);
+  TellCalls(*thread);
 
-  pthread_mutex_lock(&guests_mutex);
-  Guest** link = &guests;
-  while (*link != guest) link = &(*link)->next;
-  *link = guest->next;
-  pthread_mutex_unlock(&guests_mutex);
-  free(guest);
+  pthread_mutex_lock(&attached_mutex);
+  AttachedThread** link = &attached_threads;
+  while (*link != thread) link = &(*link)->next;
+  *link = thread->next;
+  pthread_mutex_unlock(&attached_mutex);
+  free(thread);
 }
 
 // The child must not inherit a lock of the plugin's that is held, or a change that is half made.
 void BeforeFork() {
-  pthread_mutex_lock(&guests_mutex);
+  pthread_mutex_lock(&attached_mutex);
   this_thread.is_forking = true;
   fork_deadline_ns = MonotonicNs() + kForkPatienceNs;
   host.is_forking = true;
   syscall(SYS_membarrier, MEMBARRIER_CMD_PRIVATE_EXPEDITED, 0, 0);
-  for (const Guest* guest = guests; guest != nullptr; guest = guest->next) {
-    while (guest != this_guest && guest->is_inside) sched_yield();
+  for (const AttachedThread* thread = attached_threads; thread != nullptr; thread = thread->next) {
+    while (thread != this_attached && thread->is_inside) sched_yield();
   }
 }
 
 void AfterFork() {
   host.is_forking = false;
   this_thread.is_forking = false;
-  pthread_mutex_unlock(&guests_mutex);
-  if (this_guest == nullptr || !TryEnter(*this_guest)) return;
-  ReleaseLeftovers(*this_guest);
-  Leave(*this_guest);
+  pthread_mutex_unlock(&attached_mutex);
+  if (this_attached == nullptr || !TryEnter(*this_attached)) return;
+  ReleaseLeftovers(*this_attached);
+  Leave(*this_attached);
 }
 
 // The other threads do not exist in the child. Their handles stay attached, and what those hold is lost.
 void AfterForkInChild() {
-  guests = this_guest;
-  if (guests != nullptr) {
-    guests->next = nullptr;
-    guests->calls = 0;
+  attached_threads = this_attached;
+  if (attached_threads != nullptr) {
+    attached_threads->next = nullptr;
+    attached_threads->calls = 0;
   }
   AfterFork();
 }
@@ -202,7 +202,7 @@ void Load(const char* file) {
 }
 
 [[gnu::destructor]] void TellLastCalls() {
-  if (this_guest != nullptr) TellCalls(*this_guest);
+  if (this_attached != nullptr) TellCalls(*this_attached);
 }
 
 }  // namespace
@@ -214,7 +214,9 @@ void GiveUp(const Notice& notice) {
   _exit(EXIT_FAILURE);
 }
 
-void TellCalls(Guest& guest) { Tell({.kind = Notice::Kind::kShimCalls, .number = std::exchange(guest.calls, 0)}); }
+void TellCalls(AttachedThread& thread) {
+  Tell({.kind = Notice::Kind::kShimCalls, .number = std::exchange(thread.calls, 0)});
+}
 
 void ReleaseLater(void* block) {
   void* next = unreleased;
@@ -223,16 +225,18 @@ void ReleaseLater(void* block) {
   } while (!unreleased.compare_exchange_weak(next, block));
 }
 
-bool IsInPlugin() { return this_thread.phase == Phase::kHosting || (this_guest != nullptr && this_guest->is_inside); }
+bool IsInPlugin() {
+  return this_thread.phase == Phase::kHosting || (this_attached != nullptr && this_attached->is_inside);
+}
 
 void DestroyAfterDetach(void (*destructor)(void*), void* object) {
   this_thread.destructors = New<Destructor>(destructor, object, this_thread.destructors);
 }
 
-Guest* EnterSlowly() {
+AttachedThread* EnterSlowly() {
   if (IsInPlugin() || this_thread.phase == Phase::kDetached || allocator == nullptr) return nullptr;
-  if (this_guest == nullptr) return Attach();
-  return WaitToEnter(*this_guest) ? this_guest : nullptr;
+  if (this_attached == nullptr) return Attach();
+  return WaitToEnter(*this_attached) ? this_attached : nullptr;
 }
 
 }  // namespace heaphammer::command

@@ -14,11 +14,11 @@
 namespace heaphammer::command {
 
 // An attached thread. It is not in thread-local storage, because a thread that attaches as it dies never detaches.
-struct alignas(kCacheLineBytes) Guest {
+struct alignas(kCacheLineBytes) AttachedThread {
   std::atomic<bool> is_inside = true;
   void* handle = nullptr;
   std::uint64_t calls = 0;  // That the supervisor has not been told of.
-  Guest* next = nullptr;
+  AttachedThread* next = nullptr;
 };
 
 struct alignas(kCacheLineBytes) Host {
@@ -28,7 +28,7 @@ struct alignas(kCacheLineBytes) Host {
 };
 
 inline constinit Host host;
-[[gnu::tls_model("initial-exec")]] inline constinit thread_local Guest* this_guest = nullptr;
+[[gnu::tls_model("initial-exec")]] inline constinit thread_local AttachedThread* this_attached = nullptr;
 
 void Tell(const Notice& notice);
 [[noreturn]] void GiveUp(const Notice& notice);
@@ -42,37 +42,37 @@ bool IsInPlugin();
 // Has `destructor` run after this thread has detached.
 void DestroyAfterDetach(void (*destructor)(void*), void* object);
 
-[[gnu::cold]] void TellCalls(Guest& guest);
-[[gnu::cold]] Guest* EnterSlowly();
+[[gnu::cold]] void TellCalls(AttachedThread& thread);
+[[gnu::cold]] AttachedThread* EnterSlowly();
 
-inline void Leave(Guest& guest) {
+inline void Leave(AttachedThread& thread) {
   // Release: a forking thread that sees this also sees what the plugin wrote.
-  guest.is_inside.store(false, std::memory_order_release);
+  thread.is_inside.store(false, std::memory_order_release);
 }
 
 // This thread raises its flag and then reads the forking thread's, which does the reverse. That thread pays for the
 // barrier on both sides, with membarrier.
-inline bool TryEnter(Guest& guest) {
-  if (guest.is_inside.load(std::memory_order_relaxed)) return false;
-  guest.is_inside.store(true, std::memory_order_relaxed);
+inline bool TryEnter(AttachedThread& thread) {
+  if (thread.is_inside.load(std::memory_order_relaxed)) return false;
+  thread.is_inside.store(true, std::memory_order_relaxed);
   std::atomic_signal_fence(std::memory_order_seq_cst);
   if (!host.is_forking.load(std::memory_order_relaxed)) [[likely]] {
     return true;
   }
-  Leave(guest);
+  Leave(thread);
   return false;
 }
 
 // Null if this thread cannot enter. Otherwise the caller makes one call to the plugin, and leaves.
-inline Guest* Enter() {
+inline AttachedThread* Enter() {
   // A process may end without warning, by _exit or exec, and lose this many calls from the count.
   constexpr std::uint64_t kCallsPerNotice = 1 << 18;
-  Guest* const guest = this_guest;
-  if (guest == nullptr || !TryEnter(*guest)) [[unlikely]] {
+  AttachedThread* const thread = this_attached;
+  if (thread == nullptr || !TryEnter(*thread)) [[unlikely]] {
     return EnterSlowly();
   }
-  if (++guest->calls == kCallsPerNotice) TellCalls(*guest);
-  return guest;
+  if (++thread->calls == kCallsPerNotice) TellCalls(*thread);
+  return thread;
 }
 
 }  // namespace heaphammer::command

@@ -67,13 +67,13 @@ bool IsPlugins(const void* block) { return IsSoundBlock(block, 0, host.region); 
   if ((bytes | alignment) >= kImpossibleBytes) [[unlikely]] {
     return Fail(ENOMEM);
   }
-  Guest* const guest = Enter();
-  if (guest == nullptr) [[unlikely]] {
+  AttachedThread* const thread = Enter();
+  if (thread == nullptr) [[unlikely]] {
     return Next().memalign(alignment, bytes);
   }
   const std::size_t outer_bytes = OuterBytes(bytes, alignment);
-  auto* const outer = static_cast<std::byte*>(host.plugin.allocate(guest->handle, outer_bytes));
-  Leave(*guest);
+  auto* const outer = static_cast<std::byte*>(host.plugin.allocate(thread->handle, outer_bytes));
+  Leave(*thread);
   if (!IsSoundBlock(outer, outer_bytes, host.region)) [[unlikely]] {
     return Reject(outer, bytes);
   }
@@ -85,13 +85,13 @@ bool IsPlugins(const void* block) { return IsSoundBlock(block, 0, host.region); 
     if (block != nullptr) Next().free(block);
     return;
   }
-  Guest* const guest = Enter();
-  if (guest == nullptr) [[unlikely]] {
+  AttachedThread* const thread = Enter();
+  if (thread == nullptr) [[unlikely]] {
     return ReleaseLater(block);
   }
   const Range outer = OuterOf(block);
-  host.plugin.release(guest->handle, outer.begin, outer.size());
-  Leave(*guest);
+  host.plugin.release(thread->handle, outer.begin, outer.size());
+  Leave(*thread);
 }
 
 void* AllocateAligned(std::size_t alignment, std::size_t bytes) {

@@ -16,10 +16,10 @@
 
 #include "allocators/platform/clock.h"
 #include "harness/measure/command/outcome.h"
+#include "harness/measure/command/supervisor/malloc_tracker.h"
 #include "harness/measure/command/supervisor/memory_series.h"
 #include "harness/measure/command/supervisor/output_digest.h"
 #include "harness/measure/command/supervisor/process_tree.h"
-#include "harness/measure/command/supervisor/roll_call.h"
 #include "harness/support/file_descriptor.h"
 
 namespace heaphammer::command {
@@ -51,7 +51,7 @@ class Supervisor {
   explicit Supervisor(char** arguments)
       : arguments_(arguments),
         watch_(static_cast<Watch>(std::stoi(arguments[kWatch]))),
-        roll_call_(arguments[kMallocLibrary]) {
+        tracker_(arguments[kMallocLibrary]) {
     // Signals to the harness's group, SIGKILL and the terminal's stop among them, must not reach this process.
     CheckCall(setpgid(0, 0), "setpgid");
     CheckCall(prctl(PR_SET_PDEATHSIG, SIGTERM), "prctl");
@@ -80,7 +80,7 @@ class Supervisor {
     // The kernel knows the peak of the largest process, which samples can miss.
     outcome_.peak_bytes = std::max<std::uint64_t>(series_.peak_bytes(), outcome_.usage.ru_maxrss * 1024);
     outcome_.memory = series_.points();
-    outcome_.attendance = roll_call_.Close();
+    outcome_.evidence = tracker_.Close();
     return outcome_;
   }
 
@@ -164,7 +164,7 @@ class Supervisor {
         Resume(pid, status);
         continue;
       }
-      if (WIFSIGNALED(status)) roll_call_.SawKilled(pid);
+      if (WIFSIGNALED(status)) tracker_.SawKilled(pid);
       if (pid == first_ && !first_ended_ns_) {
         outcome_.wait_status = status;
         first_ended_ns_ = NowNs() - start_ns_;
@@ -179,7 +179,7 @@ class Supervisor {
     const long signal = WSTOPSIG(status);
     if (event == PTRACE_EVENT_EXEC) {
       ReadNotices();
-      roll_call_.SawExec(pid);
+      tracker_.SawExec(pid);
     }
     const bool is_group_stop = event == PTRACE_EVENT_STOP && signal != SIGTRAP;
     ptrace(is_group_stop ? PTRACE_LISTEN : PTRACE_CONT, pid, nullptr, event == 0 ? signal : 0L);
@@ -201,7 +201,7 @@ class Supervisor {
   void ReadNotices() {
     for (Notice notice; read(notices_.reader.get(), &notice, sizeof notice) == sizeof notice;) {
       if (notice.kind == Notice::Kind::kStarted || notice.kind == Notice::Kind::kForked) {
-        roll_call_.Hear(notice);
+        tracker_.OnNotice(notice);
       } else if (notice.kind == Notice::Kind::kShimSetUp) {
         outcome_.shim_set_up_ns += notice.number;
       } else if (notice.kind == Notice::Kind::kShimCalls) {
@@ -217,8 +217,8 @@ class Supervisor {
     const std::uint64_t before_ns = OwnCpuNs();
     const std::uint64_t time_us = (NowNs() - start_ns_) / 1000;
     std::vector<Process> processes = Descendants();
-    for (const Process& process : processes) roll_call_.Saw(process);
-    std::erase_if(processes, [&](const Process& process) { return !roll_call_.HasOwnAddressSpace(process); });
+    for (const Process& process : processes) tracker_.Saw(process);
+    std::erase_if(processes, [&](const Process& process) { return !tracker_.HasOwnAddressSpace(process); });
     if (const auto bytes = ResidentBytesOf(processes); bytes > 0) series_.Add({time_us, *bytes});
     return std::max(kMillisecondNs, watch_ == Watch::kClosely ? 0 : kRestPerSample * (OwnCpuNs() - before_ns));
   }
@@ -232,7 +232,7 @@ class Supervisor {
   pid_t first_ = 0;
   std::uint64_t start_ns_ = 0;
   std::optional<std::uint64_t> first_ended_ns_;
-  RollCall roll_call_;
+  MallocTracker tracker_;
   OutputDigest digest_;
   MemorySeries series_;
   Outcome outcome_;

@@ -1,5 +1,5 @@
-// A plugin that uses everything that docs/check.md says a plugin may use. The allocator itself only bumps a pointer.
-// The rest runs in hh_create and hh_attach, where it may block.
+// A plugin that uses everything that docs/check-search.md says a plugin may use. The allocator itself only bumps a
+// pointer. The rest runs in hh_create and hh_attach, where it may block.
 #include <immintrin.h>
 #include <linux/futex.h>
 #include <malloc.h>

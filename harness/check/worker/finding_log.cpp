@@ -1,4 +1,4 @@
-#include "harness/check/worker/collector.h"
+#include "harness/check/worker/finding_log.h"
 
 namespace heaphammer::check {
 namespace {
@@ -10,36 +10,37 @@ constexpr std::size_t kMostFindings = 256;
 
 }  // namespace
 
-Collector::Collector(Execution& execution, const Job& job, Answer& answer)
+FindingLog::FindingLog(Execution& execution, const Job& job, Answer& answer)
     : execution_(execution), job_(job), answer_(answer) {
-  execution.judges_blocking = !judge.is_on();  // Proving a loop endless would take ThreadSanitizer's whole share.
+  execution.judges_blocking =
+      !sanitizer_judge.is_on();  // Proving a loop endless would take ThreadSanitizer's whole share.
   for (const Finding& finding : job.known) {
-    if (finding.fault == Fault::kDataRace) GoPast(finding);
+    if (finding.fault == Fault::kDataRace) PrepareToSearchPast(finding);
   }
 }
 
-bool Collector::GoPast(const Finding& finding) {
+bool FindingLog::PrepareToSearchPast(const Finding& finding) {
   has_witness_against_progress_ |= IsOfProgress(finding.fault);
   if (finding.fault == Fault::kBlocking) {
     execution_.TolerateLatestWait();
     execution_.judges_blocking = job_.keeps_going;
   }
-  const bool is_excused = finding.fault == Fault::kDataRace && finding.site != kNoSite &&
-                          !finding.witness.program.starts_cold &&
-                          (job_.keeps_going || (finding.racing_read && excused_places_ < kMostRacingReads));
-  if (is_excused) {
-    std::vector<Site> excused = machine.excused();
+  const bool is_suppressed = finding.fault == Fault::kDataRace && finding.site != kNoSite &&
+                             !finding.witness.program.starts_cold &&
+                             (job_.keeps_going || (finding.racing_read && suppressed_places_ < kMostRacingReads));
+  if (is_suppressed) {
+    std::vector<Site> suppressed = machine.suppressed();
     for (Site site = finding.site; site < job_.image.site_count; ++site) {
-      if (job_.image.first_of_place[site] == finding.site) excused.push_back(site);
+      if (job_.image.first_of_place[site] == finding.site) suppressed.push_back(site);
     }
-    ++excused_places_;
-    machine.Excuse(excused);
+    ++suppressed_places_;
+    machine.Suppress(suppressed);
   }
-  return is_excused || IsOfProgress(finding.fault) || job_.keeps_going;
+  return is_suppressed || IsOfProgress(finding.fault) || job_.keeps_going;
 }
 
-bool Collector::Accept(Finding finding) {
-  const bool goes_on = GoPast(finding);
+bool FindingLog::Accept(Finding finding) {
+  const bool goes_on = PrepareToSearchPast(finding);
   const auto is_same = [&](const Finding& other) { return other.identity() == finding.identity(); };
   if (std::ranges::any_of(job_.known, is_same) || std::ranges::any_of(answer_.findings, is_same)) {
     ++answer_.cut_short;

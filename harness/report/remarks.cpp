@@ -1,4 +1,4 @@
-#include "harness/report/cautions.h"
+#include "harness/report/remarks.h"
 
 #include <fmt/core.h>
 
@@ -85,9 +85,9 @@ bool Noisy(const Series& series, const CaseSummary& summary) {
          !HadTwoSpeeds(series, summary);
 }
 
-using enum Caution::Harm;
+using enum Remark::Harm;
 
-constexpr std::array<Caution, 12> kCautions = {{
+constexpr std::array<Remark, 12> kRemarks = {{
     {"never collected", "the time leaves out reclaiming; give it more work or a smaller --heap", kBias, NeverCollected},
     {"no full GC", "much was promoted, and the time leaves out reclaiming it; give it more work or a smaller --heap",
      kBias, NeverCollectedOld},
@@ -107,10 +107,10 @@ constexpr std::array<Caution, 12> kCautions = {{
 
 }  // namespace
 
-std::vector<const Caution*> CautionsAbout(const Series& series, const CaseSummary& summary) {
-  std::vector<const Caution*> found;
-  for (const Caution& caution : kCautions) {
-    if (!series.good.empty() && caution.applies(series, summary)) found.push_back(&caution);
+std::vector<const Remark*> RemarksAbout(const Series& series, const CaseSummary& summary) {
+  std::vector<const Remark*> found;
+  for (const Remark& remark : kRemarks) {
+    if (!series.good.empty() && remark.applies(series, summary)) found.push_back(&remark);
   }
   return found;
 }

@@ -1,5 +1,5 @@
 // Whole gates on a simulated machine, with a fault planted in head or in the machine.
-#include "harness/gate/contest.h"
+#include "harness/gate/pairs.h"
 
 #include <fmt/core.h>
 #include <gmock/gmock.h>
@@ -52,7 +52,7 @@ class SimulatedGateTest : public testing::Test, Testbed {
     for (int gate = 0; gate < gates; ++gate) {
       seconds_ = 0;
       std::ranges::shuffle(noise_, random_);
-      result = {plan_.base, plan_.head, {}, RunContest(plan_, {}, budget_, *this), seconds_};
+      result = {plan_.base, plan_.head, {}, RunPairs(plan_, {}, budget_, *this), seconds_};
       outcomes.passes += StatusOf(result) == ExitStatus::kFine;
       outcomes.regressions += StatusOf(result) == ExitStatus::kFinding;
       outcomes.inconclusive += StatusOf(result) == ExitStatus::kInconclusive;

@@ -10,9 +10,9 @@ namespace heaphammer::check {
 
 // An Execution with the leak rule: after any workload of one size, a fresh thread must get as many blocks as it would
 // from a fresh allocator.
-class Examiner final : public Execution {
+class AllocatorExecution final : public Execution {
  public:
-  explicit Examiner(AllocatorClient& allocator) : Execution(allocator), client(allocator) {}
+  explicit AllocatorExecution(AllocatorClient& allocator) : Execution(allocator), client(allocator) {}
 
   // How many blocks a fresh allocator gives one thread before its first null; 0 if that takes too long to find.
   // Runs a program of its own.

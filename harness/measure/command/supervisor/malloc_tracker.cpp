@@ -1,20 +1,20 @@
-#include "harness/measure/command/supervisor/roll_call.h"
+#include "harness/measure/command/supervisor/malloc_tracker.h"
 
 #include <filesystem>
 
 namespace heaphammer::command {
 
-void RollCall::SawExec(pid_t pid) {
+void MallocTracker::SawExec(pid_t pid) {
   Awaited& awaited = awaited_[{pid, ProgramInodeOf(pid)}];
   awaited = {.path = ProgramPathOf(pid), .will_preload = WillPreload(pid), .must_answer = true};
 }
 
-void RollCall::SawKilled(pid_t pid) {
+void MallocTracker::SawKilled(pid_t pid) {
   std::erase_if(awaited_, [&](const auto& entry) { return entry.first.first == pid && entry.second.will_preload; });
 }
 
-// Samples cannot tell how a process ended, so only one that is silent in two of them is held to answer.
-void RollCall::Saw(const Process& process) {
+// Samples cannot tell how a process ended, so a missing report counts only if two samples saw the process.
+void MallocTracker::Saw(const Process& process) {
   if (!process.has_called_exec || process.program == 0) return;
   const auto heard = programs_.find(process.pid);
   if (heard != programs_.end() && heard->second == process.program) return;
@@ -23,23 +23,23 @@ void RollCall::Saw(const Process& process) {
   if (!is_new) entry->second.must_answer = true;
 }
 
-void RollCall::Hear(const Notice& notice) {
+void MallocTracker::OnNotice(const Notice& notice) {
   const bool is_new = programs_.insert_or_assign(notice.pid, notice.number).second;
-  if (is_new || notice.kind == Notice::Kind::kForked) ++attendance_.processes;
+  if (is_new || notice.kind == Notice::Kind::kForked) ++evidence_.processes;
   if (notice.kind == Notice::Kind::kForked) return;
   awaited_.erase({notice.pid, notice.number});
-  if (attendance_.first_library.empty()) attendance_.first_library = notice.library;
-  if (library_.empty() || !attendance_.stray_program.empty() || library_ == notice.library.c_str()) return;
+  if (evidence_.first_library.empty()) evidence_.first_library = notice.library;
+  if (library_.empty() || !evidence_.stray_program.empty() || library_ == notice.library.c_str()) return;
   if (std::error_code error; std::filesystem::equivalent(library_, notice.library.c_str(), error)) return;
-  attendance_.stray_program = notice.text;
-  attendance_.stray_library = notice.library;
+  evidence_.stray_program = notice.text;
+  evidence_.stray_library = notice.library;
 }
 
-Attendance RollCall::Close() {
+MallocEvidence MallocTracker::Close() {
   for (const auto& [key, awaited] : awaited_) {
-    if (awaited.must_answer) attendance_.silent_program = awaited.path.c_str();
+    if (awaited.must_answer) evidence_.silent_program = awaited.path.c_str();
   }
-  return attendance_;
+  return evidence_;
 }
 
 }  // namespace heaphammer::command

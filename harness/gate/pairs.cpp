@@ -1,4 +1,4 @@
-#include "harness/gate/contest.h"
+#include "harness/gate/pairs.h"
 
 #include <algorithm>
 #include <array>
@@ -9,7 +9,8 @@ namespace {
 
 using enum Comparison::Verdict;
 
-// Either is enough for a short disturbance to pass, and for a plain regression to show in spite of a long one.
+// A disturbed gate gives up after this many rounds or this much time. By then a short disturbance has passed, and a
+// large regression has shown in spite of a long one.
 constexpr int kRoundsBeforeGivingUp = 8;
 constexpr std::chrono::seconds kTimeBeforeGivingUp{6};
 
@@ -17,9 +18,9 @@ bool ReportsStarvation(const Trial& trial) {
   return !trial.ok() || (trial.measured->scheduling && trial.measured->scheduling->starved);
 }
 
-class Contest {
+class PairRunner {
  public:
-  Contest(const GatePlan& plan, const Allowances& allowances, std::chrono::duration<double> budget, Testbed& testbed)
+  PairRunner(const GatePlan& plan, const Allowances& allowances, std::chrono::duration<double> budget, Testbed& testbed)
       : plan_(plan), budget_(budget), testbed_(testbed), pair_times_(plan.cases.size()) {
     for (const GateCase& one : plan.cases) comparisons_.emplace_back(one, allowances, plan.cases.size());
   }
@@ -28,15 +29,15 @@ class Contest {
     const Plan sweep = plan_.AsSweep();
     for (int round = 0; std::ranges::count(comparisons_, kOpen, &Comparison::verdict) > 0; ++round) {
       const bool waited = round >= kRoundsBeforeGivingUp || testbed_.elapsed() >= kTimeBeforeGivingUp;
-      if (waited && std::ranges::any_of(comparisons_, IsHindered)) break;
+      if (waited && std::ranges::any_of(comparisons_, IsDisturbed)) break;
       if (!RunRound(sweep.OrderOfRound(round))) break;
     }
     return std::move(comparisons_);
   }
 
  private:
-  static bool IsHindered(const Comparison& comparison) {
-    return comparison.verdict() == kOpen && comparison.hindrance() != Comparison::Hindrance::kNone;
+  static bool IsDisturbed(const Comparison& comparison) {
+    return comparison.verdict() == kOpen && comparison.disturbance() != Comparison::Disturbance::kNone;
   }
 
   // One regression ends the gate, so the case that is nearest to one gets every second pair. Returns whether to go on.
@@ -55,7 +56,7 @@ class Contest {
     Comparison& comparison = comparisons_[index];
     const std::chrono::duration<double> start = testbed_.elapsed();
     if (start + pair_times_[index] > budget_) return false;
-    // By lot, so that whatever the first or the second of a pair suffers is noise and not bias.
+    // The order is random, so that any advantage of running first or second is noise and not bias.
     const bool head_first = testbed_.TossCoin();
     std::array<Trial, 2> trials;
     for (const bool is_head : {head_first, !head_first}) {
@@ -77,9 +78,9 @@ class Contest {
 
 }  // namespace
 
-std::vector<Comparison> RunContest(const GatePlan& plan, const Allowances& allowances,
-                                   std::chrono::duration<double> budget, Testbed& testbed) {
-  return Contest(plan, allowances, budget, testbed).Run();
+std::vector<Comparison> RunPairs(const GatePlan& plan, const Allowances& allowances,
+                                 std::chrono::duration<double> budget, Testbed& testbed) {
+  return PairRunner(plan, allowances, budget, testbed).Run();
 }
 
 }  // namespace heaphammer

@@ -24,7 +24,7 @@ class Testbed {
 
 // Runs pairs until a case regresses, none is open, the machine proves unfit to pass one, or `budget` has elapsed.
 // Returns a comparison for each case.
-std::vector<Comparison> RunContest(const GatePlan& plan, const Allowances& allowances,
-                                   std::chrono::duration<double> budget, Testbed& testbed);
+std::vector<Comparison> RunPairs(const GatePlan& plan, const Allowances& allowances,
+                                 std::chrono::duration<double> budget, Testbed& testbed);
 
 }  // namespace heaphammer

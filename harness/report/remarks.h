@@ -10,17 +10,17 @@
 
 namespace heaphammer {
 
-struct Caution {
-  enum class Harm { kBias, kNoise };  // An interval shows noise, and no bias.
+struct Remark {
+  enum class Harm { kBias, kNoise };  // Noise widens an interval, but a bias does not show in one.
 
-  std::string_view remark;       // Beside the row.
-  std::string_view explanation;  // Among the caveats, after the remark.
+  std::string_view label;        // Stands beside the row.
+  std::string_view explanation;  // Follows the label under "Read with care".
   Harm harm;
   bool (*applies)(const Series& series, const CaseSummary& summary);
-  std::string (*figures)(const Series& series) = nullptr;  // Beside the row, after the remark.
+  std::string (*figures)(const Series& series) = nullptr;  // Follows the label beside the row.
 };
 
-std::vector<const Caution*> CautionsAbout(const Series& series, const CaseSummary& summary);
+std::vector<const Remark*> RemarksAbout(const Series& series, const CaseSummary& summary);
 
 // The usable cores, if the case has more threads than that.
 std::optional<int> CoresIfOversubscribed(const CaseSummary& summary);

@@ -1,4 +1,4 @@
-#include "harness/check/clients/examiner.h"
+#include "harness/check/clients/allocator_execution.h"
 
 #include <fmt/core.h>
 
@@ -11,14 +11,14 @@ constexpr std::uint32_t kRoomyCapacity = 512;
 
 }  // namespace
 
-std::uint32_t Examiner::Drain(const Program& program) {
+std::uint32_t AllocatorExecution::Drain(const Program& program) {
   Execution::Open(program);
   Begin();
   Execution::Conclude();
   return client.drained();
 }
 
-std::uint32_t Examiner::Capacity(std::uint64_t region_bytes, unsigned skew_pages, std::uint64_t bytes) {
+std::uint32_t AllocatorExecution::Capacity(std::uint64_t region_bytes, unsigned skew_pages, std::uint64_t bytes) {
   const std::tuple key(region_bytes, skew_pages, bytes);
   if (const auto known = capacities_.find(key); known != capacities_.end()) return known->second;
   const std::uint32_t drained = Drain({.region_bytes = region_bytes,
@@ -28,14 +28,14 @@ std::uint32_t Examiner::Capacity(std::uint64_t region_bytes, unsigned skew_pages
   return capacities_[key] = drained == AllocatorClient::kUndrained ? 0 : drained;
 }
 
-void Examiner::Open(const Program& program) {
+void AllocatorExecution::Open(const Program& program) {
   const bool drains = program.ending == Program::Ending::kDrain && client.can_release();
   capacity_ = drains ? Capacity(program.region_bytes, program.skew_pages, program.drain_bytes) : 0;
   Execution::Open(program);
 }
 
 // The same operations in the order in which they began, one call at a time.
-Program Examiner::WithoutOverlap(const Case& original) {
+Program AllocatorExecution::WithoutOverlap(const Case& original) {
   Program serial = original.program;
   Execution::Open(original.program);
   Begin({}, /*follows=*/true);
@@ -50,7 +50,7 @@ Program Examiner::WithoutOverlap(const Case& original) {
   return serial;
 }
 
-bool Examiner::LossGrows(const Program& serial) {
+bool AllocatorExecution::LossGrows(const Program& serial) {
   Program repeated = serial;
   const auto capacity = [&] { return Capacity(repeated.region_bytes, repeated.skew_pages, repeated.drain_bytes); };
   while (capacity() < kRoomyCapacity &&
@@ -77,15 +77,15 @@ bool Examiner::LossGrows(const Program& serial) {
   return later < settled || later < (capacity() + 7) / 8;
 }
 
-void Examiner::Conclude() {
+void AllocatorExecution::Conclude() {
   Execution::Conclude();
   const std::uint32_t drained = client.drained();
   const std::uint32_t capacity = capacity_;
   if (drained >= capacity) return;
   Finding leak =
-      Accuse(Fault::kLeak, fmt::format("with every block released and every thread detached, {} blocks of {} "
-                                       "bytes can be had, but a fresh allocator gives {}",
-                                       drained, program().drain_bytes, capacity));
+      MakeFinding(Fault::kLeak, fmt::format("with every block released and every thread detached, {} blocks of {} "
+                                            "bytes can be had, but a fresh allocator gives {}",
+                                            drained, program().drain_bytes, capacity));
   leak.call = "allocate";
   if (!runs_controls) throw leak;
 

@@ -9,13 +9,13 @@
 
 namespace heaphammer::command {
 
-// Matches the programs that are seen to run with those whose witness has spoken.
-class RollCall {
+// Matches the programs that are seen to run with those in which the preloaded witness library has reported a malloc.
+class MallocTracker {
  public:
   // With an empty `library`, any malloc will do.
-  explicit RollCall(std::string library) : library_(std::move(library)) {}
+  explicit MallocTracker(std::string library) : library_(std::move(library)) {}
 
-  // The traced process has just called exec, and every earlier notice of its has been heard.
+  // The traced process has just called exec, and every earlier notice of its has been passed to OnNotice.
   void SawExec(pid_t pid);
 
   // A program that is killed while it is being loaded has had no chance to answer, and has done no work.
@@ -25,14 +25,14 @@ class RollCall {
   void Saw(const Process& process);
 
   // Takes kStarted and kForked.
-  void Hear(const Notice& notice);
+  void OnNotice(const Notice& notice);
 
   // A child of vfork or posix_spawn borrows its parent's until it calls exec, and runs no fork handler.
   bool HasOwnAddressSpace(const Process& process) const {
     return process.has_called_exec || programs_.contains(process.pid);
   }
 
-  Attendance Close();
+  MallocEvidence Close();
 
  private:
   struct Awaited {
@@ -44,7 +44,7 @@ class RollCall {
   const std::string library_;
   std::map<pid_t, ino_t> programs_;  // The last that each process announced.
   std::map<std::pair<pid_t, ino_t>, Awaited> awaited_;
-  Attendance attendance_;
+  MallocEvidence evidence_;
 };
 
 }  // namespace heaphammer::command
