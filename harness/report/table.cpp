@@ -283,8 +283,12 @@ std::optional<Paragraph> OptionsOfContenders(const Results& results) {
     const bool only_in_conditions = trial.options.empty() && condition != results.conditions.end();
     const std::string options = only_in_conditions ? OptionsInCondition(condition->second) : trial.options;
     std::string line = contender.backend;
-    if (!contender.defined_as.empty()) line += " is " + contender.base();
-    if (!options.empty()) line += " with " + options;
+    // A defined contender's options are its whole definition, the backend included.
+    if (!contender.defined_as.empty()) {
+      line += " is " + (options.empty() ? contender.base() : options);
+    } else if (!options.empty()) {
+      line += " with " + options;
+    }
     if (line != contender.backend && said.insert(line).second) lines.push_back(line);
   }
   if (lines.empty()) return std::nullopt;

@@ -225,11 +225,11 @@ TEST_F(ReportTest, OnlyTimedPausesAreNamedAsACause) {
 TEST_F(ReportTest, DefinedContendersAreComparedWithTheFirstAndShowTheirOptionsOnce) {
   for (const char* workload : {"gone.cpp", "churn"}) {
     Add(workload, {.backend = "one", .reclaim = Reclaim::kFree, .defined_as = "jemalloc"}, {50, 50});
-    for (Trial& trial : std::span(trials_).last(2)) trial.options = "MALLOC_CONF=narenas:1";
+    for (Trial& trial : std::span(trials_).last(2)) trial.options = "MALLOC_CONF=narenas:1 jemalloc";
     Add(workload, {.backend = "two", .reclaim = Reclaim::kFree, .defined_as = "gone.c"}, {75, 75});
   }
   const Report report = Made();
-  EXPECT_THAT(report.options->points, ElementsAre("one is jemalloc with MALLOC_CONF=narenas:1", "two is gone.c"));
+  EXPECT_THAT(report.options->points, ElementsAre("one is MALLOC_CONF=narenas:1 jemalloc", "two is gone.c"));
   EXPECT_EQ(report.tables.front().headings.at(4).title, "one");
   EXPECT_EQ(report.tables.front().sections.front().rows.at(1).cells.at(4), "1.50x");
 }
