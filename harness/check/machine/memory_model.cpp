@@ -57,10 +57,7 @@ ModelEvent MemoryModel::Describe(unsigned thread, const ModelEvent& passed, cons
   event.clock = threads_[thread].clock;
   if (operation.reads && Acquires(operation.order)) event.clock.Join(passed.overwritten_released);
   event.rank = operation.writes ? (passed.overwritten_rank + passed.rank) / 4 * 2 : passed.overwritten_rank + 1;
-  event.thread = static_cast<std::uint8_t>(thread);
-  event.reads = operation.reads;
-  event.writes = operation.writes;
-  event.is_seq_cst = operation.order == std::memory_order_seq_cst;
+  event.SetOperation(thread, operation);
   event.is_reordered = true;
   return event;
 }

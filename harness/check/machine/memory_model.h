@@ -40,6 +40,13 @@ struct ModelEvent {
   bool is_seq_cst;
   bool is_reordered;
 
+  [[gnu::always_inline]] void SetOperation(unsigned by_thread, const Operation& operation) {
+    thread = static_cast<std::uint8_t>(by_thread);
+    reads = operation.reads;
+    writes = operation.writes;
+    is_seq_cst = operation.order == std::memory_order_seq_cst;
+  }
+
   bool HappensBefore(const Clock& later) const { return clock[thread] <= later[thread]; }
 };
 
@@ -154,10 +161,7 @@ class MemoryModel {
     ModelEvent& event = EventOf(next_++);
     event.clock = threads_[thread].clock;
     event.address = address;
-    event.thread = static_cast<std::uint8_t>(thread);
-    event.reads = operation.reads;
-    event.writes = operation.writes;
-    event.is_seq_cst = operation.order == std::memory_order_seq_cst;
+    event.SetOperation(thread, operation);
     event.is_reordered = false;
     return event;
   }
