@@ -72,9 +72,8 @@ class Comparison {
   const GateCase& gate_case() const { return case_; }
   int pairs() const { return peak_memory_.pairs(); }
   int starved_pairs() const { return time_.pairs() - unstarved_time_.pairs(); }
-  int undisturbed_pairs() const {
-    return undisturbed_pairs_;
-  }  // Neither trial was starved, and head's threads overlapped.
+  // The pairs in which neither trial was starved, and head's threads overlapped.
+  int undisturbed_pairs() const { return undisturbed_pairs_; }
   std::uint64_t fewest_full_collections() const { return fewest_full_collections_; }  // In any trial of base's.
   const std::optional<Trial>& failure() const { return failure_; }                    // The trial that ended it.
 

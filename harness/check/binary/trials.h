@@ -1,5 +1,5 @@
 // The trials, one for each BinaryCase::Method. A process runs one of them. A trial that returns has found nothing.
-// A round of the check has every kind of trial, and later rounds have other sizes and seeds. A plugin gets only
+// The check runs sets of every kind of trial, and later sets have other sizes and seeds. A plugin gets only
 // TryStepping and TryStress.
 #pragma once
 

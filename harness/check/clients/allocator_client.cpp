@@ -54,7 +54,7 @@ void AllocatorClient::Hold(Address address, std::uint64_t bytes) {
 }
 
 void AllocatorClient::BeginFiber() {
-  paused_after_[scheduler.self().index] = 0;
+  arrived_after_[scheduler.self().index] = 0;
   Page& page = memory.PageOf(BaseOf(Area::kLedger));
   for (std::size_t at = 0; at < sizeof(Ledger::Summary); at += kCacheLineBytes) {
     memory.SaveLine(page, BaseOf(Area::kLedger) + at);

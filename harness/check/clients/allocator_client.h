@@ -72,7 +72,7 @@ class AllocatorClient : public Client {
   // The scheduling point between two calls. A fiber needs none before its first.
   [[gnu::always_inline]] void ArriveBetweenCalls() {
     Fiber& self = scheduler.self();
-    if (std::exchange(paused_after_[self.index], self.calls) != self.calls) scheduler.Arrive(kCallSite);
+    if (std::exchange(arrived_after_[self.index], self.calls) != self.calls) scheduler.Arrive(kCallSite);
     self.previous_site = kCallSite;
   }
 
@@ -111,8 +111,8 @@ class AllocatorClient : public Client {
   void BeginFiber();
 
   const std::uint64_t work_per_op_;
-  std::array<std::uint64_t, kThreads>
-      paused_after_{};  // By fiber: its count of calls at its latest ArriveBetweenCalls.
+  // By fiber: its count of calls at its latest ArriveBetweenCalls.
+  std::array<std::uint64_t, kThreads> arrived_after_{};
   std::array<std::vector<Op>, kClientThreads> own_ops_;
   std::function<void(const Op&)> observer_;
   std::uint32_t drained_ = 0;

@@ -95,10 +95,10 @@ struct Answer {
   Effort enumerated;           // Counts only the clients whose interleavings were all run.
   Effort three_by_two;         // Three threads of two operations: the yardstick of speed.
   bool is_exhaustive = false;  // Every execution of a program was run.
-  std::uint32_t done_percent =
-      100;                      // Of the work that a pass needs, for the family of clients that is furthest behind.
-  std::uint64_t undecided = 0;  // Executions that neither ended nor repeated themselves.
-  std::uint64_t cut_short = 0;  // Clients that ended early, on a finding that was known already.
+  // How much of the work that a pass needs has been done, in the family of clients that is furthest behind.
+  std::uint32_t done_percent = 100;
+  std::uint64_t undecided = 0;        // Executions that neither ended nor repeated themselves.
+  std::uint64_t cut_short = 0;        // Clients that ended early, on a finding that was known already.
   std::uint64_t stopped_at = kNever;  // The position that this worker wrote to the StopSignal.
 };
 

@@ -77,11 +77,10 @@ struct Program {
   bool operator==(const Program&) const = default;
 
   std::uint64_t region_bytes = 0;
-  std::uint8_t skew_pages = 0;  // How far the region begins past a 1 GiB boundary.
-  std::vector<Op> before{};     // The history that sets the allocator up. Its calls do not overlap.
-  std::vector<Op>
-      concurrent{};         // Each thread does its own operations in order, and the search interleaves the threads.
-  std::vector<Op> after{};  // Calls that bring any damage to light. They do not overlap.
+  std::uint8_t skew_pages = 0;   // How far the region begins past a 1 GiB boundary.
+  std::vector<Op> before{};      // The history that sets the allocator up. Its calls do not overlap.
+  std::vector<Op> concurrent{};  // Each thread does its own in order, and the search interleaves them.
+  std::vector<Op> after{};       // Calls that bring any damage to light. They do not overlap.
   Ending ending = Ending::kDestroy;
   std::uint64_t drain_bytes = 0;
   Avoidance avoids{};

@@ -33,8 +33,7 @@ class Execution {
 
   // The threads that can run and do not seem to be waiting.
   ThreadSet Ready() const { return scheduler.runnable() & ~waiting_; }
-  // As Ready, but if all are waiting it first runs them until one makes progress. Returns 0 when the
-  // execution is over.
+  // As Ready, but if all are waiting it first runs them until one makes progress. Returns 0 at the end.
   [[gnu::always_inline]] ThreadSet AwaitReady() {
     const ThreadSet ready = Ready();
     return machine.exit_step == 0 && (ready != 0 || scheduler.unfinished() == 0) ? ready : AwaitReadySlowly();

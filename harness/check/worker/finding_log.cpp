@@ -12,8 +12,8 @@ constexpr std::size_t kMostFindings = 256;
 
 FindingLog::FindingLog(Execution& execution, const Job& job, Answer& answer)
     : execution_(execution), job_(job), answer_(answer) {
-  execution.judges_blocking =
-      !sanitizer_judge.is_on();  // Proving a loop endless would take ThreadSanitizer's whole share.
+  // Proving a loop endless would take ThreadSanitizer's whole share.
+  execution.judges_blocking = !sanitizer_judge.is_on();
   for (const Finding& finding : job.known) {
     if (finding.fault == Fault::kDataRace) PrepareToSearchPast(finding);
   }
