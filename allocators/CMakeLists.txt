@@ -10,6 +10,7 @@ target_link_libraries(heaphammer_tbb_boundary PRIVATE TBB::tbb)
 
 heaphammer_library(heaphammer_platform
   SOURCES
+    platform/caches.cpp
     platform/cores.cpp
     platform/reservation.cpp
     platform/suggestion.cpp
@@ -57,6 +58,7 @@ heaphammer_library(heaphammer_heap
     heap/classes/class_registry.cpp
     heap/collection/driver.cpp
     heap/collection/fallback_allocator.cpp
+    heap/collection/idle_timer.cpp
     heap/collection/old_generation.cpp
     heap/diagnostics/diagnostics.cpp
     heap/diagnostics/full_collection_watch.cpp
@@ -78,8 +80,11 @@ heaphammer_library(heaphammer_heap
     heap/locks/synchronizer.cpp
     heap/options.cpp
     heap/policy/adaptive_sizing.cpp
+    heap/policy/collection_costs.cpp
     heap/policy/collection_rules.cpp
+    heap/policy/heap_growth.cpp
     heap/policy/sizing.cpp
+    heap/policy/survival.cpp
     heap/policy/tenuring_policy.cpp
     heap/spaces/eden.cpp
     heap/spaces/footprint.cpp

@@ -49,10 +49,16 @@ struct ScavengeOrders : TraceOrders {
   bool overflow_to_survivor = false;  // An object due for promotion stays young if old has no room for it.
 };
 
+struct CompactionOrders {
+  std::size_t most_old_bytes = SIZE_MAX;        // No less than is alive in old.
+  std::size_t resident_limit_bytes = SIZE_MAX;  // Young pages go back as they empty, if more would be in use.
+};
+
 struct ScavengeResult {
   ScavengeResult& operator+=(const ScavengeResult& other);
   std::size_t survivor_bytes() const;
   std::size_t promoted_bytes() const { return tenured_bytes + overflowed_bytes; }
+  std::size_t reached_bytes() const { return survivor_bytes() + promoted_bytes() + self_forwarded_bytes; }
   bool promotion_failed() const { return self_forwarded_bytes > 0; }  // Then Compact must follow.
 
   AgeTable ages{};
@@ -60,6 +66,7 @@ struct ScavengeResult {
   std::size_t overflowed_bytes = 0;      // Promoted because the to-space had no room.
   std::size_t self_forwarded_bytes = 0;  // Left in place, since they fitted nowhere.
   std::size_t dirty_cards = 0;
+  std::size_t roots = 0;  // Slots outside the heap, null ones included.
   ClearedReferences cleared{};
   int workers = 0;          // How many took part.
   AllocationStats copying;  // Of the collector's own buffers.
@@ -90,8 +97,10 @@ class Collectors {
   virtual std::size_t Sweep() = 0;
 
   // Slides the live objects, in address order, into old and then the young spaces, filling each to its capacity.
-  // Gives young pages back as it empties them if more than `resident_limit_bytes` would otherwise be in use.
-  virtual void Compact(const RootSet& roots, std::size_t resident_limit_bytes) = 0;
+  virtual void Compact(const RootSet& roots, const CompactionOrders& orders) = 0;
+
+  // Frees the memory of the tables that serve only within a full collection.
+  virtual void GiveBackTables() = 0;
 };
 
 }  // namespace heaphammer

@@ -14,9 +14,8 @@ class CollectorsDecorator : public Collectors {
   }
   MarkResult Mark(const RootSet& roots, const TraceOrders& orders) override { return inner_->Mark(roots, orders); }
   std::size_t Sweep() override { return inner_->Sweep(); }
-  void Compact(const RootSet& roots, std::size_t resident_limit_bytes) override {
-    inner_->Compact(roots, resident_limit_bytes);
-  }
+  void Compact(const RootSet& roots, const CompactionOrders& orders) override { inner_->Compact(roots, orders); }
+  void GiveBackTables() override { inner_->GiveBackTables(); }
 
  private:
   const std::unique_ptr<Collectors> inner_;

@@ -20,9 +20,9 @@ class CollectorsFor final : public Collectors {
         generations_(setup.generations),
         gang_(setup.gang),
         always_share_(setup.always_share),
-        live_(generations_.reserved_bytes(), generations_.table_pages()),
+        live_(generations_.reserved_bytes()),
         ranks_((generations_.reserved_bytes() / kWordBytes / WordBitmap::kCellWords + 1) * sizeof(std::uint32_t),
-               generations_.table_pages()) {
+               Pages::kSmall) {
     for (int worker = 0; worker < gang_.workers(); ++worker) {
       card_scanners_.emplace_back(model_, generations_);
       scavengers_.emplace_back(model_, generations_, block_locks_);
@@ -43,6 +43,9 @@ class CollectorsFor final : public Collectors {
     };
     result.cleared = SettleWeak(scavengers_, {&roots.weak}, HandlePool::Scope::kYoung, relocate);
     for (CardScanner<Model>& scanner : card_scanners_) result.dirty_cards += scanner.Finish();
+    for (const Roots* const kind : {&roots.stacks, &roots.strong, &roots.weak, &roots.classes}) {
+      for (const std::span<WordIndex> span : *kind) result.roots += span.size();
+    }
     if (!result.promotion_failed()) {
       for (Space* const space : {&generations_.eden(), &generations_.from()}) {
         Poison(space->extent());
@@ -76,12 +79,17 @@ class CollectorsFor final : public Collectors {
     return SweepOld(generations_, live_);
   }
 
-  void Compact(const RootSet& roots, std::size_t resident_limit_bytes) override {
-    Compactor<Model>(model_, generations_, live_, ranks_.As<std::uint32_t>(), compacted_end_)
-        .Run(roots, gang_, resident_limit_bytes, always_share_ ? 1 : kRegionsWorthSharing);
+  void Compact(const RootSet& roots, const CompactionOrders& orders) override {
+    Compactor<Model>(model_, generations_, live_, ranks_.As<std::uint32_t>(), compacted_end_, orders.most_old_bytes)
+        .Run(roots, gang_, orders.resident_limit_bytes, always_share_ ? 1 : kRegionsWorthSharing);
     // With handles, a slot does not say how far it reaches.
     compacted_end_ = model_.has_handles() ? 0 : model_.WordOf(generations_.old().extent().end);
     if (generations_.from().extent().empty()) generations_.SwapSurvivors();
+  }
+
+  void GiveBackTables() override {
+    live_.GiveBack();
+    GiveBack(ranks_.range());
   }
 
  private:

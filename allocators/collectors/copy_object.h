@@ -11,7 +11,7 @@
 namespace heaphammer {
 
 // Larger objects are left to memcpy, and to the processor's own prefetching.
-inline constexpr std::size_t kMostPrefetchedBytes = kKiB;
+inline constexpr std::size_t kMostInlineBytes = kKiB;
 
 // For 16 to Shape::kMostSmallBytes.
 [[gnu::always_inline]] inline void CopySmallObject(std::byte* to, const std::byte* from, std::size_t bytes) {
@@ -25,7 +25,7 @@ inline constexpr std::size_t kMostPrefetchedBytes = kKiB;
   constexpr std::size_t kMoveBytes = 32;
   constexpr std::size_t kStepBytes = 6 * kMoveBytes;
   if (bytes < kMoveBytes) return CopySmallObject(to, from, bytes);
-  if (bytes > kMostPrefetchedBytes) return CallRarely([to, from, bytes] { std::memcpy(to, from, bytes); });
+  if (bytes > kMostInlineBytes) return CallRarely([to, from, bytes] { std::memcpy(to, from, bytes); });
   for (std::size_t step = 0; step < bytes; step += kStepBytes) {
 #pragma GCC unroll 6
     for (std::size_t move = 0; move < kStepBytes; move += kMoveBytes) {

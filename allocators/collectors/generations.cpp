@@ -13,6 +13,11 @@ std::array<Space, Generations::kSpaces> CutSpaces(Range memory, const SpaceSizes
           cut(sizes.survivor_bytes)};
 }
 
+// Rounding up to huge pages would weigh too much beside a small heap.
+Pages PagesForHandles(const SpaceSizes& reserved) {
+  return reserved.old_bytes >= 128 * kMiB ? Pages::kHuge : Pages::kSmall;
+}
+
 }  // namespace
 
 Generations::Generations(const SpaceSizes& reserved, PoolFactory swept_pool, std::size_t most_handles)
@@ -20,14 +25,9 @@ Generations::Generations(const SpaceSizes& reserved, PoolFactory swept_pool, std
       swept_(swept_pool != nullptr),
       spaces_(CutSpaces(memory_.range(), reserved, swept_pool)),
       cards_({memory_.range().begin, old().reserved().end}),
-      starts_(kGuardBytes + reserved.old_bytes, table_pages()),
-      handles_(most_handles == 0 ? nullptr : std::make_unique<HandlePool>(most_handles, table_pages())) {
+      starts_(kGuardBytes + reserved.old_bytes),
+      handles_(most_handles == 0 ? nullptr : std::make_unique<HandlePool>(most_handles, PagesForHandles(reserved))) {
   Forbid({memory_.range().begin, old().reserved().begin});
-}
-
-// Rounding each side table up to huge pages would weigh too much beside a small heap.
-Pages Generations::table_pages() const {
-  return spaces_[0].reserved().size() >= 128 * kMiB ? Pages::kHuge : Pages::kSmall;
 }
 
 }  // namespace heaphammer

@@ -31,7 +31,6 @@ class Generations {
 
   HeapBase base() const { return HeapBase(memory_.range().begin); }
   std::size_t reserved_bytes() const { return memory_.range().size(); }
-  Pages table_pages() const;
   bool swept() const { return swept_; }
 
   // In address order.

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "allocators/collectors/block_locks.h"
 #include "allocators/collectors/word_bitmap.h"
 #include "allocators/objects/word_index.h"
 #include "allocators/platform/racy.h"
@@ -13,25 +14,31 @@ class LiveMap {
  public:
   // The unit of parallel compaction. It owns the objects that start in it.
   static constexpr std::size_t kRegionWords = 64 * kKiB / kWordBytes;
+  static constexpr std::size_t kClaimWords = BlockLocks::kBlockWords;
 
-  LiveMap(std::size_t covered_bytes, Pages pages)
-      : bits_(covered_bytes, pages),
+  explicit LiveMap(std::size_t covered_bytes)
+      : bits_(covered_bytes),
         overhangs_(covered_bytes / kWordBytes / kRegionWords + 1),
         reaches_(covered_bytes / kWordBytes / kRegionWords + 1) {}
 
   const WordBitmap& bits() const { return bits_; }
 
   // Returns false if the object was marked already. It calls claim(word) before it changes a cell that other objects
-  // may share, and no other thread may change that cell until the next call.
+  // may share, and no other thread may change the cells of that word's block until the next call.
   template <class Claim>
   [[gnu::always_inline]] bool Mark(WordIndex object, std::size_t words, Claim claim) {
     claim(object);
-    const std::size_t here = std::min(words, WordBitmap::kCellWords - object % WordBitmap::kCellWords);
-    const std::uint64_t bits = LowBits(here) << object % WordBitmap::kCellWords;
-    std::uint64_t& cell = bits_.CellOf(object);
-    if ((cell & bits) != 0) return false;
-    cell |= bits;
-    if (here != words) MarkRest(object + here, object + words, claim);
+    std::uint64_t* const cell = &bits_.CellOf(object);
+    const std::size_t offset = object % WordBitmap::kCellWords;
+    if ((*cell >> offset & 1) != 0) return false;
+    if (words > WordBitmap::kCellWords || object % kClaimWords + words > kClaimWords) [[unlikely]] {
+      MarkAcross(object, object + words, claim);
+      return true;
+    }
+    // Whether an object runs into the next cell is hard to predict, so there is no branch on it.
+    const std::uint64_t overflow = LowBits(words) >> 1 >> (WordBitmap::kCellWords - 1 - offset);
+    *cell |= LowBits(words) << offset;
+    cell[overflow != 0 ? 1 : 0] |= overflow;
     return true;
   }
 
@@ -67,12 +74,17 @@ class LiveMap {
     }
   }
 
+  // Frees the bits' memory. They must be cleared before they are used again.
+  void GiveBack() { bits_.GiveBack(); }
+
  private:
   static std::uint64_t LowBits(std::size_t count) { return ~std::uint64_t{0} >> (WordBitmap::kCellWords - count); }
 
   template <class Claim>
-  [[gnu::always_inline]] void MarkRest(std::size_t word, std::size_t end, Claim claim) {
-    for (; word < end; word += WordBitmap::kCellWords) {
+  [[gnu::always_inline]] void MarkAcross(std::size_t word, std::size_t end, Claim claim) {
+    const std::size_t offset = word % WordBitmap::kCellWords;
+    bits_.CellOf(word) |= LowBits(std::min(end - word, WordBitmap::kCellWords - offset)) << offset;
+    for (word += WordBitmap::kCellWords - offset; word < end; word += WordBitmap::kCellWords) {
       const std::size_t here = std::min(end - word, WordBitmap::kCellWords);
       if (here < WordBitmap::kCellWords) claim(static_cast<WordIndex>(word));
       bits_.CellOf(word) |= LowBits(here);

@@ -4,7 +4,6 @@
 
 #include "allocators/collectors/collectors.h"
 #include "allocators/collectors/live_map.h"
-#include "allocators/collectors/prefetch_queue.h"
 #include "allocators/collectors/tracer.h"
 
 namespace heaphammer {
@@ -16,6 +15,7 @@ class MarkWorker : public Tracer<Model> {
   using Tracer<Model>::lock_;
   using Tracer<Model>::model_;
   using Tracer<Model>::stack_;
+  using Tracer<Model>::waiting_;
 
  public:
   MarkWorker(const Model& model, const ClassTable& classes, LiveMap& live, BlockLocks& locks)
@@ -35,20 +35,19 @@ class MarkWorker : public Tracer<Model> {
   }
 
  private:
-  static constexpr WordIndex kNearWords = 2 * kKiB / kWordBytes;
-
   void Drain() {
     WordIndex last = 0;
     for (WordIndex reference = 0; reference != 0 || !stack_.empty() || !waiting_.empty();) {
       if (reference == 0 && !stack_.empty()) reference = Pop();
       if (reference == 0) {
         if (!stack_.empty() || waiting_.empty()) continue;
-        reference = waiting_.Pop();
-      } else if (model_.Instance(reference) - last + kNearWords > 2 * kNearWords) {
+        reference = Dequeue();
+      } else if (!IsNear(model_.Instance(reference), last)) {
         reference = Enqueue(reference);
         if (reference == 0) continue;
       }
       last = model_.Instance(reference);
+      this->template PrefetchAhead<false>(last);
       reference = Visit(reference);
       this->Tick();
     }
@@ -66,15 +65,15 @@ class MarkWorker : public Tracer<Model> {
     return 0;
   }
 
+  WordIndex Dequeue() { return static_cast<WordIndex>(waiting_.Pop().item()); }
+
   // Returns the reference whose turn has come, or 0 if the queue had room.
   [[gnu::always_inline]] WordIndex Enqueue(WordIndex reference) {
     const WordIndex target = model_.Instance(reference);
-    __builtin_prefetch(model_.AddressOf(target));
-    __builtin_prefetch(model_.AddressOf(target) + Shape::kMostSmallBytes);
+    this->template PrefetchAround<false>(target);
     __builtin_prefetch(&live_.bits().CellOf(target), 1);
-    if (this->shared_) lock_.Prefetch(target);
-    const WordIndex due = waiting_.full() ? waiting_.Pop() : 0;
-    waiting_.Push(reference);
+    const WordIndex due = waiting_.full() ? Dequeue() : 0;
+    waiting_.Push(Task::Item(reference));
     return due;
   }
 
@@ -124,7 +123,6 @@ class MarkWorker : public Tracer<Model> {
   const ClassTable& classes_;
   LiveMap& live_;
   std::int64_t soft_expiry_ms_ = 0;
-  PrefetchQueue<WordIndex, 32> waiting_;
 };
 
 }  // namespace heaphammer

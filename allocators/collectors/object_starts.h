@@ -11,9 +11,8 @@ namespace heaphammer {
 // Many threads may Record at once; reading needs them stopped.
 class ObjectStarts {
  public:
-  ObjectStarts(std::size_t covered_bytes, Pages pages)
-      : starts_(covered_bytes, pages),
-        far_starts_((covered_bytes / kCardBytes + 1) * sizeof(WordIndex), Pages::kSmall) {}
+  explicit ObjectStarts(std::size_t covered_bytes)
+      : starts_(covered_bytes), far_starts_((covered_bytes / kCardBytes + 1) * sizeof(WordIndex), Pages::kSmall) {}
 
   // `owns_card` says that no other thread records an object that starts in the same card.
   void Record(WordIndex object, std::size_t bytes, bool owns_card) {

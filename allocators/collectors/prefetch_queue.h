@@ -11,6 +11,7 @@ class PrefetchQueue {
  public:
   bool empty() const { return pushed_ == popped_; }
   bool full() const { return pushed_ - popped_ == kDepth; }
+  std::size_t popped() const { return popped_; }
   void Push(Item item) { items_[pushed_++ % kDepth] = item; }
   Item Pop() { return items_[popped_++ % kDepth]; }
 

@@ -5,12 +5,12 @@
 #include "allocators/collectors/collectors.h"
 #include "allocators/collectors/copy_buffer.h"
 #include "allocators/collectors/copy_object.h"
-#include "allocators/collectors/prefetch_queue.h"
 #include "allocators/collectors/tracer.h"
 
 namespace heaphammer {
 
-// One thread's part in a scavenge. It copies depth first, so an object's children land beside it.
+// One thread's part in a scavenge. It copies depth first, so an object's children land beside it, except that an object
+// far from the last waits in a queue while its memory is fetched.
 //
 // A task's item is the offset of a slot that points to a young object not yet known to have moved. Each slot is on
 // one stack, once. Other threads than the one that copies an object need only its new address, and do not look there
@@ -20,6 +20,7 @@ class ScavengeWorker : public Tracer<Model, Lock> {
   using Tracer<Model, Lock>::lock_;
   using Tracer<Model, Lock>::model_;
   using Tracer<Model, Lock>::stack_;
+  using Tracer<Model, Lock>::waiting_;
 
  public:
   ScavengeWorker(const Model& model, Generations& generations, BlockLocks& locks)
@@ -68,9 +69,6 @@ class ScavengeWorker : public Tracer<Model, Lock> {
   }
 
  private:
-  static constexpr std::size_t kWaitingSlots = 32;
-  static constexpr std::size_t kFirstLines = 4;
-
   // A slot, and the young reference in it. The first of an object's is followed at once, without going by the stack.
   struct Edge {
     std::size_t slot_offset = 0;
@@ -87,57 +85,53 @@ class ScavengeWorker : public Tracer<Model, Lock> {
   };
 
   [[gnu::always_inline]] void Defer(Edge edge) {
-    if (edge.reference == 0) return;
-    __builtin_prefetch(model_.AddressOf(model_.Instance(edge.reference)), 1);
-    stack_.Push(Task::Item(edge.slot_offset));
+    if (edge.reference != 0) stack_.Push(Task::Item(edge.slot_offset));
   }
 
   void Drain() {
     while (true) {
-      FollowItems();
-      if (!stack_.empty()) {
+      if (const Edge edge = PopEdge(); edge.reference != 0) {
+        Follow(edge);
+      } else if (!stack_.empty()) {
         ScanRun(this->Peel(stack_.Pop()));
       } else if (!waiting_.empty()) {
-        stack_.Push(waiting_.Pop());
+        Follow(Dequeue());
       } else {
         return;
       }
     }
   }
 
-  // The targets of a run lie anywhere in the young generation, so they wait for their memory in a queue. It fills and
-  // drains in batches, so that the misses in the TLB overlap too.
   void ScanRun(Range slots) {
     model_.ForEachSlot(slots, [&](std::byte* slot) {
-      const WordIndex target = model_.Load(slot);
-      if (target < young_start_) return;
-      if (waiting_.full()) {
-        for (std::size_t taken = 0; taken < kWaitingSlots / 2; ++taken) Admit(waiting_.Pop());
-        FollowItems();
-      }
-      // The objects made just after it are often its children.
-      for (std::size_t line = 0; line < kFirstLines; ++line)
-        __builtin_prefetch(model_.AddressOf(target) + line * kCacheLineBytes, 1);
-      if (this->shared_) lock_.Prefetch(target);
-      waiting_.Push(Task::Item(model_.OffsetOf(slot)));
+      const WordIndex reference = model_.LoadReference(slot);
+      if (model_.Instance(reference) < young_start_) return;
+      if (const Edge due = Enqueue({model_.OffsetOf(slot), reference}); due.reference != 0) Follow(due);
     });
   }
 
-  // By now the header has come, and says whether more of the object is needed.
-  void Admit(Task task) {
-    std::byte* const object = model_.AddressOf(model_.Load(model_.base() + task.item()));
-    const std::size_t bytes = std::min(model_.SizeOf(object, model_.ShapeOf(object)), kMostPrefetchedBytes);
-    for (std::size_t offset = kFirstLines * kCacheLineBytes; offset < bytes + kCacheLineBytes;
-         offset += kCacheLineBytes)
-      __builtin_prefetch(object + offset, 0, /*second level*/ 2);
-    stack_.Push(task);
+  // Returns the edge whose turn has come, or none if the queue had room.
+  [[gnu::always_inline]] Edge Enqueue(Edge edge) {
+    this->template PrefetchAround<true>(model_.Instance(edge.reference));
+    const Edge due = waiting_.full() ? Dequeue() : Edge{};
+    waiting_.Push(Task::Item(edge.slot_offset));
+    return due;
+  }
+
+  [[gnu::always_inline]] Edge Dequeue() {
+    const Edge edge = EdgeOf(waiting_.Pop());
+    latest_ = model_.Instance(edge.reference);
+    return edge;
   }
 
   // The next slot on the stack, unless that is empty or has a run on top.
   [[gnu::always_inline]] Edge PopEdge() {
     if (stack_.empty() || stack_.top().is_run()) return {};
-    const std::size_t slot_offset = stack_.Pop().item();
-    return {slot_offset, model_.LoadReference(model_.base() + slot_offset)};
+    return EdgeOf(stack_.Pop());
+  }
+
+  [[gnu::always_inline]] Edge EdgeOf(Task task) const {
+    return {task.item(), model_.LoadReference(model_.base() + task.item())};
   }
 
   [[gnu::always_inline]] void Redirect(std::size_t slot_offset, WordIndex moved) {
@@ -145,11 +139,22 @@ class ScavengeWorker : public Tracer<Model, Lock> {
     if (slot_offset / kWordBytes < young_start_ && moved >= young_start_) cards_.Dirty(model_.base() + slot_offset);
   }
 
-  void FollowItems() {
-    for (Edge edge = PopEdge(); edge.reference != 0;) {
-      if (this->shapes_.IsSmallLikeTheLast(model_.AddressOf(model_.Instance(edge.reference)))) {
+  // Goes on until the stack is empty or has a run on top.
+  void Follow(Edge edge) {
+    while (edge.reference != 0) {
+      if (!IsNear(model_.Instance(edge.reference), latest_)) {
+        edge = Enqueue(edge);
+        if (edge.reference == 0) {
+          edge = PopEdge();
+          continue;
+        }
+      }
+      latest_ = model_.Instance(edge.reference);
+      this->template PrefetchAhead<true>(latest_);
+      if (this->shapes_.IsNodeLikeTheLast(model_.AddressOf(latest_))) {
+        const Edge first = edge;
         edge = FollowSameShape(edge);
-        if (edge.reference == 0) return;
+        if (edge.slot_offset != first.slot_offset) continue;
       }
       const auto [slot_offset, reference] = std::exchange(edge, {});
       Redirect(slot_offset, Evacuate(reference, edge));
@@ -189,11 +194,13 @@ class ScavengeWorker : public Tracer<Model, Lock> {
     const SameShapeRun run = given;  // Copies, which no store to the heap can be thought to change.
     const Model model = model_;
     Edge edge = next;
+    WordIndex latest = latest_;
     std::byte* copy = run.room.begin;
     for (; edge.reference != 0 && run.bytes <= Range{copy, run.room.end}.size(); copy += run.bytes) {
       const WordIndex target = model.Instance(edge.reference);
       std::byte* const object = model.AddressOf(target);
-      if (Model::ClassOf(object) != run.id || ClaimMark(target, object) != run.mark) break;
+      if (!IsNear(target, latest) || Model::ClassOf(object) != run.id || ClaimMark(target, object) != run.mark) break;
+      latest = target;
       const WordIndex moved = model.ReferenceTo(copy);
       if (kPromoted && !offsets.empty()) starts_.Record(moved, run.bytes, promotions_.OwnsCardOf(copy));
       CopySmallObject(copy, object, run.bytes);
@@ -205,6 +212,7 @@ class ScavengeWorker : public Tracer<Model, Lock> {
       CopyBuffer::PrefetchBeyond(copy);
     }
     next = edge;
+    latest_ = latest;
     return Range{run.room.begin, copy}.size();
   }
 
@@ -303,7 +311,7 @@ class ScavengeWorker : public Tracer<Model, Lock> {
   ScavengeResult result_;
   CopyBuffer survivors_{result_.copying};
   CopyBuffer promotions_{result_.copying};
-  PrefetchQueue<Task, kWaitingSlots> waiting_;
+  WordIndex latest_ = 0;  // Where the last object was copied from.
 };
 
 }  // namespace heaphammer

@@ -20,8 +20,8 @@ class ShapeCache {
     return *latest_;
   }
 
-  bool IsSmallLikeTheLast(std::byte* object) const {
-    return Model::ClassOf(object) == latest_id_ && latest_->is_small();
+  bool IsNodeLikeTheLast(std::byte* object) const {
+    return Model::ClassOf(object) == latest_id_ && latest_->is_small() && latest_->has_references();
   }
 
  private:

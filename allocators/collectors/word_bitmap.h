@@ -14,8 +14,9 @@ class WordBitmap {
  public:
   static constexpr std::size_t kCellWords = 64;
 
-  WordBitmap(std::size_t covered_bytes, Pages pages)
-      : memory_((covered_bytes / kWordBytes / kCellWords + 2) * sizeof(std::uint64_t), pages),
+  // Small pages: each space uses only the front of its part, and huge ones would cost 2 MiB and a long fault for each.
+  explicit WordBitmap(std::size_t covered_bytes)
+      : memory_((covered_bytes / kWordBytes / kCellWords + 2) * sizeof(std::uint64_t), Pages::kSmall),
         cells_(memory_.As<std::uint64_t>()) {}
 
   static std::uint64_t BitOf(std::size_t word) { return std::uint64_t{1} << word % kCellWords; }
@@ -37,6 +38,8 @@ class WordBitmap {
   void ClearCells(std::size_t begin, std::size_t end) {
     std::fill(&CellOf(begin), &CellOf(AlignUp(end, kCellWords)), 0);
   }
+
+  void GiveBack() { heaphammer::GiveBack(memory_.range()); }
 
  private:
   std::size_t Next(std::size_t from, std::size_t end, std::uint64_t flip) const {

@@ -9,18 +9,21 @@ WorkExchange::~WorkExchange() {
   if (shared_) gang_.Close();
 }
 
-void WorkExchange::Offer(WorkStack& stack) {
+void WorkExchange::Offer(WorkStack& stack, bool has_spare) {
   if (!shared_ && solo_offers_ > 0) {
     --solo_offers_;
     return;
   }
-  if (stack.size() < 2 || gang_.workers() == 1) return;
+  if (!has_spare || gang_.workers() == 1) return;
   if (!shared_) {
     shared_ = true;
     gang_.Open(help_);
   }
   if (hungry_.load(std::memory_order_relaxed) <= packet_count_.load(std::memory_order_relaxed)) return;
-  std::vector<Task> packet = stack.TakeOldest(stack.size() / 2);
+  // In a depth-first walk the oldest task leads to about half of the work, and to other objects than the rest do.
+  // A longer stack is a list of equals.
+  constexpr std::size_t kDeepestWalk = 64;
+  std::vector<Task> packet = stack.TakeOldest(stack.size() > kDeepestWalk ? stack.size() / 2 : 1);
   {
     const std::lock_guard lock(mutex_);
     packets_.push_back(std::move(packet));

@@ -12,7 +12,7 @@ namespace heaphammer {
 // Balances one trace among a gang, and detects its end.
 //
 // The leader starts alone and needs no atomic operations. Only when the trace has shown itself to be long and divisible
-// does it call the gang. From then on a worker that runs dry says so, and a busy one hands over half its stack.
+// does it call the gang. From then on a worker that runs dry says so, and a busy one hands over its oldest tasks.
 class WorkExchange {
  public:
   // A worker calls Offer after this many objects, so a graph that barely divides cannot make sharing the main cost.
@@ -28,7 +28,8 @@ class WorkExchange {
   // Whether other threads may be tracing too. It changes only within the leader's Offer.
   bool shared() const { return shared_; }
 
-  void Offer(WorkStack& stack);
+  // `has_spare` says that the worker would stay busy without its oldest task.
+  void Offer(WorkStack& stack, bool has_spare);
 
   // False if the trace is over.
   bool Join();

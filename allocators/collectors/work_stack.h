@@ -19,6 +19,7 @@ class Task {
   static Task Item(std::size_t item) { return Task(item); }
   static Task Run(std::size_t offset, std::size_t bytes) { return Task(bytes << kOffsetBits | offset); }
 
+  bool operator==(const Task&) const = default;
   bool is_run() const { return run_bytes() != 0; }
   std::size_t item() const { return bits_; }
   std::size_t run_offset() const { return bits_ % (std::uint64_t{1} << kOffsetBits); }
@@ -40,6 +41,7 @@ class WorkStack {
   bool empty() const { return top_ == tasks_.get(); }
   std::size_t size() const { return static_cast<std::size_t>(top_ - tasks_.get()); }
   Task top() const { return top_[-1]; }
+  Task bottom() const { return tasks_[0]; }
   Task Pop() { return *--top_; }
 
   void Push(Task task) {

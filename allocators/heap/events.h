@@ -41,9 +41,10 @@ enum class CollectionCause {
   kAllocationFailure,
   kGuaranteeRefused,  // Old might not have held what a minor collection would promote.
   kPromotionFailure,
-  kOldGrowth,  // Under adaptive sizing, old had left Eden too little of the heap.
+  kOldGrowth,  // Adaptive sizing found a full collection cheaper than a minor one, for the room that it leaves Eden.
   kLastDitch,
   kExplicit,
+  kIdle,  // A heap that had grown went without collections, and gives its pages back.
 };
 
 struct SpaceUsage {
@@ -61,7 +62,7 @@ struct HandleUsage {
   std::size_t capacity = 0;
 };
 
-// The four capacities add up to the heap's size, except that near 32 GiB an adaptive heap cannot always reach it all.
+// The four capacities add up to the heap's size. Under adaptive sizing that is the size to which it has grown.
 struct HeapUsage {
   std::size_t used_bytes() const { return eden.used_bytes + from.used_bytes + to.used_bytes + old.used_bytes; }
   std::size_t young_bytes() const { return eden.used_bytes + from.used_bytes; }
@@ -95,6 +96,12 @@ struct Tenuring {
 struct Collection {
   bool waits_for_old() const { return pretenured || pending_bytes > before.eden.capacity_bytes; }
 
+  // Whether it is the first that an allocation called for.
+  bool follows_full_eden() const {
+    return cause == CollectionCause::kAllocationFailure || cause == CollectionCause::kGuaranteeRefused ||
+           cause == CollectionCause::kOldGrowth;
+  }
+
   CollectionKind kind = CollectionKind::kMinor;
   CollectionCause cause = CollectionCause::kAllocationFailure;
   std::uint64_t start_ns = 0;
@@ -109,6 +116,7 @@ struct Collection {
   Tenuring tenuring{};
   std::optional<ScavengeResult> scavenge{};  // A full collection that sweeps ends with one too.
   std::optional<MarkResult> live{};
+  bool kept_young = false;  // A full collection left the young survivors young, by choice.
   bool compacted = false;
   bool fragmented = false;  // A sweep freed enough for the waiting object, but in pieces.
   std::vector<std::string> unloaded_classes{};

@@ -39,8 +39,10 @@ constexpr auto kSetDiagnostic = Set<&HeapOptions::diagnostics, kOption>;
 
 constexpr std::array kHeapFlags = {
     Flag{"Xmx", kAttachedSize, "the size of all generations together", Set<&HeapOptions::heap_bytes>},
-    Flag{"Xms", kAttachedSize, "checked against -Xmx; pages are committed on first use",
+    Flag{"Xms", kAttachedSize, "the least size of an adaptive heap; pages are committed on first use",
          Set<&HeapOptions::initial_heap_bytes>},
+    Flag{"UncommitDelay", kNumber, "idle milliseconds until an adaptive heap gives its pages back (2000; 0: never)",
+         Set<&HeapOptions::uncommit_delay_ms>},
     Flag{"Xmn", kAttachedSize, "fixes the size of the young generation", Set<&HeapOptions::young_bytes>},
     Flag{"NewRatio", kNumber, "fixes old at this many times young", Set<&HeapOptions::new_ratio>},
     Flag{"SurvivorRatio", kNumber, "Eden is this many times a survivor space (8 when sizes are fixed)",

@@ -38,10 +38,19 @@ auto WithHeapReadable(HeapParts& parts, Work work) {
   });
 }
 
+// Nobody asked for this collection, so it gives up on a mutator that does not poll, and leaves the others to run.
+void CollectIdle(HeapParts& parts) {
+  constexpr std::chrono::milliseconds kPatience(50);
+  Safepoint& safepoint = parts.world.safepoint();
+  if (!safepoint.TryRequest()) return;
+  if (!parts.world.StopsWithin(kPatience)) return safepoint.Resume();
+  parts.driver.CollectIdle(World::Stop(parts.world, nullptr));
+}
+
 }  // namespace
 
 HeapParts::HeapParts(const HeapOptions& options, ClassTable& classes)
-    : sizing(Sizing::Make(options, static_cast<std::size_t>(UsableCores()))),
+    : sizing(Sizing::Make(options, {static_cast<std::size_t>(UsableCores()), ReadLastLevelCache("/")})),
       old_generation(OldGeneration::Make(options)),
       generations(sizing->reserved(), old_generation->free_list(), MostHandles(options)),
       own_executor(MakeTbbExecutor(static_cast<int>(options.collector_threads) - 1)),
@@ -55,9 +64,11 @@ HeapParts::HeapParts(const HeapOptions& options, ClassTable& classes)
       statistics(spaces, synchronizer),
       driver({options, *sizing, *old_generation, spaces, registry, synchronizer, inspector}),
       allocator(options, spaces, driver),
-      diagnostics(MakeDiagnostics(options, generations.swept())) {
+      diagnostics(MakeDiagnostics(options, generations.swept())),
+      idle_timer(std::chrono::milliseconds(options.uncommit_delay_ms), [this] { CollectIdle(*this); }) {
   driver.AddListener(statistics);
   for (const auto& listener : diagnostics) driver.AddListener(*listener);
+  if (options.adaptive() && options.uncommit_delay_ms != 0) driver.AddListener(idle_timer);
 }
 
 Heap::Heap(HeapOptions options)
@@ -66,6 +77,7 @@ Heap::Heap(HeapOptions options)
       parts_(std::make_unique<HeapParts>(options_, *classes_)) {}
 
 Heap::~Heap() {
+  parts_->idle_timer.Cancel();
   for (const auto& listener : parts_->diagnostics) Inspect([&](const HeapView& view) { listener->OnHeapEnd(view); });
 }
 

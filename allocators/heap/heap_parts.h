@@ -2,6 +2,7 @@
 #pragma once
 
 #include "allocators/heap/collection/fallback_allocator.h"
+#include "allocators/heap/collection/idle_timer.h"
 #include "allocators/heap/diagnostics/statistics.h"
 
 namespace heaphammer {
@@ -24,6 +25,7 @@ struct HeapParts {
   CollectionDriver driver;
   FallbackAllocator allocator;
   const std::vector<std::unique_ptr<HeapListener>> diagnostics;
+  IdleTimer idle_timer;
 };
 
 }  // namespace heaphammer

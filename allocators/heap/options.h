@@ -87,7 +87,8 @@ struct HeapOptions {
   bool pretenures(std::size_t bytes) const { return bytes >= effective_pretenure_bytes(); }
 
   std::size_t heap_bytes = 512 * kMiB;  // All generations together. Rounded up to 2 MiB.
-  std::size_t initial_heap_bytes = 0;   // Only checked: pages are committed when first used.
+  std::size_t initial_heap_bytes = 0;   // The least size of an adaptive heap. Pages are committed when first used.
+  unsigned uncommit_delay_ms = 2000;    // An adaptive heap that is idle for so long gives its pages back; 0 for never.
   std::string backend = "tlab";
   // If set, this makes Eden's backend, and `backend` chooses only the old generation. It is given all that is reserved
   // for Eden, and then Reset to the part in use.

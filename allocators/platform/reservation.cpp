@@ -32,6 +32,13 @@ Reservation::~Reservation() { munmap(mapping_.begin, mapping_.size()); }
 
 void GiveBack(Range pages) { madvise(pages.begin, pages.size(), MADV_DONTNEED); }
 
+bool Populate(Range pages) { return madvise(pages.begin, pages.size(), MADV_POPULATE_WRITE) == 0; }
+
+bool IsResident(std::byte* page) {
+  unsigned char flags = 0;
+  return mincore(page, kPageBytes, &flags) == 0 && (flags & 1) != 0;
+}
+
 bool MoveHugePage(std::byte* from, std::byte* to) {
   if (mremap(from, kHugePageBytes, kHugePageBytes, MREMAP_MAYMOVE | MREMAP_FIXED | MREMAP_DONTUNMAP, to) !=
       MAP_FAILED) {

@@ -36,6 +36,11 @@ class Reservation {
 void GiveBack(Range pages);  // Frees their memory, unless it is locked. What they held is lost.
 void Forbid(Range pages);    // Makes every access fault. Throws std::system_error when the kernel refuses.
 
+// Faults pages in without changing them, so other threads may use them meanwhile. Returns false when the kernel
+// refuses, as it does before Linux 5.14.
+[[nodiscard]] bool Populate(Range pages);
+bool IsResident(std::byte* page);
+
 // Gives one huge page's memory to another address, in place of whatever was there. It saves the kernel freeing and
 // zeroing it, and a virtual machine's host fetching it again. Returns false when the kernel refuses, as it does before
 // Linux 5.7; both addresses stay usable even then.

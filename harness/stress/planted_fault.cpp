@@ -54,8 +54,8 @@ class MissedRoot final : public CollectorsDecorator {
   MarkResult Mark(const RootSet& roots, const TraceOrders& orders) override {
     return CollectorsDecorator::Mark(WithoutOne(roots), orders);
   }
-  void Compact(const RootSet& roots, std::size_t resident_limit_bytes) override {
-    CollectorsDecorator::Compact(WithoutOne(roots), resident_limit_bytes);
+  void Compact(const RootSet& roots, const CompactionOrders& orders) override {
+    CollectorsDecorator::Compact(WithoutOne(roots), orders);
   }
 
  private:

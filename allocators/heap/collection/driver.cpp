@@ -44,6 +44,14 @@ void CollectionDriver::CollectOnRequest(const World::Stop& stop, CollectionKind 
   AnnouncePause(stop);
 }
 
+void CollectionDriver::CollectIdle(const World::Stop& stop) {
+  const Synchronizer::RestoredHeaders restored(parts_.synchronizer, stop);
+  Request request = {stop};
+  CollectFull(request, CollectionCause::kIdle);
+  parts_.spaces.GiveBackFreePages();
+  AnnouncePause(stop);
+}
+
 Guarantee CollectionDriver::CurrentGuarantee() const {
   const Spaces& spaces = parts_.spaces;
   return TestGuarantee(spaces.usage(), spaces.old_largest_free_bytes(), tenuring_.expected_promotion_bytes(),
@@ -55,7 +63,7 @@ std::optional<CollectionCause> CollectionDriver::TryMinor(Request& request, Coll
   // As in HotSpot, only what an allocation calls for counts towards the guarantee's average.
   const bool for_allocation = cause == CollectionCause::kAllocationFailure;
   spaces.Measure(request.stop);
-  if (for_allocation && parts_.sizing.WantsFull(spaces.usage())) return CollectionCause::kOldGrowth;
+  if (for_allocation && spaces.plan().full_next) return CollectionCause::kOldGrowth;
   if (!request.guarantee.emplace(CurrentGuarantee()).holds()) {
     if (for_allocation) tenuring_.SampleRefusal();
     return CollectionCause::kGuaranteeRefused;
@@ -85,6 +93,7 @@ void CollectionDriver::CollectFull(Request& request, CollectionCause cause) {
   const RootSet roots = parts_.inspector.RootsOf(request.stop);
   const TraceOrders orders = {cause == CollectionCause::kLastDitch ? INT64_MAX : soft_.expiry_ms()};
   collection.live = spaces.Mark(roots, orders);
+  collection.kept_young = parts_.sizing.KeepsYoung(collection);
   parts_.old_generation.Reclaim(spaces, roots, orders, collection);
   collection.unloaded_classes = parts_.registry.UnloadDead();
   if (parts_.options.jdk == 8) parts_.synchronizer.DeflateWhenRestored();
@@ -92,7 +101,7 @@ void CollectionDriver::CollectFull(Request& request, CollectionCause cause) {
   Measure(collection);
   parts_.sizing.Observe(collection);
   Reopen(request);
-  tight_ = collection.after.eden.extent_bytes != 0 && !CurrentGuarantee().holds();
+  tight_ = !collection.kept_young && collection.after.eden.extent_bytes != 0 && !CurrentGuarantee().holds();
   Announce(collection);
 }
 
@@ -122,6 +131,8 @@ void CollectionDriver::Measure(Collection& collection) const {
 
 void CollectionDriver::Reopen(const Request& request) {
   if (parts_.options.verify_after_collection) parts_.inspector.VerifyOrDie(request.stop, "after");
+  const Prefaulter::Faults faults = parts_.spaces.prefaulter().TakeFaults();
+  parts_.sizing.ObservePageFaults(faults.bytes, faults.duration_ns);
   const Demand demand = {request.stop.threads().size(), request.pending_bytes};
   parts_.spaces.Open(parts_.sizing.Plan(parts_.spaces.usage(), demand), request.stop.reached_ns());
 }

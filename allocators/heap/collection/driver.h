@@ -44,6 +44,9 @@ class CollectionDriver {
   // A minor collection that the guarantee refuses becomes a full one.
   void CollectOnRequest(const World::Stop& stop, CollectionKind kind);
 
+  // A full collection, after which the heap keeps only the pages that hold objects.
+  void CollectIdle(const World::Stop& stop);
+
  private:
   // One pause's collections.
   struct Request {

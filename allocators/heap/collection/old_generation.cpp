@@ -10,7 +10,7 @@ class CompactedOld final : public OldGeneration {
   PoolFactory free_list() const override { return nullptr; }
 
   void Reclaim(Spaces& spaces, const RootSet& roots, const TraceOrders& /*orders*/, Collection& collection) override {
-    spaces.Compact(roots, *collection.live);
+    spaces.Compact(roots, *collection.live, collection.kept_young);
     collection.compacted = true;
   }
 };
@@ -29,12 +29,13 @@ class SweptOld final : public OldGeneration {
           JudgeSweep(collection, spaces.usage(), spaces.old_largest_free_bytes(), spaces.plan());
       collection.fragmented = verdict == SweepVerdict::kFragmented;
       if (verdict == SweepVerdict::kSuffices) {
-        collection.scavenge = spaces.Scavenge(roots, orders, /*tenuring_threshold=*/0);
+        collection.scavenge = spaces.Scavenge(roots, orders, collection.kept_young ? MarkWord::kMaxAge : 0);
         if (!collection.scavenge->promotion_failed()) return;
       }
     }
     // A scavenge has moved objects, so the marks are stale.
-    spaces.Compact(roots, collection.scavenge ? spaces.Mark(roots, orders) : *collection.live);
+    if (collection.scavenge) collection.kept_young = false;
+    spaces.Compact(roots, collection.scavenge ? spaces.Mark(roots, orders) : *collection.live, collection.kept_young);
     collection.compacted = true;
   }
 

@@ -48,7 +48,7 @@ void ForEachEdge(const HeapView& view, WordIndex object, Visit&& visit) {
 // Some of a heap's objects. It costs a bit for each word of the pages that they lie in.
 class ObjectSet {
  public:
-  explicit ObjectSet(const HeapView& view) : bits_(view.generations().reserved_bytes(), Pages::kSmall) {}
+  explicit ObjectSet(const HeapView& view) : bits_(view.generations().reserved_bytes()) {}
 
   bool Contains(WordIndex object) const { return bits_.Test(object); }
 

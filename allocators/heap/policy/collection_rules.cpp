@@ -14,7 +14,8 @@ bool MaySweep(const Collection& collection, bool follows_sweep) {
   // The young survivors are promoted by a scavenge, which needs an empty to-space and no self-forwarded object.
   if (collection.before.to.extent_bytes != 0 || collection.cause == CollectionCause::kPromotionFailure) return false;
   const bool sweeping_did_not_help = follows_sweep && collection.cause == CollectionCause::kGuaranteeRefused;
-  return !sweeping_did_not_help && collection.cause != CollectionCause::kLastDitch;
+  return !sweeping_did_not_help && collection.cause != CollectionCause::kLastDitch &&
+         collection.cause != CollectionCause::kIdle;
 }
 
 SweepVerdict JudgeSweep(const Collection& collection, const HeapUsage& swept, std::size_t old_largest_free_bytes,

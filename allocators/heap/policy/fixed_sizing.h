@@ -10,8 +10,6 @@ class FixedSizing final : public Sizing {
   explicit FixedSizing(const SpaceSizes& sizes) : sizes_(sizes) {}
 
   SpaceSizes reserved() const override { return sizes_; }
-  void Observe(const Collection& /*collection*/) override {}
-  bool WantsFull(const HeapUsage& /*usage*/) const override { return false; }
 
   SpacePlan Plan(const HeapUsage& /*usage*/, Demand /*demand*/) override {
     return {.eden_bytes = sizes_.eden_bytes,

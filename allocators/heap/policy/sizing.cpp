@@ -5,8 +5,8 @@
 
 namespace heaphammer {
 
-std::unique_ptr<Sizing> Sizing::Make(const HeapOptions& options, std::size_t cores) {
-  if (options.adaptive()) return std::make_unique<AdaptiveSizing>(options, cores);
+std::unique_ptr<Sizing> Sizing::Make(const HeapOptions& options, const Processor& processor) {
+  if (options.adaptive()) return std::make_unique<AdaptiveSizing>(options, processor);
   return std::make_unique<FixedSizing>(FixedSizes(options));
 }
 

@@ -6,8 +6,14 @@
 
 #include "allocators/heap/events.h"
 #include "allocators/heap/options.h"
+#include "allocators/platform/caches.h"
 
 namespace heaphammer {
+
+struct Processor {
+  std::size_t cores = 1;  // How many threads can run at once.
+  LastLevelCache cache{};
+};
 
 // What the next cycle must provide for.
 struct Demand {
@@ -25,11 +31,13 @@ struct SpacePlan {
   std::optional<std::size_t> handle_limit{};
 
   std::size_t resident_limit_bytes = 0;  // Of the four spaces together.
+  bool full_next = false;                // A full Eden calls for a full collection, without trying a minor one.
 
   // Whether the spaces share that limit. Then old and the to-space take each other's overflow, a compaction may give
   // old all of it, and pages pass from a space that shrinks to one that grows.
   bool elastic = false;
   std::size_t forecast_bytes = SIZE_MAX;  // The most that the next scavenge is expected to copy.
+  std::size_t overdraft_bytes = 0;  // What the to-space may take beyond its capacity, rather than fail a promotion.
 
   std::size_t nominal_survivor_bytes = 0;  // The survivor space that the dynamic age rule is applied to.
   bool postpone_tenuring = false;          // By one collection more than that rule says.
@@ -38,8 +46,8 @@ struct SpacePlan {
 // A policy is told of every collection, and then asked for a plan. It is called with the world stopped.
 class Sizing {
  public:
-  // The one that the options call for. `cores` is how many threads can run at once.
-  static std::unique_ptr<Sizing> Make(const HeapOptions& options, std::size_t cores);
+  // The one that the options call for.
+  static std::unique_ptr<Sizing> Make(const HeapOptions& options, const Processor& processor);
 
   virtual ~Sizing() = default;
 
@@ -48,12 +56,15 @@ class Sizing {
 
   // `after` still has the former capacities, and `duration_ns` runs to now. The time from one collection's end to the
   // next one's `start_ns` is the mutators'. No plan is asked for after a failed promotion, until the full collection.
-  virtual void Observe(const Collection& collection) = 0;
+  virtual void Observe(const Collection& /*collection*/) {}
+
+  // What mutators have spent on fresh pages.
+  virtual void ObservePageFaults(std::size_t /*bytes*/, std::uint64_t /*duration_ns*/) {}
+
+  // Whether a full collection, which has got as far as marking, should leave the young survivors young.
+  virtual bool KeepsYoung(const Collection& /*marked*/) const { return false; }
 
   virtual SpacePlan Plan(const HeapUsage& usage, Demand demand) = 0;
-
-  // Whether a full Eden should now call for a full collection, without trying a minor one.
-  virtual bool WantsFull(const HeapUsage& usage) const = 0;
 };
 
 }  // namespace heaphammer

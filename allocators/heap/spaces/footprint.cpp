@@ -7,7 +7,7 @@
 namespace heaphammer {
 namespace {
 
-constexpr std::uint64_t kIdleNs = 1'000'000'000;
+constexpr std::uint64_t kUnneededNs = 1'000'000'000;
 
 // Pages move whole, so a difference of less than one for each space is not worth a move.
 constexpr std::size_t kRoundingBytes = Generations::kSpaces * kHugePageBytes;
@@ -23,9 +23,37 @@ Footprint::~Footprint() {
 
 void Footprint::OnPlan(const SpacePlan& plan, std::uint64_t now_ns) {
   plan_ = plan;
-  if (plan.elastic) PassOnSparePages(0);
+  if (plan.elastic) {
+    // Before the first collection the forecast is no more than a bound.
+    const bool foreseen = now_ns != 0 && !plan.full_next;
+    PassOnSparePages(foreseen ? plan.forecast_bytes : 0);
+    Balance(plan.resident_limit_bytes, Spare::kPassOn);
+    GiveBackUnneeded(now_ns);
+    if (now_ns != 0) SchedulePrefaults();
+  }
   Prepare(0);
-  if (plan.elastic) GiveBackIdle(now_ns);
+}
+
+void Footprint::OnIdle() {
+  prefaulter_.Schedule({});
+  for (std::size_t space = 0; space < accounts_.size(); ++space)
+    Trim(space, generations_.spaces()[space].extent().size(), Spare::kGiveBack);
+}
+
+// Schedules the pages that are needed and untouched. Eden's come last and from its end, since allocation itself touches
+// them from the front; they are there to be timed.
+void Footprint::SchedulePrefaults() {
+  std::vector<std::byte*> pages;
+  for (const std::size_t space : {3, 2, 0, 1}) {
+    Account& account = accounts_[space];
+    const Range reserved = generations_.spaces()[space].reserved();
+    const std::byte* const touched_end = reserved.begin + account.touched_bytes;
+    std::byte* end = reserved.begin + account.needed_bytes;
+    end -= reinterpret_cast<std::uintptr_t>(end) % kHugePageBytes;
+    for (; end >= touched_end + kHugePageBytes; end -= kHugePageBytes) pages.push_back(end - kHugePageBytes);
+    account.touched_bytes = std::max(account.touched_bytes, account.needed_bytes);
+  }
+  prefaulter_.Schedule(std::move(pages));
 }
 
 void Footprint::BeforeScavenge() {
@@ -156,9 +184,9 @@ std::byte* Footprint::ClaimUntouchedPage() {
   return claimed.end - kHugePageBytes;
 }
 
-void Footprint::GiveBackIdle(std::uint64_t now_ns) {
-  if (now_ns - idle_check_ns_ < kIdleNs) return;
-  idle_check_ns_ = now_ns;
+void Footprint::GiveBackUnneeded(std::uint64_t now_ns) {
+  if (now_ns - unneeded_check_ns_ < kUnneededNs) return;
+  unneeded_check_ns_ = now_ns;
   Balance(std::exchange(lately_needed_bytes_, 0) + kRoundingBytes, Spare::kGiveBack);
 }
 

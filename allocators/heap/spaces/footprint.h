@@ -6,6 +6,7 @@
 
 #include "allocators/collectors/generations.h"
 #include "allocators/heap/policy/sizing.h"
+#include "allocators/heap/spaces/prefaulter.h"
 
 namespace heaphammer {
 
@@ -22,10 +23,13 @@ class Footprint {
 
   // What happens to the spaces. Each event does all its own accounting, and all but the last need the world stopped.
   void OnPlan(const SpacePlan& plan, std::uint64_t now_ns);  // The spaces have its capacities.
+  void OnIdle();
   void BeforeScavenge();
   void BeforeSweep();
   void BeforeCompaction(std::size_t live_bytes);
   void OnOldAllocation(const std::byte* end);  // A mutator has taken memory from old, and has not yet touched it.
+
+  Prefaulter& prefaulter() { return prefaulter_; }
 
  private:
   struct Account {
@@ -42,7 +46,8 @@ class Footprint {
   void NoteExtents();
   void Prepare(std::size_t survivor_bytes);
   void PassOnSparePages(std::size_t survivor_bytes);
-  void GiveBackIdle(std::uint64_t now_ns);
+  void SchedulePrefaults();
+  void GiveBackUnneeded(std::uint64_t now_ns);
   void Need(std::size_t space, std::size_t bytes);
   void NeedForSurvivors(std::size_t survivor_bytes);
   void Balance(std::size_t limit_bytes, Spare spare);
@@ -51,8 +56,9 @@ class Footprint {
 
   Generations& generations_;
   SpacePlan plan_;
+  Prefaulter prefaulter_;
   std::array<Account, Generations::kSpaces> accounts_;
-  std::uint64_t idle_check_ns_ = 0;
+  std::uint64_t unneeded_check_ns_ = 0;
   std::size_t lately_needed_bytes_ = 0;  // The most at once, since that check.
   std::atomic<const std::byte*> old_covered_ = nullptr;
   std::mutex old_mutex_;

@@ -59,6 +59,7 @@ void Spaces::Open(const SpacePlan& plan, std::uint64_t now_ns) {
 
 ScavengeResult Spaces::Scavenge(const RootSet& roots, const TraceOrders& orders, unsigned tenuring_threshold) {
   footprint_.BeforeScavenge();
+  generations_.to().SetCapacity(generations_.to().capacity_bytes() + plan_.overdraft_bytes);
   return collectors_->Scavenge(roots, {orders, tenuring_threshold, /*overflow_to_survivor=*/plan_.elastic});
 }
 
@@ -67,11 +68,17 @@ void Spaces::Sweep() {
   old_lost_bytes_ = collectors_->Sweep();
 }
 
-void Spaces::Compact(const RootSet& roots, const MarkResult& live) {
+void Spaces::Compact(const RootSet& roots, const MarkResult& live, bool keep_young) {
   if (plan_.elastic) generations_.old().SetCapacity(plan_.resident_limit_bytes);
-  footprint_.BeforeCompaction(live.old_bytes + live.young_bytes);
-  collectors_->Compact(roots, plan_.elastic ? plan_.resident_limit_bytes : SIZE_MAX);
+  const std::size_t old_bytes = live.old_bytes + (keep_young ? 0 : live.young_bytes);
+  footprint_.BeforeCompaction(old_bytes);
+  collectors_->Compact(roots, {old_bytes, plan_.elastic ? plan_.resident_limit_bytes : SIZE_MAX});
   old_lost_bytes_ = 0;
+}
+
+void Spaces::GiveBackFreePages() {
+  footprint_.OnIdle();
+  collectors_->GiveBackTables();
 }
 
 }  // namespace heaphammer

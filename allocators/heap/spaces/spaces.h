@@ -17,6 +17,7 @@ class Spaces {
   Spaces(const HeapOptions& options, Generations& generations, const ClassTable& classes, Gang& gang);
 
   Backend& backend() const { return eden_.backend(); }
+  Prefaulter& prefaulter() { return footprint_.prefaulter(); }
   const SpacePlan& plan() const { return plan_; }
 
   // These return null when there is no room.
@@ -38,7 +39,10 @@ class Spaces {
   ScavengeResult Scavenge(const RootSet& roots, const TraceOrders& orders, unsigned tenuring_threshold);
   MarkResult Mark(const RootSet& roots, const TraceOrders& orders) { return collectors_->Mark(roots, orders); }
   void Sweep();
-  void Compact(const RootSet& roots, const MarkResult& live);
+  void Compact(const RootSet& roots, const MarkResult& live, bool keep_young);
+
+  // After Open, frees every page that holds no object.
+  void GiveBackFreePages();
 
  private:
   Generations& generations_;

@@ -5,6 +5,15 @@
 #include <utility>
 
 namespace heaphammer {
+namespace {
+
+// Small instances prefetch as they go, and between them short steps overlap best with the program's own misses.
+// Where there are only arrays nothing has been prefetched, and memset is fastest over long steps.
+constexpr std::size_t kShortestStepBytes = 4 * kKiB;
+constexpr unsigned kRefillsPerDoubling = 16;
+constexpr unsigned kMostDoublings = 6;
+
+}  // namespace
 
 AllocationStats AllocationWindow::Detach() {
   Retire();
@@ -42,14 +51,17 @@ std::size_t AllocationWindow::MoveToBuffer() {
   return bytes;
 }
 
-void AllocationWindow::ZeroRest() {
-  if (end_ == 0 || LoadRacy(zeroed_limit_) != Position{}) return;
-  const Range rest = {base_.AddressOf(top()), base_.AddressOf(end_)};
-  Unpoison(rest);
-  std::memset(rest.begin, 0, rest.size());
-  Poison(rest);
+void AllocationWindow::ZeroAhead(bool overtaken) {
+  if (end_ == 0 || Position{top()} < LoadRacy(zeroed_limit_)) return;
+  array_refills_ = overtaken ? 0 : std::min(array_refills_ + 1, kMostDoublings * kRefillsPerDoubling);
+  const std::size_t step_bytes = kShortestStepBytes << array_refills_ / kRefillsPerDoubling;
+  const std::size_t step_end = std::min(end_, top() + step_bytes / kWordBytes);
+  const Range step = {base_.AddressOf(top()), base_.AddressOf(step_end)};
+  Unpoison(step);
+  std::memset(step.begin, 0, step.size());
+  Poison(step);
   ++changes_;
-  StoreRacy(zeroed_limit_, LoadRacy(limit_));
+  StoreRacy(zeroed_limit_, std::min(Position{step_end}, LoadRacy(limit_)));
 }
 
 }  // namespace heaphammer

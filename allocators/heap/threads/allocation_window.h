@@ -49,8 +49,11 @@ class AllocationWindow {
     return end_ == 0 && client_->buffer.empty() ? 0 : MoveToBuffer();
   }
 
-  // Lets FitsZeroed serve what is left of the window.
-  void ZeroRest();
+  // Whether objects that need no zeroing have been made beyond what is zeroed.
+  bool overtaken() { return LoadRacy(zeroed_limit_) != Position{} && top_ > LoadRacy(zeroed_limit_); }
+
+  // Lets FitsZeroed serve some more of the window. `overtaken` is from before the latest object was made.
+  void ZeroAhead(bool overtaken);
 
   // Gives the buffer back to the backend.
   void Retire();
@@ -63,13 +66,14 @@ class AllocationWindow {
   std::size_t MoveToBuffer();
   void Close();
 
-  // Each limit is end_, or 0 to send the next allocation to the slow path.
+  // A limit of 0 sends the next allocation to the slow path.
   Position top_{};
-  Position limit_{};
-  Position zeroed_limit_{};  // Not 0 only if the window is zero.
+  Position limit_{};         // Else it is end_.
+  Position zeroed_limit_{};  // The window is zero from the top up to here.
   const HeapBase base_;
   std::size_t end_ = 0;  // 0 while it is closed.
   std::uint64_t changes_ = 0;
+  unsigned array_refills_ = 0;  // Steps of zeroing in a row that were not overtaken.
   const std::size_t most_bytes_;
   std::unique_ptr<Backend::Client> client_;
 };

@@ -10,7 +10,7 @@ namespace heaphammer {
 namespace {
 
 // Long enough to be zeroed at the full speed of memory, and short enough to stay in the second-level cache.
-constexpr std::size_t kWindowBytes = 64 * kKiB;
+constexpr std::size_t kWindowBytes = 256 * kKiB;
 
 // No object that should be pretenured fits in a window, so the inline path need not test for one.
 std::size_t WindowBytesFor(const HeapOptions& options) {
@@ -106,9 +106,10 @@ bool MutatorCore::RefillHandles() {
 }
 
 std::size_t MutatorCore::AllocateZeroedSlowly(std::size_t bytes) {
+  const bool overtaken = thread_.window.overtaken();
   const std::size_t word = AllocateUnzeroed(bytes);
   std::memset(base().AddressOf(word + 1), 0, bytes - kWordBytes);
-  if (zero_at_refill_) thread_.window.ZeroRest();
+  if (zero_at_refill_) thread_.window.ZeroAhead(overtaken);
   return word;
 }
 
@@ -121,6 +122,10 @@ std::size_t MutatorCore::AllocateSlowly(std::size_t bytes) {
   }
   OpenWindow();
   if (object == nullptr) object = AllocateAnywhere(bytes);
+  if (base().WordOf(object) - prefaulted_at_ >= Prefaulter::kStepBytes / kWordBytes) [[unlikely]] {
+    prefaulted_at_ = base().WordOf(object);
+    parts_.spaces.prefaulter().Step();
+  }
   Unpoison({object, object + bytes});
   return base().WordOf(object);
 }

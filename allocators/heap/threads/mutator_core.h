@@ -118,6 +118,7 @@ class MutatorCore {
   const std::size_t pretenure_bytes_;
   const std::size_t stress_bytes_;
   std::size_t unstressed_bytes_ = 0;
+  std::size_t prefaulted_at_ = 0;  // The word that this thread had reached.
   const bool zero_at_refill_;
 };
 

@@ -25,7 +25,7 @@ class alignas(kCacheLineBytes) MutatorThread {
 
   Safepoint& safepoint() const { return safepoint_; }
   std::uint64_t serial() const { return serial_; }
-  bool running() const { return running_.load(std::memory_order_relaxed); }
+  bool running() const { return running_; }
 
   void Enter();
   void Leave();

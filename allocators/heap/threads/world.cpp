@@ -1,5 +1,7 @@
 #include "allocators/heap/threads/world.h"
 
+#include <thread>
+
 #include "allocators/heap/threads/mutator_thread.h"
 
 namespace heaphammer {
@@ -46,6 +48,17 @@ void World::Stop::ResetAllocationStats() const {
 
 World::~World() {
   if (!threads_.empty()) Die("a heap was destroyed while a mutator was attached to it");
+}
+
+bool World::StopsWithin(std::chrono::milliseconds patience) {
+  const auto deadline = std::chrono::steady_clock::now() + patience;
+  const std::lock_guard lock(mutex_);
+  for (MutatorThread* const thread : threads_) thread->window.Interrupt();
+  while (std::ranges::any_of(threads_, &MutatorThread::running)) {
+    if (std::chrono::steady_clock::now() >= deadline) return false;
+    std::this_thread::sleep_for(std::chrono::microseconds(100));
+  }
+  return true;
 }
 
 void World::Attach(MutatorThread& thread, Backend& backend) {

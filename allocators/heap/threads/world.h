@@ -1,5 +1,6 @@
 #pragma once
 
+#include <chrono>
 #include <mutex>
 #include <vector>
 
@@ -47,6 +48,9 @@ class World {
   // The mutator is not running. These wait out a stop, so its client is never made or destroyed during one.
   void Attach(MutatorThread& thread, Backend& backend);
   void Detach(MutatorThread& thread);
+
+  // For the winner of the safepoint's request: whether every mutator has stopped within that time.
+  bool StopsWithin(std::chrono::milliseconds patience);
 
   Safepoint& safepoint() { return safepoint_; }
   GlobalRoots& globals() { return globals_; }

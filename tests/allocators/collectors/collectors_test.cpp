@@ -56,7 +56,7 @@ class BareSpaces {
   RootSet root_set() { return {.stacks = {roots}, .strong = {}, .weak = {weak}}; }
   ScavengeResult Scavenge(unsigned threshold) { return collectors->Scavenge(root_set(), {{}, threshold}); }
   MarkResult Mark() { return collectors->Mark(root_set(), {}); }
-  void Compact() { collectors->Compact(root_set(), SIZE_MAX); }
+  void Compact() { collectors->Compact(root_set(), {}); }
 
   // What the roots reach, in a form that no move changes. An object that exists twice is a failure.
   struct Graph {

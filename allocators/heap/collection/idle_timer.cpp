@@ -1,0 +1,50 @@
+#include "allocators/heap/collection/idle_timer.h"
+
+#include <system_error>
+
+namespace heaphammer {
+namespace {
+
+// A heap that holds less has too little to give back.
+constexpr std::size_t kGrownBytes = 32 * kMiB;
+
+// Sizing spaces collections by up to 50 times their length, so only a longer gap is idleness.
+constexpr std::uint64_t kLeastGapPerPause = 100;
+
+}  // namespace
+
+void IdleTimer::OnCollection(const Collection& collection) {
+  const std::lock_guard lock(mutex_);
+  if (collection.cause == CollectionCause::kIdle) return deadline_.reset();
+  const HeapUsage& after = collection.after;
+  const std::size_t held_bytes =
+      std::max(collection.before.used_bytes(), after.old.extent_bytes + after.eden.capacity_bytes);
+  const bool was_armed = deadline_.has_value();
+  if (!was_armed && held_bytes <= kGrownBytes) return;
+  const std::chrono::nanoseconds gap(kLeastGapPerPause * collection.duration_ns);
+  deadline_ = Clock::now() + std::max<Clock::duration>(delay_, gap);
+  if (was_armed) return;
+  armed_.notify_one();
+  try {
+    if (!thread_.joinable()) thread_ = std::jthread([this](const std::stop_token& stop) { Run(stop); });
+  } catch (const std::system_error&) {
+    deadline_.reset();  // The next collection tries again.
+  }
+}
+
+void IdleTimer::Run(const std::stop_token& stop) {
+  std::unique_lock lock(mutex_);
+  while (armed_.wait(lock, stop, [this] { return deadline_.has_value(); }) && !stop.stop_requested()) {
+    if (Clock::now() < *deadline_) {
+      // A shorter collection may bring the deadline forward, so it is read again after each delay.
+      armed_.wait_until(lock, stop, std::min(*deadline_, Clock::now() + delay_), [] { return false; });
+      continue;
+    }
+    deadline_ = Clock::now() + delay_;
+    lock.unlock();
+    collect_();
+    lock.lock();
+  }
+}
+
+}  // namespace heaphammer

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <chrono>
+#include <condition_variable>
+#include <functional>
+#include <mutex>
+#include <thread>
+
+#include "allocators/heap/events.h"
+
+namespace heaphammer {
+
+// Notices when a heap that has grown goes without collections. Its thread starts with the first such growth.
+class IdleTimer final : public HeapListener {
+ public:
+  // `collect` is called on the timer's thread, and again after each `delay` until it has made an idle collection.
+  IdleTimer(std::chrono::milliseconds delay, std::function<void()> collect)
+      : delay_(delay), collect_(std::move(collect)) {}
+
+  void OnCollection(const Collection& collection) override;
+
+  // Waits for a call that is under way, and makes no more. No mutator may be attached.
+  void Cancel() { thread_ = {}; }
+
+ private:
+  using Clock = std::chrono::steady_clock;
+
+  void Run(const std::stop_token& stop);
+
+  const std::chrono::milliseconds delay_;
+  const std::function<void()> collect_;
+  std::mutex mutex_;
+  std::condition_variable_any armed_;
+  std::optional<Clock::time_point> deadline_;
+  std::jthread thread_;
+};
+
+}  // namespace heaphammer

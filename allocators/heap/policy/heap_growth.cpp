@@ -1,0 +1,46 @@
+#include "allocators/heap/policy/heap_growth.h"
+
+namespace heaphammer {
+namespace {
+
+constexpr double kLeastPerLive = 2;
+constexpr double kMostPerLive = 4.6;  // With the side tables and whole huge pages, that is within 5.
+
+// The peak falls by this share at each full collection, so one that comes in a trough does not halve the heap.
+constexpr std::size_t kPeakDecayShare = 16;
+
+constexpr std::size_t kSteadyShare = 8;  // Live data within this share above the peak is not growing.
+
+}  // namespace
+
+void HeapGrowth::Observe(const Collection& collection) {
+  collecting_ns_ += collection.duration_ns;
+  if (collection.kind != CollectionKind::kFull) return;
+  if (collection.cause == CollectionCause::kIdle) peak_live_bytes_ = collecting_ns_ = 0;
+  live_bytes_ = collection.live->old_bytes + collection.live->young_bytes;
+  growing_ = live_bytes_ > peak_live_bytes_ + peak_live_bytes_ / kSteadyShare;
+  peak_live_bytes_ = std::max(live_bytes_, peak_live_bytes_ - peak_live_bytes_ / kPeakDecayShare);
+  kept_bytes_ = 0;
+}
+
+std::size_t HeapGrowth::SizeFor(std::size_t live_bytes, const Need& need,
+                                std::optional<double> fault_ns_per_byte) const {
+  const auto live = static_cast<double>(std::max(live_bytes, peak_live_bytes_));
+  double bytes = kMostPerLive * live;
+  if (fault_ns_per_byte) {
+    bytes = std::min(bytes, kLeastPerLive * live + static_cast<double>(collecting_ns_) / *fault_ns_per_byte);
+  }
+  const std::size_t size_bytes = std::max(static_cast<std::size_t>(bytes) + need.base_bytes, least_bytes_);
+  return std::min(most_bytes_, AlignUp(size_bytes, kHugePageBytes));
+}
+
+std::size_t HeapGrowth::Resize(const Need& need, std::optional<double> fault_ns_per_byte) {
+  const std::size_t pending_bytes = std::min(need.pending_bytes, most_bytes_);
+  // A swept old generation keeps its holes, so what is occupied can be far more than is alive.
+  if (kept_bytes_ == 0)
+    kept_bytes_ = AlignUp(need.occupied_bytes + pending_bytes + need.base_bytes / 2, kHugePageBytes);
+  kept_bytes_ = std::max(kept_bytes_, SizeFor(live_bytes_ + pending_bytes, need, fault_ns_per_byte));
+  return std::min(most_bytes_, kept_bytes_);
+}
+
+}  // namespace heaphammer

@@ -1,0 +1,49 @@
+#pragma once
+
+#include <optional>
+
+#include "allocators/heap/events.h"
+
+namespace heaphammer {
+
+// How much of the most that it may use an adaptive heap does use.
+//
+// Its size is a base, and between 2 and 4.6 times the live data. Within that range it has the pages that the time spent
+// in collections would have paid for, so a short run never loses more to page faults than it lost to collecting.
+// Only a full collection shows what is alive, so only after one does the range move.
+class HeapGrowth {
+ public:
+  struct Need {
+    std::size_t base_bytes = 0;
+    std::size_t pending_bytes = 0;  // An object that is waiting, which counts as alive.
+    std::size_t occupied_bytes = 0;
+  };
+
+  HeapGrowth(std::size_t least_bytes, std::size_t most_bytes) : least_bytes_(least_bytes), most_bytes_(most_bytes) {}
+
+  void Observe(const Collection& collection);
+
+  // The size for the next cycle. Without a measured cost of page faults, they are taken to be free.
+  std::size_t Resize(const Need& need, std::optional<double> fault_ns_per_byte);
+
+  std::size_t live_bytes() const { return live_bytes_; }  // At the latest full collection.
+  std::size_t peak_bytes() const { return peak_live_bytes_; }
+
+  // The most that was lately alive, if the latest full collection found no more than that.
+  std::optional<std::size_t> steady_peak_bytes() const {
+    return growing_ ? std::nullopt : std::optional(peak_live_bytes_);
+  }
+
+ private:
+  std::size_t SizeFor(std::size_t live_bytes, const Need& need, std::optional<double> fault_ns_per_byte) const;
+
+  const std::size_t least_bytes_;
+  const std::size_t most_bytes_;
+  std::size_t live_bytes_ = 0;
+  std::size_t peak_live_bytes_ = 0;
+  bool growing_ = true;
+  std::uint64_t collecting_ns_ = 0;  // Since the heap was last idle.
+  std::size_t kept_bytes_ = 0;       // It does not shrink between full collections.
+};
+
+}  // namespace heaphammer
