@@ -4,8 +4,8 @@
 #include <pthread.h>
 #include <sched.h>
 
+#include <memory>
 #include <system_error>
-#include <thread>
 
 #include "harness/check/hooks/waits.h"
 
@@ -93,10 +93,16 @@ HEAPHAMMER_STAND_IN(thrd_detach)(Address handle) { return AsC11(DetachThread(Cal
 HEAPHAMMER_STAND_IN(thrd_exit)(void* status) { LeaveThread(status); }
 HEAPHAMMER_STAND_IN(thrd_current)() { return CurrentHandle(); }
 
+// This has the vtable of std::thread::_State, which is part of libstdc++'s ABI but private in its newer releases.
+struct StdThreadState {
+  virtual ~StdThreadState() = default;
+  virtual void Run() = 0;
+};
+
 HEAPHAMMER_STAND_IN(_ZNSt6thread15_M_start_threadESt10unique_ptrINS_6_StateESt14default_deleteIS1_EEPFvvE)
-(Address* thread, std::thread::_State_ptr& state) {
+(Address* thread, std::unique_ptr<StdThreadState>& state) {
   const auto run = [](void* argument) -> void* {
-    std::thread::_State_ptr(static_cast<std::thread::_State*>(argument))->_M_run();
+    std::unique_ptr<StdThreadState>(static_cast<StdThreadState*>(argument))->Run();
     return nullptr;
   };
   StartThread(thread, run, state.release());
