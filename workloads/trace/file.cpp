@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include <cerrno>
+#include <cstdlib>
 #include <cstring>
 #include <stdexcept>
 #include <string>
@@ -14,9 +15,15 @@ namespace heaphammer::trace {
 // Without O_NONBLOCK, opening a named pipe would hang.
 File::File(std::filesystem::path path, int flags)
     : path_(std::move(path)), fd_(open(path_.c_str(), flags | O_CLOEXEC | O_NONBLOCK, 0666)) {
-  if (fd_ >= 0) return;
-  if ((flags & O_TMPFILE) == O_TMPFILE) Fail("make a temporary file (TMPDIR says where) in");
-  Fail((flags & O_CREAT) != 0 ? "create" : "open");
+  if (fd_ < 0) Fail((flags & O_CREAT) != 0 ? "create" : "open");
+}
+
+// Not O_TMPFILE, which NFS lacks, as does a container's overlay file system before Linux 6.10.
+File::File(Temporary where) : path_(std::move(where.folder)) {
+  std::string name = path_ / "heaphammer-XXXXXX";
+  fd_ = mkostemp(name.data(), O_CLOEXEC);
+  if (fd_ < 0) Fail("make a temporary file (TMPDIR says where) in");
+  unlink(name.c_str());
 }
 
 File::~File() { close(fd_); }

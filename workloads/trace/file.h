@@ -11,6 +11,11 @@ class File {
  public:
   // `flags` are those of open(2).
   File(std::filesystem::path path, int flags);
+  // An empty file with no name, which goes when it is closed. path() is the folder that it is in.
+  struct Temporary {
+    std::filesystem::path folder;
+  };
+  explicit File(Temporary where);
   File(const File&) = delete;
   File& operator=(const File&) = delete;
   ~File();

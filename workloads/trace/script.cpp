@@ -25,7 +25,7 @@ const Script& Script::Of(const std::string& name) {
     const Trace trace(name);
     // Not /tmp, which is often memory.
     const char* const folder = std::getenv("TMPDIR");
-    script.reset(new Script(folder != nullptr && *folder != '\0' ? folder : "/var/tmp", O_RDWR | O_TMPFILE));
+    script.reset(new Script(File::Temporary{folder != nullptr && *folder != '\0' ? folder : "/var/tmp"}));
     script->summary_ = CompileScript(trace, script->file_);
   }
   return *(scripts[name] = std::move(script));

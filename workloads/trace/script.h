@@ -74,6 +74,7 @@ class Script {
 
  private:
   Script(const std::filesystem::path& path, int flags) : file_(path, flags) {}
+  explicit Script(const File::Temporary& where) : file_(where) {}
 
   File file_;
   ScriptSummary summary_;
