@@ -6,9 +6,24 @@
 #include <cmath>
 #include <fstream>
 #include <string>
+#include <vector>
 
 namespace heaphammer {
 namespace {
+
+// The folders of this process's control groups and of those above them. In a container some of them do not exist, since
+// its own group is mounted as the topmost.
+std::vector<std::filesystem::path> EnclosingGroups(const std::filesystem::path& root) {
+  std::vector<std::filesystem::path> groups;
+  std::ifstream memberships(root / "proc/self/cgroup");
+  for (std::string id, controllers, path; std::getline(memberships, id, ':') &&
+                                          std::getline(memberships, controllers, ':') &&
+                                          std::getline(memberships, path);) {
+    groups.push_back(root / "sys/fs/cgroup" / controllers);
+    for (const auto& name : std::filesystem::path(path).relative_path()) groups.push_back(groups.back() / name);
+  }
+  return groups;
+}
 
 // Version 2 of control groups keeps both numbers in one file, and version 1 in two. No quota is "max" or -1.
 double QuotaOfGroup(const std::filesystem::path& group) {
@@ -30,21 +45,26 @@ int AllowedCores() {
 
 double QuotaCores(const std::filesystem::path& root) {
   double cores = kNoQuota;
-  std::ifstream groups(root / "proc/self/cgroup");
-  for (std::string id, controllers, path;
-       std::getline(groups, id, ':') && std::getline(groups, controllers, ':') && std::getline(groups, path);) {
-    std::filesystem::path group = root / "sys/fs/cgroup" / controllers;
-    cores = std::min(cores, QuotaOfGroup(group));
-    for (const auto& name : std::filesystem::path(path).relative_path()) {
-      cores = std::min(cores, QuotaOfGroup(group /= name));
-    }
-  }
+  for (const auto& group : EnclosingGroups(root)) cores = std::min(cores, QuotaOfGroup(group));
   return cores;
 }
 
 int UsableCores() {
   static const double kQuota = std::ceil(QuotaCores("/"));
   return static_cast<int>(std::min<double>(AllowedCores(), kQuota));
+}
+
+std::optional<std::uint64_t> MemoryLimitBytes(const std::filesystem::path& root) {
+  // For no limit, version 2 of control groups says "max", and version 1 gives a number just under 2^63.
+  constexpr std::uint64_t kNoLimit = std::uint64_t{1} << 62;
+  std::uint64_t limit = kNoLimit;
+  for (const auto& group : EnclosingGroups(root)) {
+    // A group that passes memory.high is not killed, but it is slowed down.
+    for (const char* const file : {"memory.max", "memory.high", "memory.limit_in_bytes"}) {
+      if (std::uint64_t bytes = 0; std::ifstream(group / file) >> bytes) limit = std::min(limit, bytes);
+    }
+  }
+  return limit < kNoLimit ? std::optional(limit) : std::nullopt;
 }
 
 }  // namespace heaphammer

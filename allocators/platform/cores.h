@@ -1,8 +1,10 @@
-// How many threads can really run at once.
+// How many threads can really run at once, and how much memory they may use.
 #pragma once
 
+#include <cstdint>
 #include <filesystem>
 #include <limits>
+#include <optional>
 
 namespace heaphammer {
 
@@ -16,5 +18,8 @@ double QuotaCores(const std::filesystem::path& root);
 
 // The allowed cores, capped by the quota.
 int UsableCores();
+
+// The tightest limit on the memory of this process's control groups and those above them, if any has one.
+std::optional<std::uint64_t> MemoryLimitBytes(const std::filesystem::path& root);
 
 }  // namespace heaphammer

@@ -19,6 +19,7 @@ ExitStatus RunDoctor(bool json) {
     diagnoses.push_back(diagnosis);
   };
   tell(doctor::DiagnoseCores(AllowedCores(), "/"));
+  tell(doctor::DiagnoseMemory("/"));
   tell(doctor::DiagnoseHugePages("/"));
   tell(doctor::DiagnoseNoise(doctor::SampleNoise(UsableCores())));
   tell(doctor::DiagnoseHeap());

@@ -5,6 +5,8 @@
 #include <algorithm>
 
 #include "allocators/platform/cores.h"
+#include "allocators/platform/units.h"
+#include "harness/measure/heap_setup.h"
 #include "harness/measure/machine.h"
 
 namespace heaphammer::doctor {
@@ -22,6 +24,14 @@ Diagnosis DiagnoseCores(int allowed, const std::filesystem::path& root) {
                         static_cast<int>(quota))};
   }
   return {"cores", Health::kOk, found};
+}
+
+Diagnosis DiagnoseMemory(const std::filesystem::path& root) {
+  const std::optional<std::uint64_t> limit = MemoryLimitBytes(root);
+  if (!limit) return {"memory", Health::kOk, "no control group limits it"};
+  const std::uint64_t heap_bytes = LargestDefaultHeapBytes(*limit);
+  return {"memory", heap_bytes < HeapOptions().heap_bytes ? Health::kWarning : Health::kOk,
+          fmt::format("a limit of {}, so no default heap is over {}", FormatSize(*limit), FormatSize(heap_bytes))};
 }
 
 Diagnosis DiagnoseHugePages(const std::filesystem::path& root) {

@@ -10,6 +10,8 @@ namespace heaphammer::doctor {
 // `allowed` is the number of cores in the affinity mask.
 Diagnosis DiagnoseCores(int allowed, const std::filesystem::path& root);
 
+Diagnosis DiagnoseMemory(const std::filesystem::path& root);
+
 Diagnosis DiagnoseHugePages(const std::filesystem::path& root);
 
 }  // namespace heaphammer::doctor

@@ -18,4 +18,11 @@ HeapOptions HeapOptionsFor(const Case& test, const Contender& contender);
 // The size that -Xmx gives, if it is among the flags.
 std::optional<std::uint64_t> HeapBytesSetBy(std::span<const std::string> flags);
 
+// The largest default heap under a limit on memory. It leaves a quarter for side tables and the harness.
+std::uint64_t LargestDefaultHeapBytes(std::uint64_t memory_limit_bytes);
+
+// A default size for the heap, lowered to fit the memory limit of this process's control groups. The first call that
+// lowers a size says so on standard error.
+std::uint64_t FitDefaultHeap(std::uint64_t wanted_bytes);
+
 }  // namespace heaphammer

@@ -9,6 +9,7 @@
 #include "allocators/platform/range.h"
 #include "allocators/platform/units.h"
 #include "harness/measure/contenders.h"
+#include "harness/measure/heap_setup.h"
 #include "harness/measure/hotspot.h"
 #include "harness/measure/source_work.h"
 #include "workloads/catalog.h"
@@ -53,7 +54,8 @@ class TraceWork final : public Work {
   std::uint64_t DefaultHeapBytes(const Job& job) const override {
     // Four times the live set, with a header and a reference for each block.
     const std::uint64_t live_bytes = script_.summary().peak_live_bytes + std::uint64_t{24} * script_.summary().slots;
-    return std::clamp(AlignUp(4 * live_bytes, 256 * kMiB), Work::DefaultHeapBytes(job), HeapOptions::kMaxHeapBytes);
+    return FitDefaultHeap(
+        std::clamp(AlignUp(4 * live_bytes, 256 * kMiB), Work::DefaultHeapBytes(job), HeapOptions::kMaxHeapBytes));
   }
 
   std::string Fingerprint(FileWatch& /*watch*/) const override {
@@ -114,7 +116,7 @@ Job Work::FirstJob() const {
 }
 
 std::uint64_t Work::DefaultHeapBytes(const Job& job) const {
-  return std::clamp(256 * kMiB * job.threads, 512 * kMiB, HeapOptions::kMaxHeapBytes);
+  return FitDefaultHeap(std::clamp(256 * kMiB * job.threads, 512 * kMiB, HeapOptions::kMaxHeapBytes));
 }
 
 std::optional<std::string> Work::WhyUnsupported(const Contender& contender, const Case& /*test*/) const {

@@ -48,6 +48,24 @@ TEST_F(Doctor, ReadsTheQuotaOfVersionOneGroups) {
   EXPECT_THAT(DiagnoseCores(8, root()), Says(Health::kWarning, "keep to 4 cores"));
 }
 
+TEST_F(Doctor, FindsTheTightestMemoryLimitAboveTheProcess) {
+  Write("proc/self/cgroup", "0::/jobs/mine");
+  Write("sys/fs/cgroup/jobs/mine/memory.max", "max");
+  EXPECT_THAT(DiagnoseMemory(root()), Says(Health::kOk, "no control group limits it"));
+  Write("sys/fs/cgroup/jobs/memory.max", "4294967296");
+  EXPECT_THAT(DiagnoseMemory(root()), Says(Health::kOk, "a limit of 4g, so no default heap is over 3g"));
+  Write("sys/fs/cgroup/jobs/mine/memory.high", "268435456");
+  EXPECT_THAT(DiagnoseMemory(root()), Says(Health::kWarning, "a limit of 256m, so no default heap is over 192m"));
+}
+
+TEST_F(Doctor, ReadsTheMemoryLimitOfAVersionOneGroupThatAContainerSeesAsTheTopmost) {
+  Write("proc/self/cgroup", "4:memory:/docker/abc\n1:cpu,cpuacct:/docker/abc");
+  Write("sys/fs/cgroup/memory/memory.limit_in_bytes", "9223372036854771712");
+  EXPECT_THAT(DiagnoseMemory(root()), Says(Health::kOk, "no control group limits it"));
+  Write("sys/fs/cgroup/memory/memory.limit_in_bytes", "104857600");
+  EXPECT_THAT(DiagnoseMemory(root()), Says(Health::kWarning, "a limit of 100m, so no default heap is over 74m"));
+}
+
 TEST_F(Doctor, TellsWhyThereAreNoHugePages) {
   const std::string setting = "sys/kernel/mm/transparent_hugepage/enabled";
   EXPECT_THAT(DiagnoseHugePages(root()), Says(Health::kWarning, "this kernel has no"));
