@@ -71,6 +71,7 @@ void RequirePlantedFaultCaught(Flavour flavour) {
         RunLlvmTool("clang", {option, "-x", "c", "-", "-o", output}, failure, kFaultyProgram);
       });
   const ProcessResult run = RunProcess({.arguments = {program}, .timeout = kPatience});
+  if (const auto why = WhySanitizerCannotRun(run)) throw std::runtime_error(*why);
   if (run.errors.find(flavour == Flavour::kThread ? "data race" : "heap-use-after-free") != std::string::npos) return;
   throw std::runtime_error("a planted fault was not reported" + (run.errors.empty() ? "" : ": " + run.errors));
 }

@@ -7,6 +7,7 @@
 #include <cstdio>
 #include <cstdlib>
 #include <stdexcept>
+#include <system_error>
 
 #include "allocators/platform/suggestion.h"
 #include "harness/support/compile_cache.h"
@@ -70,7 +71,25 @@ Command ChildCommand(std::string_view program, Flavour flavour) {
   return command;
 }
 
+// The phrases are those of the sanitizers' runtimes, in releases 18 to 22.
+std::optional<std::string> WhySanitizerCannotRun(const ProcessResult& result) {
+  if (result.ok()) return std::nullopt;
+  const auto says = [&](std::string_view phrase) { return result.errors.find(phrase) != std::string::npos; };
+  // When a library lies where its shadow memory belongs, ThreadSanitizer starts again with address randomisation off.
+  if (says("ThreadSanitizer") &&
+      (says("ADDR_NO_RANDOMIZE") || says("memory layout is incompatible") || says("incompatible memory layout"))) {
+    return "ThreadSanitizer cannot start with this machine's layout of addresses; set vm.mmap_rnd_bits=28 on the host, "
+           "or let the container call personality(2)";
+  }
+  if (says("LeakSanitizer has encountered a fatal error")) {
+    return "the leak check needs ptrace(2), which a debugger holds or the container refuses; set "
+           "ASAN_OPTIONS=detect_leaks=0 to do without it";
+  }
+  return std::nullopt;
+}
+
 std::optional<std::string> SanitizerFinding(const ProcessResult& result) {
+  if (const auto why = WhySanitizerCannotRun(result)) throw std::system_error(EPERM, std::generic_category(), *why);
   if (result.exit_code != kSanitizerExitCode) return std::nullopt;
   constexpr std::string_view kLabel = "SUMMARY: ";
   const std::size_t label = result.errors.find(kLabel);

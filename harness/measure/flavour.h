@@ -24,7 +24,11 @@ std::vector<std::string> CompilerFlagsFor(Flavour flavour);
 // Throws std::invalid_argument when the program is missing.
 Command ChildCommand(std::string_view program, Flavour flavour);
 
-// The summary line of the sanitizer report that ended a ChildCommand, if one did.
+// If the program failed because the machine does not let its sanitizer work, returns the cause and the remedy.
+std::optional<std::string> WhySanitizerCannotRun(const ProcessResult& result);
+
+// The summary line of the sanitizer report that ended a ChildCommand, if one did. A sanitizer that cannot run has found
+// nothing, so that throws std::system_error.
 std::optional<std::string> SanitizerFinding(const ProcessResult& result);
 
 }  // namespace heaphammer

@@ -82,6 +82,9 @@ void Summary::Write(const Request& request, bool ran_to_end, Verdict& verdict) c
                                                        total_[0].clients + total_[1].clients, kClientThreads);
   notes.push_back(fmt::format("{} schedules{}, {} of them under ThreadSanitizer too; seed {}", verdict.schedules,
                               clients, total_[1].schedules, request.seed));
+  if (lacks_sanitizer_) {
+    notes.emplace_back("ThreadSanitizer cannot start here, so only the checker's own detector looked for races");
+  }
   if (!ran_to_end) return;
 
   verdict.exhaustive = is_exhaustive_;
@@ -101,7 +104,6 @@ void Summary::Write(const Request& request, bool ran_to_end, Verdict& verdict) c
   notes.emplace_back(request.is_sequentially_consistent
                          ? "only sequentially consistent interleavings, with no spurious failure or wake-up"
                          : "the C++ memory model without load buffering, with spurious failures and wake-ups");
-  if (lacks_sanitizer_) notes.emplace_back("ThreadSanitizer cannot start on this machine, so races had only one judge");
   if (keeps_memory_back_) {
     notes.emplace_back(
         "it keeps a bounded amount of memory back even when no calls overlap, so only a loss that grows counts as a "

@@ -144,9 +144,9 @@ std::string ToText(const Request& request, const Verdict& verdict) {
                         : fmt::format("assumed lock-free: {}", fmt::join(verdict.assumed_lock_free, ", ")));
   }
   if (verdict.speed) {
-    lines.push_back(
-        fmt::format("speed on 3 threads of 2 operations: {} schedules a CPU-second, {} under ThreadSanitizer",
-                    verdict.speed->plain, verdict.speed->sanitized));
+    lines.push_back(fmt::format("speed on 3 threads of 2 operations: {} schedules a CPU-second", verdict.speed->plain));
+    if (verdict.speed->sanitized != 0)
+      lines.back() += fmt::format(", {} under ThreadSanitizer", verdict.speed->sanitized);
   }
   for (const std::string& line : lines) text += fmt::format("  {}\n", line);
   WriteUnexamined(verdict, NameOf(Fault::kUnmodelled), "cannot be modelled", text);
