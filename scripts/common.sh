@@ -77,7 +77,8 @@ apt_get() {
 }
 
 install_missing() {
-  local version missing entry name names=() choices
+  local version missing entry name names=() choices optional=(baseline)
+  [[ " $* " != *" test "* ]] || optional+=(browser)
   version=$(installed_clang_version)
   missing=$(missing_packages "${version:-${clang_versions[0]}}" "$@" | xargs)
   [[ -n $missing ]] || return 0
@@ -87,12 +88,14 @@ install_missing() {
   apt_get update || say "apt-get update failed; going on with the lists at hand"
   version=${version:-$(first_available "${clang_versions[@]/#/clang-}")}
   [[ -n $version ]] || die "this release has no Clang 18 to 21; Debian 12, Ubuntu 24.04 and later ones do"
-  for entry in $(missing_packages "${version#clang-}" baseline "$@"); do
+  for entry in $(missing_packages "${version#clang-}" "${optional[@]}" "$@"); do
     IFS='|' read -ra choices <<<"$entry"
     name=$(first_available "${choices[@]}")
     if [[ -n $name ]]; then
       names+=("$name")
-    elif ! grep -qxF "$entry" <<<"$(list_packages - baseline)"; then
+    elif grep -qxF "$entry" <<<"$(list_packages - "${optional[@]}")"; then
+      say "going on without $entry, which this release does not have"
+    else
       die "apt has no package $entry"
     fi
   done
@@ -116,6 +119,23 @@ configure() {
   die "cannot configure; the build needs, by their Debian names: $(list_packages "${clang_versions[0]}" build | xargs)"
 }
 
+# job_count ROOT prints how many compilers or tests may run at once: one for each core, as far as the memory limits of
+# this process's control groups leave a GiB for each. ROOT is / outside tests.
+job_count() {
+  local jobs controllers path file bytes
+  jobs=$(nproc)
+  while IFS=: read -r _ controllers path; do
+    path=${path%/}/
+    while [[ $path == */* ]]; do
+      path=${path%/*}
+      for file in "$1/sys/fs/cgroup/$controllers$path"/memory.{max,high,limit_in_bytes}; do
+        [[ -r $file ]] && bytes=$(<"$file") && [[ $bytes != max ]] && ((bytes >> 30 < jobs)) && jobs=$((bytes >> 30))
+      done
+    done
+  done <"$1/proc/self/cgroup"
+  echo $((jobs > 0 ? jobs : 1))
+}
+
 build_unlocked() {
   local flavour=$1 folder=$root/build/$1
   shift
@@ -125,7 +145,7 @@ build_unlocked() {
   fi
   cd "$folder" || return
   [[ $(ninja -n "$@" 2>&1) != *"no work to do"* ]] || return 0
-  ninja -j "$(nproc)" "$@" >&2 || die "the $flavour build failed"
+  ninja -j "$(job_count /)" "$@" >&2 || die "the $flavour build failed"
 }
 
 # build FLAVOUR [TARGET..] brings the targets, or everything, up to date in build/FLAVOUR.

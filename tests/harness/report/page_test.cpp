@@ -78,6 +78,7 @@ TEST_F(PageTest, OpensWithTheRankingThenTheAnswerAndHasOneLegend) {
 
 TEST_F(PageTest, ABrowserFitsItToWideAndNarrowScreensWithNoOtherFile) {
   if (!RunProcess({{"chromium", "--version"}}).ok()) GTEST_SKIP() << "needs chromium on PATH";
+  if (std::filesystem::exists("/snap/bin/chromium")) GTEST_SKIP() << "a snap cannot read files in /tmp";
   Add("churn", {"allocators/experiments/a-rather-long-folder/size_classes_of_48_bytes.cpp@HEAD~12", Reclaim::kFree},
       {1, 9});
   Draw();
