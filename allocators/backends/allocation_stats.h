@@ -28,6 +28,12 @@ struct CasCount {
     return *this;
   }
 
+  CasCount& operator-=(const CasCount& other) {
+    attempts -= other.attempts;
+    failures -= other.failures;
+    return *this;
+  }
+
   std::uint64_t attempts = 0;
   std::uint64_t failures = 0;
 };
@@ -52,13 +58,10 @@ struct AllocationStats {
   }
 
   AllocationStats& operator+=(const AllocationStats& other) {
-    for (std::size_t site = 0; site < cas.size(); ++site) cas[site] += other.cas[site];
-    other_atomics += other.other_atomics;
-    locks += other.locks;
-    lock_waits += other.lock_waits;
-    refills += other.refills;
-    buffer_waste_bytes += other.buffer_waste_bytes;
-    return *this;
+    return CombineWith(other, [](auto& mine, const auto& theirs) { mine += theirs; });
+  }
+  AllocationStats& operator-=(const AllocationStats& other) {
+    return CombineWith(other, [](auto& mine, const auto& theirs) { mine -= theirs; });
   }
 
   std::array<CasCount, kCasSiteNames.size()> cas{};
@@ -66,7 +69,23 @@ struct AllocationStats {
   std::uint64_t locks = 0;
   std::uint64_t lock_waits = 0;  // Times that the lock was found taken.
   std::uint64_t refills = 0;
+  std::uint64_t buffer_growths = 0;      // The refills that lengthened a buffer in place.
   std::uint64_t buffer_waste_bytes = 0;  // Tails of retired buffers that nobody could use again.
+  std::uint64_t cut_hole_bytes = 0;      // The sizes of the holes that blocks were cut from, before each cut.
+
+ private:
+  template <class Combine>
+  AllocationStats& CombineWith(const AllocationStats& other, Combine combine) {
+    for (std::size_t site = 0; site < cas.size(); ++site) combine(cas[site], other.cas[site]);
+    combine(other_atomics, other.other_atomics);
+    combine(locks, other.locks);
+    combine(lock_waits, other.lock_waits);
+    combine(refills, other.refills);
+    combine(buffer_growths, other.buffer_growths);
+    combine(buffer_waste_bytes, other.buffer_waste_bytes);
+    combine(cut_hole_bytes, other.cut_hole_bytes);
+    return *this;
+  }
 };
 
 }  // namespace heaphammer

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <memory>
+#include <vector>
 
 #include "allocators/backends/allocation_stats.h"
 #include "allocators/platform/assert.h"
@@ -21,12 +22,25 @@ struct BackendOptions {
   unsigned first_lanes = 1;  // How many there are until the first Reset. Each takes a page or more.
 };
 
+// How one thread used its buffers between two collections.
+struct BufferUsage {
+  std::size_t thread = 0;  // Numbered from 1, in the order of attaching.
+  std::size_t desired_bytes = 0;
+  std::size_t waste_limit_bytes = 0;  // A buffer with more than this left is kept when a block does not fit.
+  double share = 0;                   // Of all that was allocated.
+  std::size_t buffer_bytes = 0;       // All that its buffers held, used or not.
+  std::size_t refills = 0;
+  std::size_t outside_blocks = 0;      // Those that it claimed beside a buffer.
+  std::size_t refill_waste_bytes = 0;  // Tails lost at refills.
+  std::size_t final_waste_bytes = 0;   // Tails lost when the world stopped.
+};
+
 class RangePool;
 
 // Attach and the clients' calls may run on many threads at once. All else needs them stopped.
 class Backend {
  public:
-  // One thread's way in. Its blocks outlive it; it must not outlive its backend.
+  // What one thread allocates through. Its blocks outlive it; it must not outlive its backend.
   class alignas(kCacheLineBytes) Client {
    public:
     Client() = default;
@@ -85,6 +99,9 @@ class Backend {
 
   // What a block of that size really takes.
   virtual std::size_t BlockBytes(std::size_t bytes) const { return bytes; }
+
+  // Of each thread that had a buffer in the cycle that the latest Reset ended. Empty if it keeps no such record.
+  virtual std::vector<BufferUsage> buffer_usage() const { return {}; }
 
   // Its free memory, if it keeps that in a pool.
   virtual const RangePool* free_memory() const { return nullptr; }

@@ -18,7 +18,7 @@ void* LabFreeList::Client::Refill(std::size_t bytes) {
   Retire();
   buffer = backend_.pool_.Take(bytes, std::max(bytes, backend_.buffer_bytes()), stats);
   if (buffer.empty()) return nullptr;
-  ++stats.refills;
+  if (backend_.options_.use_buffers) ++stats.refills;
   return buffer.Cut(bytes);
 }
 

@@ -88,6 +88,7 @@ Range LockFreePool::Cut(std::uint32_t node, std::size_t least, std::size_t most,
     if (!Change(node, seen, whole ? emptied : Encode({taken.end, hole.end}), stats)) continue;
     if (hold == Hold::kPopped && !whole) File(node, stats);
     CountRemoved(taken.size(), stats);
+    stats.cut_hole_bytes += hole.size();
     return taken;
   }
   if (hold == Hold::kPopped) File(node, stats);

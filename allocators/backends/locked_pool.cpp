@@ -27,6 +27,7 @@ Range LockedPool::Take(std::size_t least, std::size_t most, AllocationStats& sta
   const auto best = by_size_.lower_bound({least, nullptr});
   if (best == by_size_.end()) return wilderness().ClaimAlone(least, most);
   Range hole = Remove(by_address_.find(best->second));
+  stats.cut_hole_bytes += hole.size();
   if (Excess(hole.size(), most) >= granule_bytes_) {
     Insert({hole.begin + most, hole.end});
     hole.end = hole.begin + most;

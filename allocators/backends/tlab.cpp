@@ -20,10 +20,14 @@ void Tlab::Reset(Range region) {
   const std::size_t lane_bytes = std::max(kPageBytes, kLeastBlocksPerLane * std::exchange(largest_bytes_, 0));
   const std::size_t lanes = std::min(std::exchange(busy_clients_, 0), region.size() / lane_bytes);
   lanes_.Reset(region, std::max<std::size_t>(lanes, 1));
+  ended_usage_.swap(usage_);
+  usage_.clear();
 }
 
 Tlab::Client::Client(Tlab& backend)
-    : backend_(backend), lane_(backend.clients_.fetch_add(1, std::memory_order_relaxed)) {}
+    : backend_(backend),
+      lane_(backend.clients_.fetch_add(1, std::memory_order_relaxed)),
+      usage_{.thread = backend.clients_made_.fetch_add(1, std::memory_order_relaxed) + 1} {}
 
 Tlab::Client::~Client() {
   Retire();
@@ -55,34 +59,49 @@ void* Tlab::Client::Refill(std::size_t bytes) {
       std::size_t any_lane = lane_;
       claimed = lanes.Claim(any_lane, bytes, bytes, stats);
       claimed_bytes_ += claimed.size();
+      usage_.outside_blocks += !claimed.empty();
       return claimed.begin;
     }
-    Retire();
+    usage_.refill_waste_bytes += RetireBuffer();
     claimed = lanes.Claim(lane_, bytes, bytes + desired, stats);
     if (claimed.empty()) return nullptr;
     buffer.begin = claimed.begin;
+  } else {
+    ++stats.buffer_growths;
   }
   buffer.end = claimed.end;
   claimed_bytes_ += claimed.size();
   waste_limit_bytes_ = desired / kRefillWasteFraction;
   ++stats.refills;
+  ++usage_.refills;
+  usage_.buffer_bytes += claimed.size();
   return buffer.Cut(bytes);
 }
 
-void Tlab::Client::Retire() {
-  if (!buffer.empty() && !backend_.lanes_[lane_].GiveBack(buffer, stats)) stats.buffer_waste_bytes += buffer.size();
+std::size_t Tlab::Client::RetireBuffer() {
+  const bool wasted = !buffer.empty() && !backend_.lanes_[lane_].GiveBack(buffer, stats);
+  const std::size_t wasted_bytes = wasted ? buffer.size() : 0;
+  stats.buffer_waste_bytes += wasted_bytes;
   claimed_bytes_ -= buffer.size();
   buffer = {};
+  return wasted_bytes;
 }
 
 void Tlab::Client::EndCycle() {
   const BackendOptions& options = backend_.options_;
   const std::size_t used_bytes = backend_.lanes_.claimed_bytes();
+  if (usage_.refills > 0) {
+    usage_.desired_bytes = desired_bytes();
+    usage_.waste_limit_bytes = waste_limit_bytes_;
+    usage_.share = static_cast<double>(claimed_bytes_) / static_cast<double>(used_bytes);
+    backend_.usage_.push_back(usage_);
+  }
+  usage_ = {.thread = usage_.thread};
   // A cycle cut short, or one in which this thread made nothing, says little about the next.
   if (options.resize_buffers && claimed_bytes_ > 0 && used_bytes > backend_.lanes_.region().size() / 2) {
     const double sample = static_cast<double>(claimed_bytes_) / static_cast<double>(used_bytes);
     share_ = share_ ? *share_ + kNewestShareWeight * (sample - *share_) : sample;
-    // Whoever fixes the buffers' size is studying the one shared top.
+    // An explicit TLABSize turns lanes off: it is set to study contention on a single top, as HotSpot has.
     if (options.use_lanes && options.buffer_bytes == 0) lane_ = backend_.busy_clients_++;
   }
   backend_.largest_bytes_ = std::max(backend_.largest_bytes_, std::exchange(largest_bytes_, 0));

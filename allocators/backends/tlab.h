@@ -17,9 +17,9 @@ namespace heaphammer {
 // Unlike HotSpot's, a buffer that still borders the shared top grows in place, and its tail goes back when it retires.
 // So a lone thread wastes nothing, and its blocks lie in the order of their making.
 //
-// A region that fits in the caches is dear to fill where another core wrote last, most of all across chiplets or
-// sockets. So each thread that was busy in one cycle starts the next in a lane of its own, the same each time, and goes
-// on to the others' when that is full.
+// Writing to cache lines that another core wrote last is slow, most of all across chiplets or sockets. So the region is
+// divided into lanes (-XX:+UseEdenLanes), one for each thread that allocated in the last cycle. A thread starts each
+// cycle in the same lane, and moves on to the other lanes when its own is full.
 class Tlab final : public Backend {
  public:
   class Client final : public Backend::Client {
@@ -28,7 +28,7 @@ class Tlab final : public Backend {
     ~Client() override;
 
     void* Allocate(std::size_t bytes) override { return bytes <= buffer.size() ? buffer.Cut(bytes) : Refill(bytes); }
-    void Retire() override;
+    void Retire() override { usage_.final_waste_bytes += RetireBuffer(); }
     void EndCycle() override;
 
     // The size that the next buffer will have, beyond the block that asks for it.
@@ -36,6 +36,7 @@ class Tlab final : public Backend {
 
    private:
     void* Refill(std::size_t bytes);
+    std::size_t RetireBuffer();  // Returns the bytes that it wasted.
 
     Tlab& backend_;
     std::size_t claimed_bytes_ = 0;  // In this cycle.
@@ -43,6 +44,7 @@ class Tlab final : public Backend {
     std::size_t lane_;               // That of the buffer.
     std::size_t waste_limit_bytes_ = 0;
     std::optional<double> share_;  // Of the region, averaged over past cycles.
+    BufferUsage usage_;            // In this cycle.
   };
 
   Tlab(Range region, const BackendOptions& options) : options_(options), lanes_(region, options.first_lanes) {}
@@ -50,13 +52,17 @@ class Tlab final : public Backend {
   void Reset(Range region) override;
   std::size_t used_bytes() const override { return lanes_.reached_bytes(); }
   std::size_t gap_bytes() const override { return used_bytes() - lanes_.claimed_bytes(); }
+  std::vector<BufferUsage> buffer_usage() const override { return ended_usage_; }
 
  private:
   const BackendOptions options_;
   Lanes lanes_;
   std::atomic<unsigned> clients_ = 0;  // Only a hint for sizing, so relaxed.
+  std::atomic<unsigned> clients_made_ = 0;
+  std::vector<BufferUsage> ended_usage_;
 
   // What EndCycle has gathered for Reset.
+  std::vector<BufferUsage> usage_;
   std::size_t busy_clients_ = 0;
   std::size_t largest_bytes_ = 0;
 };

@@ -44,12 +44,20 @@ constexpr std::array kHeapFlags = {
     Flag{"UncommitDelay", kNumber, "idle milliseconds until an adaptive heap gives its pages back (2000; 0: never)",
          Set<&HeapOptions::uncommit_delay_ms>},
     Flag{"Xmn", kAttachedSize, "fixes the size of the young generation", Set<&HeapOptions::young_bytes>},
+    Flag{"MaxHeapSize", kSize, "the same as -Xmx", Set<&HeapOptions::heap_bytes>},
+    Flag{"InitialHeapSize", kSize, "the same as -Xms", Set<&HeapOptions::initial_heap_bytes>},
+    Flag{"MaxNewSize", kSize, "the same as -Xmn", Set<&HeapOptions::young_bytes>},
+    Flag{"NewSize", kSize, "the same, unless an earlier -Xmn or MaxNewSize is larger",
+         [](HeapOptions& options, Flag::Value value) {
+           options.young_bytes = std::max<std::size_t>(options.young_bytes.value_or(0), value.number);
+         }},
     Flag{"NewRatio", kNumber, "fixes old at this many times young", Set<&HeapOptions::new_ratio>},
     Flag{"SurvivorRatio", kNumber, "Eden is this many times a survivor space (8 when sizes are fixed)",
          Set<&HeapOptions::survivor_ratio>},
     Flag{"UseAdaptiveSizePolicy", kSwitch, "size Eden by what survives, unless young is fixed (on)",
          Set<&HeapOptions::adaptive_sizing>},
-    Flag{"MaxTenuringThreshold", kNumber, "the age at which a survivor is promoted at the latest (15)",
+    Flag{"MaxTenuringThreshold", kNumber,
+         "the age at which a survivor is promoted at the latest; 16: never by age (15)",
          Set<&HeapOptions::max_tenuring_threshold>},
     Flag{"TargetSurvivorRatio", kNumber, "percent of a survivor space above which the threshold falls (50)",
          Set<&HeapOptions::target_survivor_percent>},
@@ -100,13 +108,21 @@ constexpr std::array kHeapFlags = {
     Flag{"UseGeneralObjectModel", kSwitch,
          "look offsets up at run time, as other layouts, handles and biased locking must (off)",
          Set<&HeapOptions::force_general_model>},
+    Flag{"PrintGC", kSwitch, "log one line a collection, in JDK 8's format (off)",
+         kSetDiagnostic<&DiagnosticOptions::print_gc>},
+    Flag{"verbose:gc", kBare, "the same as -XX:+PrintGC", kSetDiagnostic<&DiagnosticOptions::print_gc>},
+    Flag{"PrintTLAB", kSwitch, "log each thread's use of tlab's buffers at each collection, in JDK 8's format (off)",
+         kSetDiagnostic<&DiagnosticOptions::print_tlab>},
     Flag{"PrintGCDetails", kSwitch, "log collections in JDK 8's format (off)",
          kSetDiagnostic<&DiagnosticOptions::print_gc_details>},
     Flag{"PrintTenuringDistribution", kSwitch, "log the survivors' ages in JDK 8's format (off)",
          kSetDiagnostic<&DiagnosticOptions::print_tenuring_distribution>},
-    Flag{"PrintGCTimeStamps", kSwitch, "start each record of PrintGCDetails with the heap's age in seconds (off)",
+    Flag{"PrintGCTimeStamps", kSwitch,
+         "start each record of PrintGC or PrintGCDetails with the heap's age in seconds (off)",
          kSetDiagnostic<&DiagnosticOptions::print_time_stamps>},
     Flag{"Xlog:gc", kBare, "log one line a collection, in JDK 17's format", kSetDiagnostic<&DiagnosticOptions::log_gc>},
+    Flag{"Xlog:gc*", kBare, "the same, with each space's sizes and the heap at exit",
+         kSetDiagnostic<&DiagnosticOptions::log_gc_details>},
     Flag{"HeapDumpBeforeFullGC", kSwitch, "write an HPROF dump before each full collection (off)",
          kSetDiagnostic<&DiagnosticOptions::dump_before_full>},
     Flag{"HeapDumpOnOutOfMemoryError", kSwitch, "write an HPROF dump when memory first runs out (off)",
@@ -119,7 +135,7 @@ constexpr std::array kHeapFlags = {
          Set<&HeapOptions::verify_after_collection>},
 };
 
-// A flag taken apart, with no regard yet to what its name calls for.
+// A flag's parts as they were typed. ApplyFlag checks them against the kind of flag that the name stands for.
 struct Spelling {
   std::string_view name;
   std::string_view value{};

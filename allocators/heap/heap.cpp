@@ -57,14 +57,14 @@ HeapParts::HeapParts(const HeapOptions& options, ClassTable& classes)
       gang(Gang::Make(static_cast<int>(options.collector_threads),
                       options.executor != nullptr ? *options.executor : *own_executor)),
       world(*gang, options.stress.delay_every),
-      registry(classes),
-      synchronizer(GeneralModel(generations.base(), classes, generations.handles()), classes, world),
+      registry(classes, options.mutator_listener),
+      synchronizer(GeneralModel(generations.base(), classes, generations.handles()), classes, world, options),
       spaces(options, generations, classes, *gang),
-      inspector(generations, classes, registry, synchronizer),
+      inspector(options, generations, classes, registry, synchronizer),
       statistics(spaces, synchronizer),
       driver({options, *sizing, *old_generation, spaces, registry, synchronizer, inspector}),
       allocator(options, spaces, driver),
-      diagnostics(MakeDiagnostics(options, generations.swept())),
+      diagnostics(MakeDiagnostics(options, generations.swept(), spaces.backend())),
       idle_timer(std::chrono::milliseconds(options.uncommit_delay_ms), [this] { CollectIdle(*this); }) {
   driver.AddListener(statistics);
   for (const auto& listener : diagnostics) driver.AddListener(*listener);

@@ -5,6 +5,7 @@
 
 #include "allocators/heap/classes/class_registry.h"
 #include "allocators/heap/events.h"
+#include "allocators/heap/options.h"
 #include "allocators/objects/object_model.h"
 
 namespace heaphammer {
@@ -26,14 +27,20 @@ struct Root {
   std::string name{};        // "Class.field", or the class's name.
 };
 
-// The stopped heap, to be read and not changed. Objects are word indices of the model's, whatever the kind of access,
-// and their displaced headers are back in place. Besides its slots, an object keeps its class's loader alive.
+// A read-only view of the stopped heap. An object is named by its address as a WordIndex, never by its handle, and the
+// headers that locks displaced are back in place. An object keeps its class's loader alive, as well as its fields.
 class HeapView {
  public:
-  HeapView(const GeneralModel& model, const ClassTable& classes, Generations& generations,
+  HeapView(const HeapOptions& options, const GeneralModel& model, const ClassTable& classes, Generations& generations,
            const ClassRegistry& registry, const World::Stop& stop)
-      : model_(model), classes_(classes), generations_(generations), registry_(registry), stop_(stop) {}
+      : options_(options),
+        model_(model),
+        classes_(classes),
+        generations_(generations),
+        registry_(registry),
+        stop_(stop) {}
 
+  const HeapOptions& options() const { return options_; }
   const GeneralModel& model() const { return model_; }
   const ClassTable& classes() const { return classes_; }
   Generations& generations() const { return generations_; }
@@ -54,6 +61,7 @@ class HeapView {
  private:
   void AppendClassRoots(const ClassInfo& info, std::vector<Root>& roots) const;
 
+  const HeapOptions& options_;
   const GeneralModel model_;
   const ClassTable& classes_;
   Generations& generations_;

@@ -89,7 +89,7 @@ void Validate(const HeapOptions& options) {
     RequireWithin("NewRatio", *options.new_ratio, 1, heap_bytes / kSmallestYoungBytes - 1);
   }
   RequireWithin("SurvivorRatio", options.survivor_ratio.value_or(1), 1, kMiB);
-  RequireWithin("MaxTenuringThreshold", options.max_tenuring_threshold, 0, MarkWord::kMaxAge);
+  RequireWithin("MaxTenuringThreshold", options.max_tenuring_threshold, 0, MarkWord::kMaxAge + 1);
   RequireWithin("TargetSurvivorRatio", options.target_survivor_percent, 0, 100);
   RequireWithin("TLABSize", options.buffers.buffer_bytes, 0, heap_bytes);
   RequireWithin("TLABWasteTargetPercent", options.buffers.waste_target_percent, 1, 100);

@@ -14,6 +14,8 @@
 namespace heaphammer {
 
 class Collectors;
+class MonitorScheduler;
+class MutatorListener;
 struct CollectorSetup;
 
 // Makes rare paths common, for tests. None of it is on a fast path.
@@ -46,10 +48,13 @@ struct CollectorChoice {
 };
 
 struct DiagnosticOptions {
+  bool print_gc = false;
   bool print_gc_details = false;
+  bool print_tlab = false;
   bool print_tenuring_distribution = false;
   bool print_time_stamps = false;
   bool log_gc = false;
+  bool log_gc_details = false;
   std::ostream* log = nullptr;  // Outlives the heap; null for standard output.
   bool dump_before_full = false;
   bool dump_on_out_of_memory = false;
@@ -126,6 +131,10 @@ struct HeapOptions {
   // For an interpreter over this heap, such as that of scenarios. The heap itself does not use them.
   bool escape_analysis = true;
   bool eliminate_allocations = true;
+
+  // These outlive the heap. See mutator_events.h.
+  MutatorListener* mutator_listener = nullptr;
+  MonitorScheduler* monitor_scheduler = nullptr;
 
   DiagnosticOptions diagnostics{};
   bool verify_before_collection = false;

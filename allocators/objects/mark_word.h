@@ -59,8 +59,8 @@ class MarkWord {
     return reinterpret_cast<T*>(bits_ & ~kLockMask);
   }
 
-  // Requires age() < kMaxAge.
-  constexpr MarkWord Older() const { return MarkWord(bits_ + (1U << kAgeShift)); }
+  // The age stops at kMaxAge, so an object never reaches a tenuring threshold above that.
+  constexpr MarkWord Older() const { return MarkWord(bits_ + ((bits_ & kAgeMask) == kAgeMask ? 0 : 1U << kAgeShift)); }
   constexpr MarkWord SelfForwarded() const { return MarkWord(bits_ | kSelfForwarded); }
   constexpr MarkWord WithHash(std::uint32_t hash) const { return MarkWord(bits_ | std::uint64_t{hash} << kHashShift); }
   constexpr MarkWord Unbiased() const { return MarkWord((bits_ & kAgeMask) | kUnlockedTag); }

@@ -6,7 +6,8 @@
 
 namespace heaphammer {
 
-// The steps of a class's life that make and touch heap objects, for BasicMutator and heap/classes.h.
+// Links and initialises classes, and makes loaders: the steps that allocate, and so need a mutator. ClassRegistry has
+// the rest. Programs use it through BasicMutator and heap/classes.h.
 template <class M>
 class ClassLife {
  public:
@@ -49,7 +50,8 @@ class ClassLife {
     if (info.state.initialized.load(std::memory_order_acquire)) return;
     const Local<Loader> loader(mutator_, LoaderOf(info));
     if (ClassRegistry::Entry* const entry = registry().Find(info)) return Initialize(*entry, loader);
-    // It has nothing of its own to set up. While this thread initialises its superclass, others must still wait.
+    // The class has no statics or initialiser. It counts as initialised only once its superclass does, so that other
+    // threads wait while this one is still inside the superclass's initialiser.
     if (info.super != nullptr) Initialize(*info.super);
     if (info.super == nullptr || info.super->state.initialized.load(std::memory_order_acquire)) {
       info.state.initialized.store(true, std::memory_order_release);
@@ -63,7 +65,7 @@ class ClassLife {
       ClassRegistry::Entry& entry = registry().Adopt(info, InfoOf<ClassObject>(), nullptr);
       Initialize(entry, loader);
       root = entry.class_object;
-      // Only a class that is wholly initialised may be reached without the protocol.
+      // The cached root lets later calls skip Initialize, so it is published only after initialisation has ended.
       if (info.state.initialized.load(std::memory_order_acquire))
         info.state.class_object.store(root, std::memory_order_release);
     }
@@ -106,6 +108,7 @@ class ClassLife {
       throw;
     }
     registry().EndInitializing(entry, /*succeeded=*/true);
+    registry().Announce(ClassStep::kInitialized, *entry.info);
   }
 
   void Link(ClassRegistry::Entry& entry, const Local<Loader>& loader) const {
@@ -113,6 +116,7 @@ class ClassLife {
     mutator_.Set(object, ClassObject::kId, static_cast<std::int32_t>(entry.info->id));
     *entry.class_object = mutator_.WordOf(object);
     if (loader) mutator_.Set(object, ClassObject::kSibling, mutator_.Exchange(loader, Loader::kClasses, object));
+    registry().Announce(ClassStep::kLinked, *entry.info);
   }
 
   M& mutator_;

@@ -5,7 +5,9 @@
 
 namespace heaphammer {
 
-ClassRegistry::ClassRegistry(ClassTable& classes) : classes_(classes) { loaders_[kBootLoader] = {}; }
+ClassRegistry::ClassRegistry(ClassTable& classes, MutatorListener* listener) : classes_(classes), listener_(listener) {
+  loaders_[kBootLoader] = {};
+}
 
 void ClassRegistry::SetBootSource(ClassSource source) {
   const std::lock_guard lock(mutex_);
@@ -61,6 +63,7 @@ const ClassInfo& ClassRegistry::Define(LoaderId id, std::string_view name, Class
     const ClassInfo& statics = classes_.Define(
         place->first + ".class", &classes_.Get(ClassTable::Resolve<ClassObject>()), definition.statics, loader.object);
     AddEntry(info, statics, std::move(definition.initializer));
+    Announce(ClassStep::kLoaded, info);
     return *(place->second = &info);
   } catch (...) {
     loader.classes.erase(place);
@@ -89,7 +92,7 @@ ClassRegistry::Entry* ClassRegistry::Find(const ClassInfo& info) {
 }
 
 bool ClassRegistry::BeginInitializing(MutatorCore& mutator, Entry& entry) {
-  // In this order, so that the mutex is free before the mutator waits to run again.
+  // `lock` ends first, so the thread does not hold the mutex while it waits out a collection in ~Blocking.
   const Blocking blocked(mutator);
   std::unique_lock lock(initialization_mutex_);
   initialization_ended_.wait(lock, [&] { return entry.initializing == nullptr || entry.initializing == &mutator; });

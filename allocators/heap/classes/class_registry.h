@@ -5,6 +5,7 @@
 #include <map>
 #include <optional>
 
+#include "allocators/heap/mutator_events.h"
 #include "allocators/heap/threads/world.h"
 #include "allocators/objects/class_table.h"
 
@@ -51,7 +52,11 @@ class ClassRegistry {
     bool failed = false;
   };
 
-  explicit ClassRegistry(ClassTable& classes);
+  ClassRegistry(ClassTable& classes, MutatorListener* listener);  // `listener` may be null.
+
+  void Announce(ClassStep step, const ClassInfo& info) const {
+    if (listener_ != nullptr) listener_->OnClassStep(step, info);
+  }
 
   void SetBootSource(ClassSource source);
   LoaderId AddLoader(WordIndex loader_object, LoaderId parent, ClassSource source);
@@ -87,6 +92,7 @@ class ClassRegistry {
   Entry& AddEntry(const ClassInfo& info, const ClassInfo& statics, ClassInitializer initializer);
 
   ClassTable& classes_;
+  MutatorListener* const listener_;
   GlobalRoots permanent_roots_;
   GlobalRoots unloadable_roots_;
 

@@ -9,6 +9,6 @@
 namespace heaphammer {
 
 // The listeners that write the logs and dumps of options.diagnostics. `swept` says whether the old generation is.
-std::vector<std::unique_ptr<HeapListener>> MakeDiagnostics(const HeapOptions& options, bool swept);
+std::vector<std::unique_ptr<HeapListener>> MakeDiagnostics(const HeapOptions& options, bool swept, const Backend& eden);
 
 }  // namespace heaphammer

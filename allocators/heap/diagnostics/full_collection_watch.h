@@ -7,21 +7,30 @@
 #include <string_view>
 
 #include "allocators/heap/events.h"
+#include "allocators/heap/options.h"
 
 namespace heaphammer {
 
-enum class FullCollectionReason { kExplicitCalls, kFragmentation, kLargeObjects, kPromotionPressure, kGrowingLiveSet };
+enum class FullCollectionReason {
+  kExplicitCalls,
+  kFragmentation,
+  kLargeObjects,
+  kPromotionPressure,
+  kCheaperThanMinor,
+  kGrowingLiveSet,
+};
 
-// "explicit calls", "fragmentation", "large objects", "promotion pressure" or "a live set that keeps growing".
+// Words that can follow "because of".
 std::string_view NameOf(FullCollectionReason reason);
 
 struct FullCollectionDiagnosis {
   FullCollectionReason reason;
-  std::string text;  // One line with the reason's name, the figures that show it, and what to try.
+  std::string finding;  // The reason's name, the figures that show it, and any change to the program that would help.
+  std::string text;     // The same, and then the flags to try, if those in force leave room for any.
 };
 
-// Add it to a heap as a listener, and ask it once the mutators are done. It keeps only sums. docs/diagnostics.md gives
-// its rules.
+// Finds the commonest cause of full collections. Add it to a heap as a listener, and call Diagnose when the mutators
+// are done. docs/diagnostics.md gives its rules.
 class FullCollectionWatch : public HeapListener {
  public:
   // None unless full collections came often, or memory ran out.
@@ -30,6 +39,7 @@ class FullCollectionWatch : public HeapListener {
   // Forgets the collections so far, such as those of a warm-up.
   void Reset() { tally_ = {}; }
 
+  void BeforeFullCollection(const HeapView& view) override;
   void OnCollection(const Collection& collection) override;
   void OnOutOfMemory(const HeapView& view) override;
 
@@ -42,13 +52,15 @@ class FullCollectionWatch : public HeapListener {
 
   struct Tally {
     std::uint64_t minors = 0;
-    std::uint64_t fulls = 0;                // A last ditch is part of the one before.
-    std::array<std::uint64_t, 4> blamed{};  // Full collections by reason; growth shows only across them.
+    std::uint64_t fulls = 0;                // A last-ditch collection counts as part of the one before it.
+    std::array<std::uint64_t, 5> blamed{};  // Full collections by reason; growth shows only across them.
     FullCollectionReason latest_reason{};
     Intake recent{};  // Since the latest full collection.
     Intake total{};
     std::uint64_t overflowed_bytes = 0;
-    std::uint64_t record_highs = 0;  // Full collections that found more alive than any before.
+    std::uint64_t aged_out_bytes = 0;      // Promoted at MaxTenuringThreshold.
+    std::size_t largest_direct_bytes = 0;  // Of the objects that waited for room in old.
+    std::uint64_t record_highs = 0;        // Full collections that found more alive than any before.
     std::size_t first_live_bytes = 0;
     std::size_t peak_live_bytes = 0;
     std::size_t live_bytes = 0;
@@ -63,9 +75,16 @@ class FullCollectionWatch : public HeapListener {
   bool LiveSetGrows() const;
   std::string Evidence(FullCollectionReason reason) const;
 
+  // Each is empty if no flag can help.
+  std::string FlagAdvice(FullCollectionReason reason) const;
+  std::string AdviceOnLargeObjects() const;
+  std::string AdviceOnPromotion() const;
+  std::string AdviceOnHeapSize() const;
+
+  std::optional<HeapOptions> options_;  // Known from the first full collection on.
   Tally tally_;
   HeapUsage usage_{};                     // After the latest collection.
-  std::size_t self_forwarded_bytes_ = 0;  // By it.
+  std::size_t self_forwarded_bytes_ = 0;  // By the latest collection.
 };
 
 }  // namespace heaphammer

@@ -8,11 +8,14 @@
 
 namespace heaphammer {
 
-// -XX:+PrintGCDetails, -XX:+PrintTenuringDistribution and -XX:+PrintGCTimeStamps, as far as `options` has them.
+// -XX:+PrintGC, PrintGCDetails, PrintTenuringDistribution and PrintGCTimeStamps, as far as `options` has them.
 // `swept` says whether the old generation is. `out` outlives the listener, and gets whole records.
 std::unique_ptr<HeapListener> MakeJdk8Log(const HeapOptions& options, bool swept, std::ostream& out);
 
-// -Xlog:gc.
+// -Xlog:gc and -Xlog:gc*.
 std::unique_ptr<HeapListener> MakeUnifiedLog(const HeapOptions& options, std::ostream& out);
+
+// -XX:+PrintTLAB. `eden` outlives the listener.
+std::unique_ptr<HeapListener> MakeTlabLog(const Backend& eden, std::ostream& out);
 
 }  // namespace heaphammer

@@ -12,7 +12,9 @@ RootSet Inspector::RootsOf(const World::Stop& stop) const {
 }
 
 HeapView Inspector::ViewOf(const World::Stop& stop) const {
-  return {GeneralModel(generations_.base(), classes_, generations_.handles()), classes_, generations_, registry_, stop};
+  return {options_,  GeneralModel(generations_.base(), classes_, generations_.handles()),
+          classes_,  generations_,
+          registry_, stop};
 }
 
 std::optional<std::string> Inspector::Verify(const World::Stop& stop) const {

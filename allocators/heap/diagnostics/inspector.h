@@ -11,9 +11,13 @@ namespace heaphammer {
 // Reads the stopped heap. All but RootsOf need Eden measured and the displaced headers restored.
 class Inspector {
  public:
-  Inspector(Generations& generations, const ClassTable& classes, ClassRegistry& registry,
+  Inspector(const HeapOptions& options, Generations& generations, const ClassTable& classes, ClassRegistry& registry,
             const Synchronizer& synchronizer)
-      : generations_(generations), classes_(classes), registry_(registry), synchronizer_(synchronizer) {}
+      : options_(options),
+        generations_(generations),
+        classes_(classes),
+        registry_(registry),
+        synchronizer_(synchronizer) {}
 
   RootSet RootsOf(const World::Stop& stop) const;
   HeapView ViewOf(const World::Stop& stop) const;
@@ -23,6 +27,7 @@ class Inspector {
   void VerifyOrDie(const World::Stop& stop, const char* when) const;  // "before" or "after" a collection.
 
  private:
+  const HeapOptions& options_;
   Generations& generations_;
   const ClassTable& classes_;
   ClassRegistry& registry_;

@@ -15,6 +15,8 @@ void Monitor::Acquire(MutatorThread& mutator) {
     return owner_ == nullptr && owner_.compare_exchange_strong(nobody, &mutator);
   };
   if (take()) return;
+  if (scheduler_ != nullptr)
+    scheduler_->BeforeWaiting(MonitorScheduler::Awaited::kLock, [&] { return owner_ == nullptr; });
   const Blocking blocked(mutator);
   released_.Await(kMonitorSpinNs, take);
 }
@@ -35,10 +37,17 @@ void Monitor::Exit() {
 }
 
 bool Monitor::Wait(MutatorThread& mutator, std::optional<std::chrono::nanoseconds> timeout) {
-  // A notifier owns the monitor, which this thread needs again before `waiter` ends.
+  // `waiter` outlives any notifier's use of it: a notifier owns the monitor, and this thread retakes it before
+  // returning.
   Waiter waiter;
   const auto place = waiters_.insert(waiters_.end(), &waiter);
   Release();
+  if (scheduler_ != nullptr) {
+    scheduler_->BeforeWaiting(MonitorScheduler::Awaited::kNotification, [&] {
+      const std::lock_guard lock(waiter.mutex);
+      return waiter.notified;
+    });
+  }
   {
     const Blocking blocked(mutator);
     std::unique_lock lock(waiter.mutex);

@@ -7,6 +7,7 @@
 #include <mutex>
 #include <optional>
 
+#include "allocators/heap/mutator_events.h"
 #include "allocators/objects/word_index.h"
 #include "allocators/platform/signal.h"
 
@@ -17,6 +18,8 @@ class MutatorThread;
 // An inflated lock. It does not count recursion: the owner's lock records do.
 class Monitor {
  public:
+  explicit Monitor(MonitorScheduler* scheduler = nullptr) : scheduler_(scheduler) {}
+
   // It starts owned, in place of a thin lock.
   void Inherit(const MutatorThread* owner, WordIndex locked, std::uint64_t displaced) {
     owner_ = owner;
@@ -51,6 +54,7 @@ class Monitor {
   void Acquire(MutatorThread& mutator);
   void Release();
 
+  MonitorScheduler* const scheduler_;
   std::atomic<const MutatorThread*> owner_ = nullptr;
   std::atomic<int> users_ = 0;  // Changed only by running threads, so a collection sees it settled.
   Signal released_;

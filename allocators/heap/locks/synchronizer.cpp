@@ -9,13 +9,15 @@ namespace heaphammer {
 namespace {
 
 using MarkState = MarkWord::State;
+using Change = LockChange::Kind;
 using Role = LockRecord::Role;
 
 // A class's 20th revocation voids all its biases, and its 40th ends biasing for it, as in HotSpot.
 constexpr unsigned kBulkRebiasThreshold = 20;
 constexpr unsigned kBulkRevokeThreshold = 40;
 
-// Each collection visits every monitor, so any collection deflates once there are this many more than twice the busy.
+// Every collection visits every monitor, so idle ones must not pile up. A collection deflates them once the monitors
+// number this many more than twice those that the last deflation kept.
 constexpr std::size_t kSpareMonitors = 1024;
 
 }  // namespace
@@ -61,6 +63,7 @@ bool Synchronizer::TryLock(MutatorThread& mutator, LockRecord& record, MarkWord 
       record.displaced = mark;
       if (!SwapMark(record.object, mark, MarkWord::Thin(&record))) return false;
       record.role = Role::kOwner;
+      Announce(Change::kThinLocked, record.object, mark);
       return true;
     case MarkState::kBiased: {
       const ClassState& owner_class = ClassStateOf(record.object);
@@ -72,22 +75,35 @@ bool Synchronizer::TryLock(MutatorThread& mutator, LockRecord& record, MarkWord 
       }
       if (mark != mine && !SwapMark(record.object, mark, mine)) return false;
       record.role = Role::kBiased;
+      Announce(mark == mine ? Change::kBiasReused : Change::kBiased, record.object, mark);
       return true;
     }
     case MarkState::kThin:
-      if (mutator.locks.Holds(mark.pointer<LockRecord>())) return true;
+      if (mutator.locks.Holds(mark.pointer<LockRecord>())) break;
       Inflate(record.object, mark);
       return false;
     default:
-      if (Monitor& monitor = *mark.pointer<Monitor>(); !monitor.IsOwnedBy(mutator)) {
-        monitor.Enter(mutator);
-        record.role = Role::kOwner;
-      }
+      if (mark.pointer<Monitor>()->IsOwnedBy(mutator)) break;
+      mark.pointer<Monitor>()->Enter(mutator);
+      record.role = Role::kOwner;
+      Announce(Change::kMonitorEntered, record.object, mark);
       return true;
   }
+  Announce(Change::kReentered, record.object, mark);
+  return true;
 }
 
-void Synchronizer::Unlock(MutatorThread& mutator, WordIndex object) { Release(mutator, HeldRecord(mutator, object)); }
+void Synchronizer::Unlock(MutatorThread& mutator, WordIndex object) {
+  LockRecord& record = HeldRecord(mutator, object);
+  if (listener_ == nullptr) [[likely]] {
+    return Release(mutator, record);
+  }
+  const MarkWord mark = LoadMark(object);
+  Change change = mark.state() == MarkState::kThin ? Change::kThinUnlocked : Change::kMonitorExited;
+  if (record.role != Role::kOwner) change = Change::kRecordDropped;
+  Release(mutator, record);
+  Announce(change, object, mark);
+}
 
 void Synchronizer::Release(MutatorThread& mutator, LockRecord& record) noexcept {
   const WordIndex object = record.object;
@@ -102,12 +118,13 @@ void Synchronizer::Release(MutatorThread& mutator, LockRecord& record) noexcept 
 // While the word is Inflating its owner cannot unlock, so the record stays as it is.
 void Synchronizer::Inflate(WordIndex object, MarkWord thin) {
   const std::lock_guard lock(mutex_);
-  Monitor& monitor = *monitors_.emplace_back(std::make_unique<Monitor>());
+  Monitor& monitor = *monitors_.emplace_back(std::make_unique<Monitor>(scheduler_));
   if (!SwapMark(object, thin, MarkWord::Inflating())) return monitors_.pop_back();
   const LockRecord& record = *thin.pointer<LockRecord>();
   monitor.Inherit(record.thread, object, record.displaced.bits());
   StoreMark(object, MarkWord::Inflated(&monitor));
   ++counts_.inflations;
+  Announce(Change::kInflated, object, thin);
 }
 
 Monitor* Synchronizer::MonitorToNotify(MutatorThread& mutator, WordIndex object) {
@@ -134,7 +151,7 @@ std::uint32_t Synchronizer::Hash(MutatorThread& mutator, WordIndex object) {
   return hash;
 }
 
-// Returns 0 after a step towards the answer.
+// Returns 0 if it had to change the mark word first. The caller then reads the word and calls again.
 std::uint32_t Synchronizer::TryHash(MutatorThread& mutator, const WordIndex& object, MarkWord mark) {
   switch (mark.state()) {
     case MarkState::kUnlocked:
@@ -181,15 +198,19 @@ void Synchronizer::Revoke(MutatorThread& mutator, const WordIndex& object, MarkW
     const World::Stop stop(world_, &mutator);
     return RevokeAtSafepoint(stop, object);
   }
-  // No other thread holds it. Nor will one change a bias in force without stopping this thread first.
+  // The bias is this thread's or void, so no other thread holds the lock. One that wants to revoke this thread's bias
+  // must stop this thread first, so MakeThin needs no compare-and-swap.
   for (LockRecord& record : mutator.locks.records()) {
-    if (record.object == object && record.role == Role::kBiased) return MakeThin(mutator.locks, record);
+    if (record.object != object || record.role != Role::kBiased) continue;
+    MakeThin(mutator.locks, record);
+    return Announce(Change::kBiasRevoked, object, biased);
   }
-  SwapMark(object, biased, biased.Unbiased());
+  if (SwapMark(object, biased, biased.Unbiased())) Announce(Change::kBiasRevoked, object, biased);
 }
 
 void Synchronizer::RevokeAtSafepoint(const World::Stop& stop, WordIndex object) {
-  if (LoadMark(object).state() != MarkState::kBiased) return;  // Its owner got there first.
+  const MarkWord biased = LoadMark(object);
+  if (biased.state() != MarkState::kBiased) return;  // Its owner revoked it before it stopped.
   ++counts_.revocations;
   ClassState& owner_class = ClassStateOf(object);
   ++owner_class.revocations;
@@ -209,6 +230,7 @@ void Synchronizer::RevokeAtSafepoint(const World::Stop& stop, WordIndex object) 
     }
   }
   if (const MarkWord mark = LoadMark(object); mark.state() == MarkState::kBiased) StoreMark(object, mark.Unbiased());
+  Announce(Change::kBiasRevokedStopping, object, biased);
 }
 
 // Collections.

@@ -6,6 +6,7 @@
 #include "allocators/heap/events.h"
 #include "allocators/heap/locks/lock_stack.h"
 #include "allocators/heap/locks/monitor.h"
+#include "allocators/heap/options.h"
 #include "allocators/heap/threads/world.h"
 #include "allocators/objects/object_model.h"
 
@@ -21,8 +22,12 @@ namespace heaphammer {
 // `object` is a reference of the calling mutator's. No safepoint falls within the update of a mark word.
 class Synchronizer {
  public:
-  Synchronizer(const GeneralModel& model, const ClassTable& classes, World& world)
-      : model_(model), classes_(classes), world_(world) {}
+  Synchronizer(const GeneralModel& model, const ClassTable& classes, World& world, const HeapOptions& options)
+      : model_(model),
+        classes_(classes),
+        world_(world),
+        listener_(options.mutator_listener),
+        scheduler_(options.monitor_scheduler) {}
 
   void Lock(MutatorThread& mutator, WordIndex object);
   std::uint32_t Hash(MutatorThread& mutator, WordIndex object);
@@ -58,6 +63,11 @@ class Synchronizer {
   void StoreMark(WordIndex object, MarkWord mark) const;
   bool SwapMark(WordIndex object, MarkWord expected, MarkWord desired) const;
   ClassState& ClassStateOf(WordIndex object) const;
+  void Announce(LockChange::Kind kind, WordIndex object, MarkWord before) const {
+    if (listener_ != nullptr) [[unlikely]] {
+      listener_->OnLockChange({kind, before, LoadMark(object)});
+    }
+  }
 
   LockRecord& HeldRecord(MutatorThread& mutator, WordIndex object) const;
   bool TryLock(MutatorThread& mutator, LockRecord& record, MarkWord mark);
@@ -72,6 +82,8 @@ class Synchronizer {
   const GeneralModel model_;
   const ClassTable& classes_;
   World& world_;
+  MutatorListener* const listener_;
+  MonitorScheduler* const scheduler_;
 
   std::mutex mutex_;  // Guards the rest among running threads.
   std::vector<std::unique_ptr<Monitor>> monitors_;

@@ -1,5 +1,6 @@
 #include "allocators/heap/threads/mutator_core.h"
 
+#include <algorithm>
 #include <cstring>
 
 #include "allocators/heap/heap.h"
@@ -14,6 +15,7 @@ constexpr std::size_t kWindowBytes = 256 * kKiB;
 
 // No object that should be pretenured fits in a window, so the inline path need not test for one.
 std::size_t WindowBytesFor(const HeapOptions& options) {
+  if (options.mutator_listener != nullptr) return 0;
   const std::size_t stress_bytes = options.stress.collect_every_bytes;
   const std::size_t most_bytes = stress_bytes == 0 ? kWindowBytes : std::min(kWindowBytes, stress_bytes / 4);
   return AlignDown(std::min(most_bytes, options.effective_pretenure_bytes() - 1), kWordBytes);
@@ -28,6 +30,8 @@ MutatorCore::MutatorCore(Heap& heap, Widths widths)
       handle_pool_(parts_.generations.handles()),
       pretenure_bytes_(heap.options().effective_pretenure_bytes()),
       stress_bytes_(heap.options().stress.collect_every_bytes),
+      listener_(heap.options().mutator_listener),
+      instrumented_(stress_bytes_ != 0 || listener_ != nullptr),
       zero_at_refill_(heap.options().zero_at_refill) {
   if (heap.options().needs_general_model() != (widths == Widths::kGeneral)) {
     throw std::logic_error(widths == Widths::kGeneral ? "this heap needs a Mutator, or force_general_model"
@@ -92,6 +96,23 @@ std::uint32_t MutatorCore::IdentityHash(Ref<Object> object) {
   return parts_.synchronizer.Hash(thread_, AtSafepoint(object));
 }
 
+// Addresses.
+
+HeapAddress MutatorCore::HeapAddressOf(const std::byte* address) const {
+  const auto& spaces = parts_.generations.spaces();
+  const auto space = std::ranges::find_if(spaces, [&](const Space& one) { return one.reserved().Contains(address); });
+  return {static_cast<SpaceId>(space - spaces.begin()), static_cast<std::size_t>(address - space->reserved().begin),
+          base().OffsetOf(address)};
+}
+
+ReferencePath MutatorCore::PathOf(Ref<Object> object) const {
+  Assert(static_cast<bool>(object), "a null reference was followed");
+  ReferencePath path = {WordOf(object)};
+  if (handle_pool_ != nullptr) path.in_handle = handle_pool_->entries()[path.reference].instance;
+  path.object = HeapAddressOf(base().AddressOf(path.in_handle.value_or(path.reference)));
+  return path;
+}
+
 // Allocation.
 
 bool MutatorCore::RefillHandles() {
@@ -116,7 +137,7 @@ std::size_t MutatorCore::AllocateZeroedSlowly(std::size_t bytes) {
 std::size_t MutatorCore::AllocateSlowly(std::size_t bytes) {
   thread_.window.Sync();
   std::byte* object = nullptr;
-  if (!thread_.safepoint().requested() && bytes < pretenure_bytes_ && stress_bytes_ == 0) [[likely]] {
+  if (!thread_.safepoint().requested() && bytes < pretenure_bytes_ && !instrumented_) [[likely]] {
     Backend::Client& client = thread_.window.client();
     object = static_cast<std::byte*>(bytes <= client.buffer.size() ? client.buffer.Cut(bytes) : client.Allocate(bytes));
   }
@@ -133,20 +154,43 @@ std::size_t MutatorCore::AllocateSlowly(std::size_t bytes) {
 [[gnu::noinline]] std::byte* MutatorCore::AllocateAnywhere(std::size_t bytes) {
   Backend::Client& client = thread_.window.client();
   if (stress_bytes_ != 0) CollectIfStressed(bytes);
-  while (true) {
+  const AllocationStats former_stats = client.stats;
+  Range former_buffer;
+  std::byte* object = nullptr;
+  while (object == nullptr) {
     if (thread_.safepoint().requested()) thread_.Park();
     thread_.window.Sync();
-    auto* object = bytes < pretenure_bytes_ ? static_cast<std::byte*>(client.Allocate(bytes)) : nullptr;
+    former_buffer = client.buffer;
+    if (bytes < pretenure_bytes_) object = static_cast<std::byte*>(client.Allocate(bytes));
     OpenWindow();
     if (object == nullptr) object = parts_.allocator.AllocateOutsideEden(client, bytes);
-    if (object != nullptr) return object;
-    // This thread has been running since it failed, so nobody has collected in between.
-    if (!thread_.safepoint().TryRequest()) continue;
+    // If it wins the request, this thread has been running since it failed, so nobody has collected in between.
+    if (object != nullptr || !thread_.safepoint().TryRequest()) continue;
+    former_buffer = {};
     object = parts_.allocator.CollectAndAllocate(World::Stop(parts_.world, &thread_), client, bytes);
     OpenWindow();
     if (object == nullptr) throw OutOfMemoryError(bytes, UsableHeapBytes(heap_.options()));
-    return object;
   }
+  if (listener_ != nullptr) AnnounceAllocation(object, bytes, former_buffer, former_stats);
+  return object;
+}
+
+// The backend is not asked where the object came from: its counters and the thread's buffer show that.
+void MutatorCore::AnnounceAllocation(const std::byte* object, std::size_t bytes, Range former_buffer,
+                                     const AllocationStats& former_stats) const {
+  using enum Allocation::Source;
+  const Backend::Client& client = thread_.window.client();
+  Allocation allocation = {kSharedTop,           HeapAddressOf(object), bytes,
+                           former_buffer.size(), client.buffer.size(),  client.stats};
+  const AllocationStats& cost = allocation.cost -= former_stats;
+  if (cost.refills > 0) {
+    allocation.source = cost.buffer_growths > 0 ? kGrownBuffer : kNewBuffer;
+  } else if (object == former_buffer.begin && bytes <= former_buffer.size()) {
+    allocation.source = kBuffer;
+  } else if (cost.cut_hole_bytes > 0) {
+    allocation.source = kFreeList;
+  }
+  listener_->OnAllocation(allocation);
 }
 
 void MutatorCore::CollectIfStressed(std::size_t bytes) {

@@ -4,6 +4,7 @@
 #include <optional>
 
 #include "allocators/heap/events.h"
+#include "allocators/heap/mutator_events.h"
 #include "allocators/heap/threads/mutator_thread.h"
 #include "allocators/platform/rare_call.h"
 
@@ -42,6 +43,9 @@ class MutatorCore {
   // 31 bits and not 0, made on first use and the same from then on.
   std::uint32_t IdentityHash(Ref<Object> object);
 
+  // Where the object lies now. It is not a safepoint.
+  ReferencePath PathOf(Ref<Object> object) const;
+
   // Numbers the mutators of a process from 1. It is the thread in a biased mark word.
   std::uint64_t serial() const { return thread_.serial(); }
 
@@ -55,7 +59,7 @@ class MutatorCore {
   // Objects up to this size are best cleared as they are made, when the compiler knows their fields.
   static constexpr std::size_t kMostUnzeroedBytes = 64;
 
-  // Nothing else touches the memory before such objects do, and a large Eden is in no cache.
+  // Such objects are the first to touch their memory, and a large Eden is in no cache, so the miss is started early.
   static void PrefetchBeyond(const std::byte* object) { __builtin_prefetch(object + 8 * kKiB, 0, /*second level*/ 2); }
 
   // These two return the word of `bytes` of memory, and throw OutOfMemoryError. They are safepoints.
@@ -106,6 +110,9 @@ class MutatorCore {
   std::size_t AllocateSlowly(std::size_t bytes);
   std::size_t AllocateZeroedSlowly(std::size_t bytes);
   std::byte* AllocateAnywhere(std::size_t bytes);
+  void AnnounceAllocation(const std::byte* object, std::size_t bytes, Range former_buffer,
+                          const AllocationStats& former_stats) const;
+  HeapAddress HeapAddressOf(const std::byte* address) const;
   void OpenWindow() { unstressed_bytes_ += thread_.window.Open(); }
   bool RefillHandles();
   void CollectIfStressed(std::size_t bytes);
@@ -119,6 +126,8 @@ class MutatorCore {
   const std::size_t stress_bytes_;
   std::size_t unstressed_bytes_ = 0;
   std::size_t prefaulted_at_ = 0;  // The word that this thread had reached.
+  MutatorListener* const listener_;
+  const bool instrumented_;  // Whether stress or the listener must see each allocation that leaves the window.
   const bool zero_at_refill_;
 };
 

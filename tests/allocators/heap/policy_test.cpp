@@ -35,7 +35,7 @@ TEST(Options, ABadFlagIsRefusedByName) {
       {"-Xmx33g", "the heap size is 33g"},
       {"-Xmx8m -Xmn8m", "the young size (-Xmn) is 8m"},
       {"-Xmx8m -Xms16m", "(-Xms) is 16m"},
-      {"-XX:MaxTenuringThreshold=16", "MaxTenuringThreshold is 16"},
+      {"-XX:MaxTenuringThreshold=17", "MaxTenuringThreshold is 17"},
       {"-XX:ObjectAlignmentInBytes=24", "power of two"},
       {"-XX:+UseSerialGC -XX:+UseParallelGC", "conflicting collectors"}};
   for (const auto& [flags, message] : cases) {

@@ -58,7 +58,74 @@ TEST(FullCollectionWatch, FindsPromotionPressure) {
   WatchedRig rig;
   rig.Cycle(2000, 64 * kKiB, 64);
   EXPECT_EQ(rig.Reason(), "promotion pressure");
-  EXPECT_THAT(rig.Diagnose()->text, testing::HasSubstr("-Xmn"));
+  EXPECT_THAT(rig.Diagnose()->text, testing::EndsWith("raise -Xmx"));
+}
+
+TEST(FullCollectionWatch, AdvisesOnlyWhatTheFlagsLeaveRoomForAndThatHelps) {
+  struct Row {
+    std::string flags;
+    std::size_t bytes;
+    std::size_t kept;
+    std::string advice;
+    std::string remedy;
+  };
+  for (const Row& row : std::vector<Row>{
+           {"-Xmx20m -Xmn16m -XX:SurvivorRatio=62", 64 * kKiB, 16, "-XX:SurvivorRatio=5", "-XX:SurvivorRatio=5"},
+           {"-XX:SurvivorRatio=1", 64 * kKiB, 80, "raise -Xmx", "-Xmx200m"},
+           {"-Xmx12m -XX:MaxTenuringThreshold=0", 16 * kKiB, 24, "higher -XX:MaxTenuringThreshold",
+            "-XX:MaxTenuringThreshold=15"},
+           {"-XX:PretenureSizeThreshold=256k", 400 * kKiB, 1, "-XX:PretenureSizeThreshold=0",
+            "-XX:PretenureSizeThreshold=0"},
+       }) {
+    const auto run = [&](WatchedRig& rig) {
+      rig.Cycle(300 * kMiB / row.bytes, row.bytes, row.kept);
+      return rig.heap.Stats().full_collections;
+    };
+    WatchedRig before(row.flags);
+    const std::uint64_t fulls = run(before);
+    ASSERT_TRUE(before.Diagnose()) << row.flags << ": " << before.history.Kinds();
+    EXPECT_THAT(before.Diagnose()->text, testing::EndsWith(row.advice));
+    WatchedRig after(row.flags + " " + row.remedy);
+    EXPECT_LT(run(after), fulls) << row.flags;
+  }
+}
+
+// Adaptive sizing and the idle timer follow the clock, so these tests make up its collections, from a real one.
+void Announce(WatchedRig& rig, CollectionCause cause, bool kept_young, std::size_t old_capacity_bytes = 10 * kMiB) {
+  const Local kept(rig.m, rig.Block(kMiB));
+  rig.Full();
+  rig.Reset();
+  Collection collection = rig.history.collections.back();
+  collection.cause = cause;
+  collection.kept_young = kept_young;
+  collection.after.old.capacity_bytes = old_capacity_bytes;
+  for (int count = 0; count < 5; ++count) rig.OnCollection(collection);
+}
+
+TEST(FullCollectionWatch, DoesNotCountIdleCollections) {
+  WatchedRig rig;
+  Announce(rig, CollectionCause::kIdle, /*kept_young=*/false);
+  EXPECT_EQ(rig.Reason(), "none");
+  for (int count = 0; count < 3; ++count) rig.Full();
+  EXPECT_THAT(rig.Diagnose()->text, testing::StartsWith("3 of 3 collections were full"));
+}
+
+TEST(FullCollectionWatch, AdvisesALargerHeapForChosenFullCollectionsOnlyAtTheLimit) {
+  WatchedRig rig;
+  Announce(rig, CollectionCause::kOldGrowth, /*kept_young=*/true);
+  EXPECT_THAT(rig.Diagnose()->text,
+              testing::AllOf(testing::HasSubstr("adaptive sizing's choice: 5 were forecast to cost less than a minor"),
+                             testing::EndsWith("raise -Xmx")));
+  Announce(rig, CollectionCause::kOldGrowth, /*kept_young=*/true, /*old_capacity_bytes=*/2 * kMiB);
+  EXPECT_THAT(rig.Diagnose()->text, testing::EndsWith("was alive at the last"));
+}
+
+TEST(FullCollectionWatch, DoesNotCountSurvivorsThatStayedYoungAsPromoted) {
+  for (const bool kept_young : {false, true}) {
+    WatchedRig rig;
+    Announce(rig, CollectionCause::kAllocationFailure, kept_young);
+    EXPECT_THAT(rig.Diagnose()->text, testing::HasSubstr(kept_young ? ": 0 B outlived" : ": 5.0 MiB outlived"));
+  }
 }
 
 TEST(FullCollectionWatch, TellsALargeSteadyLiveSetFromALeak) {

@@ -1,3 +1,5 @@
+#include "allocators/heap/diagnostics/gc_log.h"
+
 #include <gmock/gmock.h>
 
 #include <fstream>
@@ -90,6 +92,75 @@ TEST(GcLog, IsJdk17sOneLineLog) {
             "[0.0s][info][gc] Using Serial\n" + std::regex_replace(real, std::regex(" +\\]"), "]"));
   EXPECT_THAT(log, HasSubstr("GC(2) Pause Young (Allocation Failure) 116M->116M(190M) "));
   EXPECT_THAT(log, HasSubstr("GC(3) Pause Full (Allocation Failure) 116M->61M(190M) "));
+}
+
+TEST(GcLog, IsJdk17sDetailedLogButForThePhases) {
+  const std::string log = LogOf(kGuaranteeSizes + std::string("-XX:+UseSerialGC -Xlog:gc*"), FailTheGuarantee);
+  const auto unpadded = [](const std::string& text) { return std::regex_replace(text, std::regex(" +\\]"), "]"); };
+  EXPECT_EQ(unpadded(Skeleton(std::istringstream(log))),
+            unpadded(Skeleton(RealLog("jdk17_serial.log"), "^(?!.*gc,phases).*(Using|GC\\(|exit)")));
+  EXPECT_THAT(log, HasSubstr("GC(4) DefNew: 57344K(92160K)->1024K(92160K) Eden: 57344K(81920K)->0K(81920K) "
+                             "From: 0K(10240K)->1024K(10240K)\n"));
+}
+
+TEST(GcLog, GivesOneLineACollectionUnlessDetailsAreAskedFor) {
+  for (const char* flag : {"-verbose:gc", "-XX:+PrintGC"}) {
+    const std::string log = LogOf(kGuaranteeSizes + std::string(flag), FailTheGuarantee);
+    EXPECT_THAT(log, testing::StartsWith("[Full GC (System.gc())  0K->0K(194560K), "));
+    EXPECT_THAT(log, HasSubstr(" secs]\n[GC (Allocation Failure)  119808K->63488K(194560K), "));
+    EXPECT_EQ(std::ranges::count(log, '\n'), 4);
+  }
+  const auto skeleton = [](const char* flags) { return Skeleton(std::istringstream(LogOf(flags, FailPromotion))); };
+  EXPECT_EQ(skeleton("-Xmx20m -Xmn10m -verbose:gc -XX:+PrintGCDetails"),
+            skeleton("-Xmx20m -Xmn10m -XX:+PrintGCDetails"));
+}
+
+TEST(GcLog, NamesTheCausesOfAnAdaptiveHeapUnderEveryCollector) {
+  for (const char* collector : {"-XX:+UseParallelGC", "-XX:+UseSerialGC"}) {
+    const HeapOptions options = OptionsFrom(collector + std::string(" -XX:+PrintGCDetails"));
+    for (const auto& [cause, name] :
+         {std::pair{CollectionCause::kIdle, "(Idle)"}, {CollectionCause::kOldGrowth, "(Ergonomics)"}}) {
+      std::ostringstream log;
+      const Collection collection = {.kind = CollectionKind::kFull, .cause = cause};
+      MakeJdk8Log(options, /*swept=*/false, log)->OnCollection(collection);
+      MakeUnifiedLog(options, log)->OnCollection(collection);
+      EXPECT_THAT(log.str(), testing::StartsWith(std::string("[Full GC ") + name));
+      EXPECT_THAT(log.str(), HasSubstr(std::string("GC(0) Pause Full ") + name));
+    }
+  }
+}
+
+TEST(GcLog, AccountsForEachThreadsTlabs) {
+  const auto two_threads = [](Rig<>& rig) {
+    rig.Block(kKiB);
+    {
+      const Blocking blocked(rig.m);
+      Mutator(rig.heap).NewArray<std::uint8_t>(8);
+    }
+    // The other thread's object keeps the TLAB from growing, and 64 KiB is too much to give up.
+    rig.Block(100 * kKiB);
+    rig.Minor();
+  };
+  EXPECT_EQ(LogOf(kSmallFixed + std::string("-XX:+PrintTLAB -XX:TLABSize=64k"), two_threads),
+            "TLAB: gc thread: 0x0000000000000001 [id:  1] desired_size: 64KB slow allocs: 1  refill waste: 1056B "
+            "alloc: 0.61203      101KB refills: 1 waste 98.5% gc: 65536B slow: 0B fast: 0B\n"
+            "TLAB totals: thrds: 1  refills: 1 max: 1 slow allocs: 1 max 1 waste: 98.5% gc: 65536B max: 65536B "
+            "slow: 0B max: 0B fast: 0B max: 0B\n");
+  EXPECT_EQ(LogOf(kSmallFixed + std::string("-XX:+PrintTLAB -XX:-UseTLAB"), two_threads), "");
+}
+
+TEST(GcLog, ShowsAnObjectStayingAtAgeFifteenUnderAThresholdOfSixteen) {
+  const std::string log = LogOf(
+      "-Xmx20m -XX:NewSize=5m -XX:MaxNewSize=10m -XX:MaxTenuringThreshold=16 "
+      "-XX:+PrintTenuringDistribution -XX:+VerifyAfterGC",
+      [](Rig<>& rig) {
+        Local<Link> list(rig.m);
+        Prepend(rig.m, list, 100);
+        for (int count = 0; count < 20; ++count) rig.Minor();
+        EXPECT_EQ(SumOf(rig.m, list.get()), SumBelow(100));
+      });
+  EXPECT_THAT(log, testing::EndsWith("Desired survivor size 524288 bytes, new threshold 16 (max 16)\n"
+                                     "- age  15:       2400 bytes,       2400 total\n"));
 }
 
 TEST(GcLog, JoinsAFailedPromotionToItsFullCollection) {
