@@ -17,15 +17,16 @@ inline void AddChoice(CLI::App& command, const std::string& name, const std::str
       ->default_str(choices.front());
 }
 
-// To the parser -Xmn8m is the option -X with the value mn8m, and -server is -s with the value erver.
+// To the parser -Xmn8m is the option -X with the value mn8m, -server is -s with erver, and -verbose:gc is -v with
+// erbose:gc.
 inline void AddFlagOptions(CLI::App& command, const std::string& help) {
-  command.add_option("-X")->description(help)->type_name("FLAG")->take_all();
-  command.add_option("-s")->group("")->take_all();
+  command.add_option("-X")->description(help)->option_text("FLAG")->take_all();
+  for (const char* const option : {"-s", "-v"}) command.add_option(option)->group("")->take_all();
 }
 
 inline std::vector<std::string> FlagsGivenTo(const CLI::App& command) {
   std::vector<std::string> flags;
-  for (const char* const option : {"-s", "-X"}) {
+  for (const char* const option : {"-s", "-v", "-X"}) {
     for (const std::string& rest : command[option]->results()) flags.push_back(option + rest);
   }
   return flags;

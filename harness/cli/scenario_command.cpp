@@ -15,6 +15,7 @@ ScenarioRequest ScenarioRequestOf(const CLI::App& command) {
     request.options.backend = "lab-freelist";
   }
   if (command.count("--backend") > 0) request.options.backend = command["--backend"]->as<std::string>();
+  request.steps = command.count("--steps") > 0;
   request.json = command.count("--json") > 0;
   return request;
 }
@@ -33,6 +34,8 @@ void AddScenarioCommand(CLI::App& app, ExitStatus& /*status*/) {
       ->description("A built-in backend: tlab, or lab-freelist when counting")
       ->type_name("B");
   AddFlagOptions(*command, "Heap flags in HotSpot's spelling, over the file's; `list` shows them");
+  command->add_flag("--steps")->description(
+      "Also tell how each object is made, how locks change, and where a probed reference leads");
   command->add_flag("--json")->description("Print the collections and probes as JSON");
   command->callback([command] { ReportScenario(ScenarioRequestOf(*command)); });
 }

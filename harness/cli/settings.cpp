@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include "harness/cli/jvm_options.h"
+
 namespace heaphammer {
 namespace {
 
@@ -12,13 +14,9 @@ const Setting& SettingNamed(std::string_view key) { return *std::ranges::find(Se
 void ApplyOption(const CLI::App& command, const Setting& setting, Sweep& sweep) {
   const std::string option(setting.option);
   const CLI::Option* given = command.get_option_no_throw(option);
-  if (given == nullptr || given->empty()) return;
-  std::vector<std::string> texts = given->results();
-  // To the parser -Xmn8m is the option -X with the value mn8m.
-  if (option == "-X") {
-    for (std::string& text : texts) text.insert(0, option);
-  }
-  ApplySetting(sweep, setting, texts, option);
+  if (given == nullptr) return;
+  const std::vector<std::string> texts = option == "-X" ? FlagsGivenTo(command) : given->results();
+  if (!texts.empty()) ApplySetting(sweep, setting, texts, option);
 }
 
 // It is named after its program. As any option does, it replaces a file's workloads, and joins those of --workload.
@@ -34,6 +32,7 @@ void AddProgram(const CLI::App& command, const std::vector<std::string>& program
 
 void AddSetting(CLI::App& command, std::string_view key) {
   const Setting& setting = SettingNamed(key);
+  if (setting.option == "-X") return AddFlagOptions(command, std::string(setting.help));
   CLI::Option* option =
       command.add_option(std::string(setting.option))->description(std::string(setting.help))->take_all();
   if (setting.kind == Setting::Kind::kPairs) option->type_size(2);

@@ -4,5 +4,6 @@ heaphammer_library(heaphammer_scenario_output
     json_report.cpp
     layout_report.cpp
     scenario_report.cpp
+    step_story.cpp
   PUBLIC heaphammer_scenario
-  PRIVATE heaphammer_report fmt::fmt nlohmann_json::nlohmann_json)
+  PRIVATE heaphammer_measure heaphammer_report fmt::fmt nlohmann_json::nlohmann_json)

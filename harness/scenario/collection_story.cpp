@@ -62,7 +62,11 @@ class CollectionStory {
         return "promotion failed";
       case CollectionCause::kLastDitch:
         return fmt::format("the last ditch: still no room for {}, so soft references are cleared", wanted);
-      default:
+      case CollectionCause::kOldGrowth:
+        return fmt::format("Eden had no room for {}, and adaptive sizing forecast that a full one is cheaper", wanted);
+      case CollectionCause::kIdle:
+        return "the heap was idle, and gives its free pages back";
+      case CollectionCause::kAllocationFailure:
         break;
     }
     if (minor()) return fmt::format("Eden had no room for {}", wanted);
@@ -138,7 +142,9 @@ class CollectionStory {
     Add("live", fmt::format("{} old and {} young; old was {}", Amount(live.old_bytes), Amount(live.young_bytes),
                             collection_.compacted ? "compacted" : "swept"));
     const std::size_t left_bytes = collection_.after.used_bytes() - collection_.after.old.used_bytes;
-    if (live.young_bytes > 0) {
+    if (collection_.kept_young) {
+      Add("kept", fmt::format("{} young, by adaptive sizing's choice", Amount(left_bytes)));
+    } else if (live.young_bytes > 0) {
       Add("promoted", fmt::format("{}: a full collection moves survivors of any age to old{}",
                                   Amount(Excess(live.young_bytes, left_bytes)),
                                   left_bytes > 0 ? fmt::format(", but {} did not fit", Amount(left_bytes)) : ""));
@@ -157,6 +163,9 @@ class CollectionStory {
       if (const std::size_t count = cleared[static_cast<std::size_t>(strength)]) parts.push_back(Counted(count, noun));
     }
     if (!parts.empty()) Add("cleared", fmt::format("{}", fmt::join(parts, ", ")));
+    if (cleared[static_cast<std::size_t>(Strength::kSoft)] > 0 && collection_.cause != CollectionCause::kLastDitch) {
+      Add("timing", "soft references expire by the clock (SoftRefLRUPolicyMSPerMB), so another run may differ");
+    }
   }
 
   const Collection& collection_;

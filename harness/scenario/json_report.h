@@ -8,6 +8,6 @@ namespace heaphammer {
 
 // Prints one object, with a line for each entry.
 void PrintScenarioJson(const std::vector<scenario::Site>& sites, const scenario::Transcript& transcript,
-                       const scenario::Outcome& outcome);
+                       const scenario::Outcome& outcome, bool with_steps);
 
 }  // namespace heaphammer

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <charconv>
 #include <nlohmann/json.hpp>
+#include <set>
 
 #include "allocators/objects/mark_word_decoding.h"
 #include "workloads/scenario/run.h"
@@ -45,6 +46,54 @@ ClassLayout LayOutClass(const scenario::Program& program, scenario::ClassIndex i
   return {bytes, std::move(fields)};
 }
 
+// Those that the file declares, without Object.
+std::vector<scenario::ClassIndex> DeclaredClasses(const scenario::Program& program) {
+  std::vector<scenario::ClassIndex> indices;
+  for (scenario::ClassIndex index = 1; index < program.classes.size(); ++index) {
+    if (program.classes[index].origin == scenario::ClassDeclaration::Origin::kFile) indices.push_back(index);
+  }
+  return indices;
+}
+
+struct ArrayLayout {
+  std::string name;
+  std::size_t header_bytes;  // With the length, and any gap after it.
+  std::size_t element_bytes;
+  std::size_t bytes;
+};
+
+scenario::WrittenArray ParseArray(const std::string& text) {
+  const std::optional array = scenario::ReadArray(text);
+  if (array) return *array;
+  throw std::invalid_argument(
+      fmt::format("--array: '{}' is not a type and a length below 2^32, such as int[10] or String[1k]", text));
+}
+
+// Each is listed once.
+std::vector<ArrayLayout> LayOutArrays(const std::vector<scenario::WrittenArray>& arrays, const LayoutRules& rules) {
+  std::vector<ArrayLayout> layouts;
+  std::set<std::string> names;
+  for (const auto& [element_name, element, length] : arrays) {
+    const std::string name = fmt::format("{}[{}]", element_name, length);
+    if (!names.insert(name).second) continue;
+    const std::size_t element_bytes = std::size_t{length} * rules.Width(element);
+    layouts.push_back(
+        {name, rules.array_base(element), element_bytes, rules.Align(rules.array_base(element) + element_bytes)});
+  }
+  return layouts;
+}
+
+void PrintArrayTable(const std::vector<ArrayLayout>& arrays) {
+  if (arrays.empty()) return;
+  std::size_t width = 0;
+  for (const ArrayLayout& array : arrays) width = std::max(width, array.name.size());
+  fmt::print("\n  {:{}}  header     elements  padding         size\n", "array", width + 1);
+  for (const auto& [name, header_bytes, element_bytes, bytes] : arrays) {
+    fmt::print("  {:{}}  {:6}  {:11}  {:7}  {:11}\n", name, width + 1, header_bytes, element_bytes,
+               bytes - header_bytes - element_bytes, bytes);
+  }
+}
+
 void PrintClassTable(const scenario::Program& program, scenario::ClassIndex index, const LayoutRules& rules) {
   const scenario::ClassDeclaration& declared = program.classes[index];
   const ClassLayout layout = LayOutClass(program, index, rules);
@@ -83,18 +132,24 @@ std::string ArrayBases(const LayoutRules& rules, fmt::format_string<std::string_
   return fmt::format("{}", fmt::join(bases, ", "));
 }
 
-// Names need no escapes. It is not built as one ordered object, since each insertion would search all the keys.
-void PrintLayoutJson(const scenario::Program& program, const LayoutRules& rules,
-                     const std::vector<std::string>& flags) {
+// Printed by hand, since inserting into an ordered_json searches all its keys. Java names need no escapes.
+void PrintLayoutJson(const scenario::Program& program, const LayoutRules& rules, const std::vector<std::string>& flags,
+                     const std::vector<ArrayLayout>& arrays) {
   fmt::print("{{\"jdk\": {}, \"flags\": {},\n \"classes\": {{", rules.jdk,
              nlohmann::json(flags).dump(-1, ' ', false, nlohmann::json::error_handler_t::replace));
-  for (scenario::ClassIndex index = 1; index < program.classes.size(); ++index) {
+  for (const scenario::ClassIndex index : DeclaredClasses(program)) {
     const ClassLayout layout = LayOutClass(program, index, rules);
     std::vector<std::string> offsets;
     offsets.reserve(layout.fields.size());
     for (const Part& field : layout.fields) offsets.push_back(fmt::format("\"{}\": {}", field.name, field.offset));
     fmt::print("{}\n  \"{}\": {{\"size\": {}, \"offsets\": {{{}}}}}", index > 1 ? "," : "", program.classes[index].name,
                layout.bytes, fmt::join(offsets, ", "));
+  }
+  if (!arrays.empty()) {
+    std::vector<std::string> sizes;
+    sizes.reserve(arrays.size());
+    for (const ArrayLayout& array : arrays) sizes.push_back(fmt::format("\"{}\": {}", array.name, array.bytes));
+    fmt::print("}},\n \"arrays\": {{{}", fmt::join(sizes, ", "));
   }
   fmt::print("}},\n \"array_base\": {{{}}}}}\n", ArrayBases(rules, "\"{}\": {}"));
 }
@@ -155,19 +210,22 @@ nlohmann::ordered_json MarkWordJson(const DecodedMarkWord& decoded) {
 
 }  // namespace
 
-void ReportLayout(const std::string& file, const LayoutRequest& request) {
-  const scenario::Program program = scenario::Load(file);
+void ReportLayout(const std::optional<std::string>& file, const LayoutRequest& request) {
+  scenario::Program program = file ? scenario::Load(*file, scenario::ClassCode::kSkip) : scenario::Program();
   const LayoutRules rules = RulesOf(program, request);
+  for (const std::string& text : request.arrays) program.arrays.push_back(ParseArray(text));
+  const std::vector arrays = LayOutArrays(program.arrays, rules);
   if (request.json) {
     std::vector<std::string> flags;
     flags.reserve(program.flags.size());
     for (const scenario::FlagUse& flag : program.flags) flags.push_back(flag.text);
     flags.insert(flags.end(), request.flags.begin(), request.flags.end());
-    return PrintLayoutJson(program, rules, flags);
+    return PrintLayoutJson(program, rules, flags, arrays);
   }
   fmt::print("JDK {}: {}-byte headers, {}-byte references, objects aligned to {} bytes\n", rules.jdk,
              rules.header_bytes, rules.reference_bytes, rules.alignment_bytes);
-  for (scenario::ClassIndex index = 1; index < program.classes.size(); ++index) PrintClassTable(program, index, rules);
+  for (const scenario::ClassIndex index : DeclaredClasses(program)) PrintClassTable(program, index, rules);
+  PrintArrayTable(arrays);
   fmt::print("\nAn array's length is at {}, and its elements start at: {}\n", rules.header_bytes,
              ArrayBases(rules, "{} {}"));
 }

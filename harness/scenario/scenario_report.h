@@ -14,6 +14,7 @@ struct ScenarioRequest {
   HeapOptions options{};             // Before any flag.
   std::vector<std::string> flags{};  // They override the file's.
   scenario::Regime regime = scenario::Regime::kTracing;
+  bool steps = false;
   bool json = false;
 };
 

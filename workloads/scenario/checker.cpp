@@ -29,6 +29,8 @@ std::size_t CheckAncestry(const Program& program, const ClassDeclaration& declar
   return fields;
 }
 
+}  // namespace
+
 void CheckClasses(const Program& program) {
   std::size_t fields = 0;
   for (const ClassDeclaration& declared : program.classes) {
@@ -57,7 +59,10 @@ void CheckClasses(const Program& program) {
 void CheckInstructions(const Program& program) {
   std::unordered_set<std::string_view> fields = {kLengthField};
   for (const ClassDeclaration& declared : program.classes) {
-    for (const FieldDeclaration& field : declared.fields) fields.insert(program.texts[field.name]);
+    for (const FieldDeclaration& field : declared.fields) {
+      fields.insert(program.texts[field.name]);
+      if (field.qualified_name != kNone) fields.insert(program.texts[field.qualified_name]);
+    }
     for (const FieldDeclaration& field : declared.statics) fields.insert(program.texts[field.name]);
   }
   for (const Method& method : program.methods) {
@@ -65,7 +70,7 @@ void CheckInstructions(const Program& program) {
       if (instruction.op == Op::kCall) {
         const Method& callee = program.methods[instruction.index];
         const std::size_t given = method.lists[instruction.list].size();
-        if (given == callee.parameters) continue;
+        if (given == callee.parameters || callee.is_constructor) continue;
         throw ScenarioError(
             program.file, instruction.line,
             fmt::format("{} has {} parameter(s), but is given {}", callee.name, callee.parameters, given));
@@ -77,13 +82,6 @@ void CheckInstructions(const Program& program) {
       throw ScenarioError(program.file, instruction.line, fmt::format("unknown field '{}'{}", name, hint));
     }
   }
-}
-
-}  // namespace
-
-void Check(const Program& program) {
-  CheckClasses(program);
-  CheckInstructions(program);
 }
 
 }  // namespace heaphammer::scenario

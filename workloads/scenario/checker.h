@@ -4,7 +4,8 @@
 
 namespace heaphammer::scenario {
 
-// Throws ScenarioError for the mistakes that show only once the whole file has been read.
-void Check(const Program& program);
+// These throw ScenarioError for the mistakes that show only once all the classes, or all the code, has been read.
+void CheckClasses(const Program& program);
+void CheckInstructions(const Program& program);
 
 }  // namespace heaphammer::scenario

@@ -8,6 +8,7 @@ void AddPlaces(Fields& fields, const std::vector<FieldDeclaration>& declared, st
   for (const FieldDeclaration& field : declared) {
     const auto position = static_cast<std::uint32_t>(fields.places.size());
     fields.by_name[field.name] = fields.places.emplace_back(FieldPlace{&field, offsets[position], position});
+    if (field.qualified_name != kNone) fields.by_name[field.qualified_name] = fields.places.back();
   }
 }
 

@@ -9,7 +9,7 @@
 namespace heaphammer::scenario {
 
 const Instruction* FindUncountable(const Program& program) {
-  return program.Find({Op::kNewQueue, Op::kPoll, Op::kNewLoader, Op::kHash, Op::kMonitor, Op::kHeader});
+  return program.Find({Op::kNewQueue, Op::kPoll, Op::kNewLoader, Op::kHash, Op::kMonitor, Op::kHeader, Op::kThread});
 }
 
 CountedStore::CountedStore(const Program& program, Backend::Client& memory, std::size_t heap_bytes)
@@ -20,8 +20,9 @@ CountedStore::CountedStore(const Program& program, Backend::Client& memory, std:
       infos_(program.classes.size()),
       natives_(program.natives.size()) {
   if (const Instruction* const found = FindUncountable(program)) {
-    throw ScenarioError(program.file, found->line,
-                        "queues, loaders, locks, hashes and headers need the generational heap: use --reclaim gc");
+    throw ScenarioError(
+        program.file, found->line,
+        "queues, loaders, locks, threads, hashes and headers need the generational heap: use --reclaim gc");
   }
   reference_classes_ = {{Strength::kSoft, &classes_.Define("SoftReference", nullptr, {})},
                         {Strength::kWeak, &classes_.Define("WeakReference", nullptr, {})},
@@ -150,7 +151,8 @@ void CountedStore::Unlink(Ref object) {
   if (link.mapped().strength == Strength::kSoft && soft_links_count_) counter_.Owe(link.mapped().referent);
 }
 
-// Those whose referents have other holders go on as before.
+// Takes every soft reference's count off its referent. Referents that nothing else holds are released, which clears
+// their references; the others get the count back.
 void CountedStore::ClearSoftReferences() {
   const auto soft_referents = [this] {
     std::vector<Ref> referents;

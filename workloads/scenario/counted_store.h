@@ -52,6 +52,10 @@ class CountedStore {
   void SetRoot(std::size_t slot, Ref object) { Replace(roots_[slot], object); }
   Ref Native(std::size_t index) { return natives_[index]; }
   void SetNative(std::size_t index, Ref object) { Replace(natives_[index], object); }
+  std::size_t AddNative() {
+    natives_.emplace_back();
+    return natives_.size() - 1;
+  }
 
   const ClassInfo& Load(ClassIndex index, Ref loader);
   Ref ClassObject(const ClassInfo& info);
@@ -83,7 +87,7 @@ class CountedStore {
   std::string Why(std::size_t slot) const;
 
  private:
-  // The first word of an object is its count, and then whether it is in links_ or referrers_.
+  // An object's first word holds its count, and a flag that says that it is a key of links_ or referrers_.
   using Counter = ReferenceCounter<0>;
   static constexpr std::size_t kLinkedOffset = sizeof(Counter::Count);
 

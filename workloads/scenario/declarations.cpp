@@ -1,83 +1,11 @@
 #include "workloads/scenario/declarations.h"
 
+#include "workloads/scenario/class_reader.h"
+#include "workloads/scenario/literals.h"
 #include "workloads/scenario/statements.h"
 
 namespace heaphammer::scenario {
 namespace {
-
-// Reads one class. Its static blocks and the values of its statics, in order, become its initialiser.
-class ClassParser {
- public:
-  // The tokens are at the class's name.
-  ClassParser(Tokens& tokens, Names& names)
-      : tokens_(tokens),
-        names_(names),
-        index_(names.ExpectClass()),
-        declared_(names.program().classes[index_]),
-        initializer_(tokens, names, declared_.name + ".<clinit>") {}
-
-  void Parse() {
-    if (tokens_.Accept("extends")) {
-      if (const ClassIndex super = names_.ExpectClass(); super != kObjectClass) declared_.super = super;
-    }
-    initializer_.ParseBraced([this] { ParseMember(); });
-    Method initializer = initializer_.code().Finish();
-    if (initializer.code.size() == 1) return;
-    std::vector<Method>& methods = names_.program().methods;
-    declared_.initializer = static_cast<MethodIndex>(methods.size());
-    methods.push_back(std::move(initializer));
-  }
-
- private:
-  enum class Storage { kInstance, kStatic, kConstant };
-
-  void ParseMember() {
-    if (tokens_.Peek().Is("static") && !tokens_.Peek(1).is_name()) {
-      tokens_.Take();
-      return initializer_.ParseBlock();
-    }
-    const Storage storage = ParseModifiers();
-    const Type type = names_.WithDimensions(names_.ExpectBaseType());
-    do {
-      ParseField(storage, type);
-    } while (tokens_.Accept(","));
-    if (!tokens_.AtStatementEnd()) tokens_.FailExpecting("';'");
-  }
-
-  Storage ParseModifiers() {
-    bool is_static = false;
-    bool is_final = false;
-    while (IsModifier(tokens_.Peek()) || tokens_.Peek().Is("static") || tokens_.Peek().Is("const")) {
-      const Token& modifier = tokens_.Take();
-      is_static |= modifier.Is("static") || modifier.Is("const");
-      is_final |= modifier.Is("final") || modifier.Is("const");
-    }
-    if (!is_static) return Storage::kInstance;
-    return is_final ? Storage::kConstant : Storage::kStatic;
-  }
-
-  void ParseField(Storage storage, const Type& type) {
-    const TextIndex name = names_.Intern(tokens_.ExpectName("a field's name"));
-    (storage == Storage::kInstance ? declared_.fields : declared_.statics)
-        .push_back({name, names_.WithDimensions(type), tokens_.line(), storage == Storage::kConstant});
-    if (!tokens_.Accept("=")) {
-      if (storage == Storage::kConstant) tokens_.FailExpecting("'=' and the constant's value");
-      return;
-    }
-    if (storage == Storage::kInstance)
-      tokens_.Fail("only a static field or a constant has a first value; others start at 0");
-    const Operand value = initializer_.expressions().Parse();
-    const Operand holder = initializer_.code().Compute({.op = Op::kClassObject, .index = index_});
-    initializer_.code().Emit({.op = Op::kInitField, .index = name, .subject = names_.Intern(declared_.name)}, holder,
-                             {}, value);
-  }
-
-  Tokens& tokens_;
-  Names& names_;
-  const ClassIndex index_;
-  ClassDeclaration& declared_;
-  StatementParser initializer_;
-};
 
 void ParseMethod(Tokens& tokens, Names& names) {
   Method& method = names.program().methods[names.ExpectMethod()];
@@ -97,6 +25,7 @@ void ParseMethod(Tokens& tokens, Names& names) {
 }  // namespace
 
 void ParseFile(Tokens& tokens, Names& names) {
+  tokens.Seek(0);
   StatementParser top_level(tokens, names, "");
   while (top_level.AtAnotherStatement()) {
     const std::optional declaration = DeclarationAt(tokens);
@@ -104,9 +33,10 @@ void ParseFile(Tokens& tokens, Names& names) {
       for (tokens.Take(); tokens.Peek().kind == Token::Kind::kFlag; tokens.Take()) {
         names.program().flags.push_back({std::string(tokens.Peek().text), tokens.line()});
       }
-    } else if (declaration == Declaration::kClass) {
-      while (!tokens.Accept("class")) tokens.Take();
-      ClassParser(tokens, names).Parse();
+    } else if (declaration == Declaration::kClass || declaration == Declaration::kOtherType) {
+      SkipToEndOfBraces(tokens);
+    } else if (declaration == Declaration::kImport) {
+      while (!tokens.AtStatementEnd()) tokens.Take();
     } else if (declaration == Declaration::kMethod) {
       tokens.Take();
       ParseMethod(tokens, names);
@@ -116,7 +46,29 @@ void ParseFile(Tokens& tokens, Names& names) {
     }
   }
   if (tokens.Peek().Is("}")) tokens.Fail("this '}' closes nothing");
-  names.program().methods[kTopLevel] = top_level.code().Finish();
+  Program& program = names.program();
+  const Method& method = program.methods[kTopLevel] = top_level.code().Finish();
+  for (Register where = 0; where < method.registers.size(); ++where) {
+    if (method.registers[where] != kNone) program.results.push_back(where);
+  }
+}
+
+std::vector<WrittenArray> FindWrittenArrays(Tokens& tokens, const Names& names) {
+  std::vector<WrittenArray> arrays;
+  for (tokens.Seek(0); tokens.Peek().kind != Token::Kind::kFileEnd;) {
+    if (!tokens.Take().Is("new") || !tokens.Peek().is_name() || !tokens.Peek(1).Is("[") ||
+        tokens.Peek(2).kind != Token::Kind::kNumber || !tokens.Peek(3).Is("]") || tokens.Peek(4).Is("[")) {
+      continue;
+    }
+    const Token& type = tokens.Take();
+    const std::optional primitive = names.PrimitiveNamed(type);
+    tokens.Take();
+    const Value length = ParseNumber(tokens);
+    if (!length.is_integer() || length.bits() < 0 || length.bits() > UINT32_MAX) continue;
+    arrays.push_back({std::string(primitive ? NameOf(*primitive) : type.text),
+                      primitive.value_or(FieldType::kReference), static_cast<std::uint32_t>(length.bits())});
+  }
+  return arrays;
 }
 
 }  // namespace heaphammer::scenario

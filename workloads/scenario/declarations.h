@@ -4,7 +4,10 @@
 
 namespace heaphammer::scenario {
 
-// Reads all the tokens into the program of `names`: the declarations, and the statements between them.
+// Reads all but the classes into the program of `names`: flags, methods, and the statements of the top level.
 void ParseFile(Tokens& tokens, Names& names);
+
+// Looks at the tokens alone, so it also finds those in code that was skipped.
+std::vector<WrittenArray> FindWrittenArrays(Tokens& tokens, const Names& names);
 
 }  // namespace heaphammer::scenario

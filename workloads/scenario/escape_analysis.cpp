@@ -21,7 +21,7 @@ SiteFacts InstanceSite(const Program& program, std::size_t at, const Instruction
         return {.instruction = at, .needs_heap = fmt::format("it has more than {} fields", kMaxFrameObjectSlots)};
       }
       site.slots.push_back(field.type);
-      site.names.push_back(field.name);
+      site.fields.push_back(&field);
     }
   }
   return site;
@@ -55,7 +55,7 @@ std::vector<MethodFacts> AnalyseEscapes(const Program& program) {
   for (const ClassDeclaration& declared : program.classes) {
     for (const auto* const group : {&declared.fields, &declared.statics}) {
       for (const FieldDeclaration& field : *group) {
-        if (field.type.is_reference()) known.reference_fields.insert(field.name);
+        if (field.type.is_reference()) known.reference_fields.insert({field.name, field.qualified_name});
       }
     }
   }

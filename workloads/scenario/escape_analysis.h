@@ -18,10 +18,10 @@ inline constexpr std::size_t kMaxFrameSlots = 256;
 // A `new` in a method.
 struct SiteFacts {
   std::size_t instruction;
-  std::vector<Type> slots{};       // Its fields or elements. Unknown for some objects that need the heap.
-  std::vector<TextIndex> names{};  // Of the fields.
-  std::string needs_heap{};        // Why; empty if it does not.
-  std::string needs_address{};     // Why it cannot be taken apart; empty if it can.
+  std::vector<Type> slots{};  // Its fields or elements. Unknown for some objects that need the heap.
+  std::vector<const FieldDeclaration*> fields{};  // Of an instance.
+  std::string needs_heap{};                       // Why; empty if it does not.
+  std::string needs_address{};                    // Why it cannot be taken apart; empty if it can.
 };
 
 // An access that can only be to one site's object, and to one of its slots or else to its length.

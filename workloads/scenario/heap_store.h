@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <memory>
 #include <vector>
 
@@ -12,12 +13,14 @@
 #include "workloads/scenario/error.h"
 #include "workloads/scenario/inspection.h"
 #include "workloads/scenario/observer.h"
+#include "workloads/scenario/step_recorder.h"
 #include "workloads/scenario/store.h"
 
 namespace heaphammer::scenario {
 
-// Whether other threads run the program on this heap too. If so, each needs statics of its own.
-enum class Company { kAlone, kShared };
+// Where the program's classes are loaded. A workload's threads each run a copy of the program on one heap, so each
+// needs a loader of its own to have its own statics.
+enum class Statics { kInBootLoader, kPerThread };
 
 // The generational heap, as the interpreter uses it. M is Mutator or GeneralMutator.
 template <class M>
@@ -26,20 +29,50 @@ class HeapStore {
   using Ref = heaphammer::Ref<Object>;
   static constexpr bool kTraces = true;
 
-  HeapStore(const Program& program, M& mutator, Company company)
-      : program_(program), mutator_(mutator), home_(mutator), running_loader_(mutator) {
-    if (company == Company::kShared && program.HasClassState()) {
+  // `steps` may be null.
+  HeapStore(const Program& program, M& mutator, Statics statics, StepRecorder* steps = nullptr)
+      : program_(program),
+        mutator_(mutator),
+        main_(*this),
+        steps_(steps),
+        home_(mutator),
+        running_loader_(mutator),
+        threads_{this} {
+    if (statics == Statics::kPerThread && program.HasClassState()) {
       running_loader_ = home_ = heaphammer::NewLoader(mutator, home_, SourceOf(/*loadable=*/false));
     } else {
       SetBootSource(mutator, SourceOf(/*loadable=*/false));
     }
-    for (std::size_t index = 0; index < program.natives.size(); ++index) natives_.emplace_back(mutator.heap());
+    for (std::size_t index = 0; index < program.natives.size(); ++index) AddNative();
   }
+
+  // For another of a scenario's threads. It shares the classes and native handles of `main`, which must outlive it.
+  HeapStore(HeapStore& main, M& mutator)
+      : program_(main.program_),
+        mutator_(mutator),
+        main_(main),
+        steps_(main.steps_),
+        home_(mutator),
+        running_loader_(mutator) {
+    main.threads_.push_back(this);
+  }
+
   HeapStore(const HeapStore&) = delete;
   HeapStore& operator=(const HeapStore&) = delete;
-  ~HeapStore() { ResizeRoots(0); }
+  ~HeapStore() {
+    ResizeRoots(0);
+    std::erase(main_.threads_, this);
+  }
 
   void set_client(StoreClient& client) { client_ = &client; }
+  StepRecorder* steps() const { return steps_; }
+
+  // Says that this store's thread runs from now on.
+  void TakeTurn() {
+    main_.running_ = this;
+    if (steps_ != nullptr) steps_->SetRunning(*client_, mutator_.serial());
+  }
+
   const LayoutRules& rules() const { return mutator_.heap().classes().rules(); }
   void Poll() { mutator_.Poll(); }
   void Collect(CollectionKind kind) { mutator_.Collect(kind); }
@@ -53,8 +86,14 @@ class HeapStore {
   }
   Ref Root(std::size_t slot) const { return roots_[slot / kRootsPerBlock]->get(slot % kRootsPerBlock); }
   void SetRoot(std::size_t slot, Ref object) { roots_[slot / kRootsPerBlock]->Set(slot % kRootsPerBlock, object); }
-  Ref Native(std::size_t index) { return mutator_.Get(natives_[index]); }
-  void SetNative(std::size_t index, Ref object) { mutator_.Set(natives_[index], object); }
+  Ref Native(std::size_t index) { return mutator_.Get(main_.natives_[index]); }
+  void SetNative(std::size_t index, Ref object) { mutator_.Set(main_.natives_[index], object); }
+
+  // Makes a handle beyond those that the program declares, and returns its index.
+  std::size_t AddNative() {
+    main_.natives_.emplace_back(mutator_.heap());
+    return main_.natives_.size() - 1;
+  }
 
   // Classes. New and ClassObject initialise them.
 
@@ -68,12 +107,13 @@ class HeapStore {
     }
   }
   Ref ClassObject(const ClassInfo& info) { return ClassObjectOf(mutator_, info); }
-  Ref NewLoader() { return heaphammer::NewLoader(mutator_, home_, SourceOf(/*loadable=*/true)); }
+  Ref NewLoader() { return Created(heaphammer::NewLoader(mutator_, home_, SourceOf(/*loadable=*/true))); }
+  Ref LoaderOfInstance(Ref object) { return LoaderOf(mutator_, ClassOf(object)); }
 
   // Objects.
 
-  Ref New(const ClassInfo& info) { return mutator_.New(info); }
-  Ref NewArray(FieldType element, std::size_t length) { return mutator_.NewArray(element, length); }
+  Ref New(const ClassInfo& info) { return Created(mutator_.New(info)); }
+  Ref NewArray(FieldType element, std::size_t length) { return Created(mutator_.NewArray(element, length)); }
   const ClassInfo& ClassOf(Ref object) { return mutator_.ClassOf(object); }
   std::uint32_t Length(Ref array) { return Get<std::uint32_t>(array, rules().header_bytes); }
 
@@ -99,14 +139,14 @@ class HeapStore {
   Ref NewReference(Strength strength, Ref referent_now, Ref queue_now) {
     const Local<Object> referent(mutator_, referent_now);
     Local<ReferenceQueue> queue(mutator_, mutator_.template Cast<ReferenceQueue>(queue_now));
-    if (strength == Strength::kSoft) return mutator_.template New<SoftReference>(referent, queue);
-    if (strength == Strength::kWeak) return mutator_.template New<WeakReference>(referent, queue);
-    // Being enqueued is all that a phantom reference can do.
-    if (!queue) queue = mutator_.template New<ReferenceQueue>();
-    return mutator_.template New<PhantomReference>(referent, queue);
+    if (strength == Strength::kSoft) return Created(mutator_.template New<SoftReference>(referent, queue));
+    if (strength == Strength::kWeak) return Created(mutator_.template New<WeakReference>(referent, queue));
+    // A phantom reference shows that its referent has died only by being enqueued, so it always gets a queue.
+    if (!queue) queue = mutator_.template Cast<ReferenceQueue>(NewQueue());
+    return Created(mutator_.template New<PhantomReference>(referent, queue));
   }
   Ref Referent(Ref reference) { return heaphammer::Referent(mutator_, mutator_.template Cast<Reference>(reference)); }
-  Ref NewQueue() { return mutator_.template New<ReferenceQueue>(); }
+  Ref NewQueue() { return Created(mutator_.template New<ReferenceQueue>()); }
   Ref Dequeue(Ref queue) { return heaphammer::Dequeue(mutator_, mutator_.template Cast<ReferenceQueue>(queue)); }
 
   // Headers.
@@ -142,50 +182,102 @@ class HeapStore {
       return {mutator_.Get(reference, Reference::kQueue) ? kPending : kEnqueued};
     }
     if (!mutator_.IsYoung(object)) return {kOld};
-    const MarkWord mark = mutator_.MarkOf(object);
-    if (mark.state() == MarkWord::State::kUnlocked || mark.state() == MarkWord::State::kBiased) {
-      return {kYoung, mark.age()};
-    }
-    const Local<Object> root(mutator_, object);
-    return {kYoung, DisplacedHeaderOf(mutator_.heap(), root.id()).age()};
+    return {kYoung, UnlockedMarkOf(mutator_.MarkOf(object)).age()};
   }
 
-  std::string Header(Ref object) { return DescribeHeader(mutator_.MarkOf(object)); }
+  std::string Header(Ref object) {
+    const MarkWord mark = mutator_.MarkOf(object);
+    std::string_view thread;
+    for (const HeapStore* const store : main_.threads_) {
+      const bool biased_to_it = mark.state() == MarkWord::State::kBiased && mark.thread() == store->mutator_.serial();
+      if (biased_to_it && program_.threads.size() > 1) thread = program_.threads[store->client_->thread()];
+    }
+    return DescribeHeader(mark, thread);
+  }
+
   std::string Histogram() { return FormatHistogram(ClassHistogram(mutator_.heap())); }
 
   std::string Why(std::size_t slot) {
-    RootNames names;
-    for (std::size_t other = 0; other < roots_.size() * kRootsPerBlock; ++other) {
-      if (Root(other)) names[RootId(other)] = client_->NameOfRoot(other);
+    return ExplainRetention(mutator_.heap(), RootId(slot), [this](const void* root) { return NameOfRoot(root); });
+  }
+
+  // For steps. It does not stop the world, which would retire every thread's TLAB.
+  ObjectImage ImageOf(Ref object) {
+    const ClassInfo& info = ClassOf(object);
+    ObjectImage image = {mutator_.PathOf(object), mutator_.SizeOf(object),
+                         info.is_array() ? rules().array_base() : rules().header_bytes, Header(object)};
+    for (std::size_t index = 0; index < info.fields.size(); ++index) {
+      const std::size_t offset = info.field_offsets[index];
+      image.fields.push_back({offset, info.fields[index].name, SpellField(object, offset, info.fields[index].type)});
     }
-    for (std::size_t index = 0; index < natives_.size(); ++index) {
-      names[natives_[index].id()] = "the native handle " + program_.natives[index];
+    std::ranges::sort(image.fields, {}, &FieldValue::offset);
+    const std::size_t count = info.is_array() ? Length(object) : image.fields.size();
+    image.omitted_fields = Excess(count, kMostFieldsShown);
+    if (!info.is_array()) {
+      image.fields.resize(count - image.omitted_fields);
+      return image;
     }
-    return ExplainRetention(mutator_.heap(), RootId(slot), names);
+    image.fields.push_back({rules().header_bytes, "length", std::to_string(count)});
+    for (std::size_t index = 0; index < count - image.omitted_fields; ++index) {
+      const std::size_t offset = image.header_bytes + index * rules().Width(info.element_type);
+      image.fields.push_back({offset, fmt::format("[{}]", index), SpellField(object, offset, info.element_type)});
+    }
+    return image;
   }
 
  private:
   static constexpr std::size_t kRootsPerBlock = 256;
+  static constexpr std::size_t kMostFieldsShown = 8;
 
-  // Like a FoundField, but it reaches all of an array.
+  // A key for Mutator::Get and Set. Unlike a FoundField's, its offset is wide enough for any element of an array.
   template <class V>
   struct At {
     using Value = V;
     std::size_t offset;
   };
 
+  Ref Created(Ref object) {
+    if (steps_ != nullptr) [[unlikely]] {
+      steps_->OnCreated(ClassOf(object).name, [this, &object] { return ImageOf(object); });
+    }
+    return object;
+  }
+
+  std::string SpellField(Ref object, std::size_t offset, FieldType type) {
+    if (type != FieldType::kReference) {
+      return Spell(program_, WithPrimitive(type, [&]<class V>(V) { return Value::Of(Get<V>(object, offset)); }));
+    }
+    const Ref target = GetReference(object, offset);
+    return target ? ClassOf(target).name + " at " + Spell(mutator_.PathOf(target).object) : "null";
+  }
+
+  std::string NameOfRoot(const void* root) const {
+    for (const HeapStore* const store : main_.threads_) {
+      for (std::size_t slot = 0; slot < store->roots_.size() * kRootsPerBlock; ++slot) {
+        if (store->RootId(slot) == root) return store->client_->NameOfRoot(slot);
+      }
+    }
+    const auto native = std::ranges::find(main_.natives_, root, &Global<Object>::id);
+    if (native == main_.natives_.end()) return "";
+    const auto index = static_cast<std::size_t>(native - main_.natives_.begin());
+    return index < program_.natives.size() ? "the native handle " + program_.natives[index] : "the string pool";
+  }
+
   const void* RootId(std::size_t slot) const { return roots_[slot / kRootsPerBlock]->id(slot % kRootsPerBlock); }
 
-  // Threads may share the boot loader's source, but only if no class has an initialiser to tie it to this store.
+  // A workload's threads share the boot loader, whose source may so outlive this store. They do that only if no class
+  // has an initialiser, which is all that uses `main`.
   ClassSource SourceOf(bool loadable) {
-    return [this, &program = program_, loadable](std::string_view name) -> std::optional<ClassDefinition> {
+    return [main = &main_, &program = program_, loadable](std::string_view name) -> std::optional<ClassDefinition> {
       const ClassIndex index = program.class_indices.find(name)->second;
       const ClassDeclaration& declared = program.classes[index];
       if (declared.loadable != loadable) return std::nullopt;
       ClassDefinition definition = {declared.super ? program.classes[*declared.super].name : "",
                                     FieldInfosOf(program, declared.fields), FieldInfosOf(program, declared.statics)};
       if (declared.initializer) {
-        definition.initializer = [this, index](MutatorCore&, const ClassInfo& info) { Initialize(index, info); };
+        definition.initializer = [main, index](MutatorCore&, const ClassInfo& info) {
+          main->running_->Initialize(index, info);
+        };
       }
       return definition;
     };
@@ -200,12 +292,18 @@ class HeapStore {
 
   const Program& program_;
   M& mutator_;
+  HeapStore& main_;
+  StepRecorder* const steps_;
   StoreClient* client_ = nullptr;
   Local<Loader> home_;  // Of the classes that are not loadable; null for the boot loader.
   Local<Loader> running_loader_;
   std::vector<std::unique_ptr<LocalArray>> roots_;
-  std::vector<Global<Object>> natives_;
   std::size_t held_locks_ = 0;
+
+  // Only main's are used.
+  std::vector<Global<Object>> natives_;
+  std::vector<HeapStore*> threads_;
+  HeapStore* running_ = this;
 };
 
 }  // namespace heaphammer::scenario

@@ -5,6 +5,8 @@
 #include <algorithm>
 
 #include "allocators/heap/diagnostics/retention.h"
+#include "allocators/heap/locks/lock_stack.h"
+#include "allocators/heap/locks/monitor.h"
 #include "allocators/objects/mark_word_decoding.h"
 
 namespace heaphammer::scenario {
@@ -16,8 +18,7 @@ WordIndex ObjectIn(const HeapView& view, const void* root) {
 }
 
 std::string DescribeNamed(const RetainingChain& chain, const RootNames& names) {
-  const auto name = names.find(chain.root.id);
-  return DescribeChain(chain, name == names.end() ? "" : name->second);
+  return DescribeChain(chain, names(chain.root.id));
 }
 
 std::string ExplainReferent(const HeapView& view, WordIndex reference, const RootNames& names) {
@@ -34,7 +35,7 @@ std::string Explain(const HeapView& view, const void* root, const RootNames& nam
   if (view.ClassOf(object).strength != Strength::kStrong) return ExplainReferent(view, object, names);
   const std::optional chain = FindRetainingChain(view, object, {&root, 1});
   if (chain && chain->strength == Strength::kStrong) return DescribeNamed(*chain, names);
-  const std::string alone = fmt::format("only {} ({})", names.at(root), view.ClassOf(object).name);
+  const std::string alone = fmt::format("only {} ({})", names(root), view.ClassOf(object).name);
   return chain ? fmt::format("{} holds it strongly; there is also {}", alone, DescribeNamed(*chain, names))
                : alone + " holds it";
 }
@@ -47,19 +48,18 @@ std::string ExplainRetention(Heap& heap, const void* root, const RootNames& name
   return text;
 }
 
-MarkWord DisplacedHeaderOf(Heap& heap, const void* root) {
-  std::uint64_t bits = 0;
-  heap.Inspect(
-      [&](const HeapView& view) { bits = GeneralModel::MarkOf(view.model().AddressOf(ObjectIn(view, root))); });
-  return MarkWord(bits);
+MarkWord UnlockedMarkOf(MarkWord mark) {
+  if (mark.state() == MarkWord::State::kThin) return mark.pointer<LockRecord>()->displaced;
+  return mark.state() == MarkWord::State::kInflated ? MarkWord(mark.pointer<Monitor>()->header) : mark;
 }
 
-std::string DescribeHeader(MarkWord mark) {
+std::string DescribeHeader(MarkWord mark, std::string_view thread) {
   const DecodedMarkWord decoded = DecodeMarkWord(mark.bits(), MarkWordForm::kClassic64);
   std::string text = fmt::format("0x{:016x} {}", mark.bits(), decoded.state);
   for (const char* const name : {"age", "hash", "thread", "epoch"}) {
     const std::optional value = decoded.Find(name);
     if (value && (*value != 0 || name == std::string_view("age"))) text += fmt::format(", {} {}", name, *value);
+    if (name == std::string_view("thread") && !thread.empty()) text += fmt::format(" ({})", thread);
   }
   return text;
 }

@@ -2,10 +2,12 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <vector>
 
 #include "workloads/scenario/objects.h"
 #include "workloads/scenario/observer.h"
+#include "workloads/scenario/step_recorder.h"
 #include "workloads/scenario/store.h"
 
 namespace heaphammer::scenario {
@@ -16,40 +18,66 @@ class Machine final : public StoreClient {
  public:
   // Without an observer, the statements that only tell something do nothing.
   Machine(const Program& program, Store& store, Observer* observer)
-      : program_(program),
-        store_(store),
-        observer_(observer),
-        slots_(store),
-        objects_(program, store, slots_),
-        natives_(program.natives.size()) {
-    for (const Method& method : program.methods) caches_.emplace_back(method.code.size());
-    store.set_client(*this);
+      : Machine(program, store, observer, std::make_shared<SharedState>(program), /*thread=*/0) {}
+
+  // For another of the scenario's threads.
+  Machine(const Machine& main, Store& store, std::uint32_t thread)
+      : Machine(main.program_, store, main.observer_, main.shared_, thread) {
+    threads_ = main.threads_;
   }
 
+  // A program with `thread` blocks needs this.
+  void set_threads(ThreadControl& threads) { threads_ = &threads; }
+
   // Runs the top level from fresh variables, and leaves them as they end. Statics keep their values from run to run.
-  // Returns the sum of the numbers that it printed or left in variables. Throws ScenarioError and OutOfMemoryError.
+  // Returns the sum of the numbers that it printed or left in Program::results. Throws ScenarioError and
+  // OutOfMemoryError.
   std::uint64_t Run() {
     slots_.Clear(0, slots_.size());
-    for (std::uint32_t index = 0; index < natives_.size(); ++index) SetNative(index, {});
+    for (std::uint32_t index = 0; index < shared_->natives.size(); ++index) SetNative(index, {});
     checksum_ = 0;
+    RunBlock(program_.methods[kTopLevel].code.data());
+    for (const Register where : program_.results) AddToChecksum(slots_.value(where));
+    return checksum_;
+  }
+
+  // Runs the top level's code from `first` to a return.
+  void RunBlock(const Instruction* first) {
     try {
-      Execute(kTopLevel, 0);
+      Execute(kTopLevel, 0, first);
     } catch (const Fault& fault) {
       throw ScenarioError(program_.file, line(), fault.what());
     } catch (const std::length_error& limit_of_the_heap) {
       throw ScenarioError(program_.file, line(), limit_of_the_heap.what());
     }
-    const std::vector<TextIndex>& names = program_.methods[kTopLevel].registers;
-    for (Slot slot = 0; slot < names.size(); ++slot) {
-      if (names[slot] != kNone) AddToChecksum(slots_.value(slot));
-    }
-    return checksum_;
   }
 
-  // Makes Run fail after so many calls and rounds of loops.
-  void LimitSteps(std::uint64_t steps) { steps_left_ = steps; }
+  // All threads see the same top-level variables, which are in the frame of the thread that has the turn. These two
+  // move them out of this thread's frame and into it.
+  void GiveUpVariables() {
+    ForEachVariable([&](Slot slot, Value& value, std::size_t native) {
+      value = slots_.value(slot);
+      store_.SetNative(native, slots_.Get(slot).object);
+      slots_.Set(slot, {});
+    });
+  }
+  void TakeVariables() {
+    if (slots_.size() == 0) slots_.Grow(program_.methods[kTopLevel].registers.size());
+    ForEachVariable([&](Slot slot, Value& value, std::size_t native) {
+      slots_.Set(slot, {value, store_.Native(native)});
+      store_.SetNative(native, {});
+    });
+  }
+
+  // A step is a call or a round of a loop, on any thread. The run fails when none is left.
+  std::uint64_t steps_left() const { return shared_->steps_left; }
+  void LimitSteps(std::uint64_t steps) { shared_->steps_left = steps; }
+
+  bool initializing() const { return initializers_ > 0; }
 
   std::uint32_t line() const override { return running_ == nullptr ? 1 : running_->line; }
+  const Instruction& running() const override { return *running_; }
+  std::uint32_t thread() const override { return thread_; }
 
   void RunInitializer(ClassIndex index) override {
     if (++initializers_ > kMaxClassNesting)
@@ -57,9 +85,11 @@ class Machine final : public StoreClient {
     const Instruction* const interrupted = running_;
     const Slot base = frames_.back().end;
     const Slot end = slots_.size();
-    // The store has roots of its own above the slots, so these must be as they were when it goes on.
+    // The store pushed Locals of its own before this call. Locals end in reverse order, so any roots that the
+    // initialiser adds must be gone before it returns.
     const ScopeExit shrink([&] { slots_.Shrink(end, base); });
-    Execute(*program_.classes[index].initializer, base);
+    const MethodIndex initializer = *program_.classes[index].initializer;
+    Execute(initializer, base, program_.methods[initializer].code.data());
     running_ = interrupted;
     --initializers_;
   }
@@ -83,6 +113,29 @@ class Machine final : public StoreClient {
     const Instruction* call;  // Null if no instruction called it.
   };
 
+  Machine(const Program& program, Store& store, Observer* observer, std::shared_ptr<SharedState> shared,
+          std::uint32_t thread)
+      : program_(program),
+        store_(store),
+        observer_(observer),
+        thread_(thread),
+        shared_(std::move(shared)),
+        slots_(store),
+        objects_(program, store, slots_, *shared_) {
+    for (const Method& method : program.methods) caches_.emplace_back(method.code.size());
+    store.set_client(*this);
+    if constexpr (Store::kTraces) steps_ = store.steps();
+  }
+
+  template <class Visit>
+  void ForEachVariable(Visit visit) {
+    const std::vector<TextIndex>& names = program_.methods[kTopLevel].registers;
+    while (shared_->variables.size() < names.size()) shared_->variables.emplace_back(Value(), store_.AddNative());
+    for (Slot slot = 0; slot < names.size(); ++slot) {
+      if (names[slot] != kNone) visit(slot, shared_->variables[slot].first, shared_->variables[slot].second);
+    }
+  }
+
   void Push(MethodIndex method, Slot base, const Instruction* call) {
     if (frames_.size() > kMaxCallDepth) throw Fault(fmt::format("calls nested more than {} deep", kMaxCallDepth));
     const Slot end = base + program_.methods[method].registers.size();
@@ -92,27 +145,29 @@ class Machine final : public StoreClient {
 
   // Calls and backward jumps are the safepoints of code that does not allocate.
   void Step() {
-    if (--steps_left_ == 0) throw Fault("the limit on steps was reached");
+    if (--shared_->steps_left == 0) throw Fault("the limit on steps was reached");
     store_.Poll();
   }
 
-  void Execute(MethodIndex entry, Slot entry_base) {
+  void Execute(MethodIndex entry, Slot entry_base, const Instruction* next) {
     Push(entry, entry_base, nullptr);
-    for (const Instruction* next = program_.methods[entry].code.data(); next != nullptr;) {
+    while (next != nullptr) {
       const Instruction& leaving = RunFrame(next);
-      next = leaving.op == Op::kCall ? Call(leaving) : Return(leaving);
+      next = leaving.op == Op::kReturn ? Return(leaving) : Call(leaving);
     }
   }
 
   const Instruction* Call(const Instruction& call) {
     Step();
     const Frame caller = frames_.back();
-    Push(call.index, caller.end, &call);
+    const std::vector<Register>& arguments = program_.methods[caller.method].lists[call.list];
+    const std::optional callee =
+        call.op == Op::kCall ? call.index : objects_.DefaultConstructorOf(slots_.Get(caller.base + arguments.front()));
+    if (!callee) return &call + 1;
+    Push(*callee, caller.end, &call);
     Slot parameter = caller.end;
-    for (const Register argument : program_.methods[caller.method].lists[call.list]) {
-      slots_.Set(parameter++, slots_.Get(caller.base + argument));
-    }
-    return program_.methods[call.index].code.data();
+    for (const Register argument : arguments) slots_.Set(parameter++, slots_.Get(caller.base + argument));
+    return program_.methods[*callee].code.data();
   }
 
   const Instruction* Return(const Instruction& instruction) {
@@ -164,6 +219,7 @@ class Machine final : public StoreClient {
           if (StartRound(in, base)) next = code + in.index;
           break;
         case Op::kCall:
+        case Op::kCallByName:
         case Op::kReturn:
           return in;
         case Op::kNew:
@@ -174,30 +230,59 @@ class Machine final : public StoreClient {
           break;
         case Op::kNewInFrame:
           slots_.Set(to, {objects_.NewInFrame(in.index, base + in.list)});
+          if (steps_ != nullptr) steps_->OnCreatedOffHeap(Placement::kFrame);
           break;
         case Op::kNewArrayInFrame:
           slots_.Set(
               to, {objects_.NewArrayInFrame(static_cast<FieldType>(in.index), get(in.a).value.bits(), base + in.list)});
+          if (steps_ != nullptr) steps_->OnCreatedOffHeap(Placement::kFrame);
+          break;
+        case Op::kNewScalars:
+          slots_.Set(to, {});
+          if (steps_ != nullptr) steps_->OnCreatedOffHeap(Placement::kScalars);
+          break;
+        case Op::kConstructed:
+          if (steps_ != nullptr) TellConstructed(get(in.a));
+          slots_.Set(to, get(in.a));
           break;
         case Op::kConvert:
-          slots_.Set(to, objects_.Convert(program_.types[in.index], get(in.a)));
+          slots_.Set(to, objects_.Convert(program_.types[in.index], ToStore(program_.types[in.index], get(in.a))));
           break;
         case Op::kGetField:
           slots_.Set(to, objects_.GetField(in, caches[&in - code], get(in.a)));
           break;
         case Op::kSetField:
-        case Op::kInitField:
-          objects_.SetField(in, caches[&in - code], get(in.a), get(in.c));
+        case Op::kInitField: {
+          const FieldPlace& place = objects_.FieldToSet(in, caches[&in - code], get(in.a));
+          const Held value = ToStore(place.declared->type, get(in.c));
+          objects_.SetField(place, get(in.a), value);
           break;
+        }
         case Op::kGetElement:
           slots_.Set(to, objects_.GetElement(in, get(in.a), get(in.b)));
           break;
-        case Op::kSetElement:
-          objects_.SetElement(in, get(in.a), get(in.b), get(in.c));
+        case Op::kSetElement: {
+          Held value = get(in.c);
+          if (value.value.kind() == Value::Kind::kText && objects_.HoldsReferences(get(in.a)))
+            value = ToStore({}, value);
+          objects_.SetElement(in, get(in.a), get(in.b), value);
           break;
+        }
         default:
           if (const Held result = RunRare(in, base); in.to != kNone) slots_.Set(to, result);
       }
+    }
+  }
+
+  // It may allocate, so the holder must be read after it.
+  [[gnu::always_inline]] Held ToStore(const Type& type, Held held) {
+    return objects_.NeedsObject(type, held.value) ? objects_.ToObject(type, held.value) : held;
+  }
+
+  [[gnu::noinline]] void TellConstructed(Held object) {
+    if constexpr (Store::kTraces) {
+      steps_->OnConstructed(object.object ? [this, &object] { return store_.ImageOf(object.object); }
+                                          : StepRecorder::ImageReader());
     }
   }
 
@@ -217,13 +302,15 @@ class Machine final : public StoreClient {
         if (!store_.Is(objects_.Subject(in, a), BuiltinKind::kReference)) objects_.RefuseSubject(in, a, "a reference");
         return Held::Of(store_.Referent(a.object));
       case Op::kGetNative:
-        return {natives_[in.index], store_.Native(in.index)};
+        return {shared_->natives[in.index], store_.Native(in.index)};
       case Op::kSetNative:
         SetNative(in.index, slots_.Get(base + in.c));
         return {};
       case Op::kCollect:
         store_.Collect(static_cast<CollectionKind>(in.index));
         return {};
+      case Op::kThrow:
+        throw Fault(fmt::format("{} is thrown, and a scenario catches nothing", program_.texts[in.index]));
       case Op::kPrint:
         Print(in, base);
         return {};
@@ -242,7 +329,12 @@ class Machine final : public StoreClient {
   Held RunOnHeap(const Instruction& in, Slot base, Held a) {
     if (in.op == Op::kNewQueue) return Held::Of(store_.NewQueue());
     if (in.op == Op::kNewLoader) return Held::Of(store_.NewLoader());
+    if (in.op == Op::kThread) {
+      threads_->RunBlock(in.index, &in + 2);
+      return {};
+    }
     const Ref subject = objects_.Subject(in, a);
+    if (in.op == Op::kLoaderOf) return Held::Of(store_.LoaderOfInstance(subject));
     if (in.op == Op::kHash) return {Value::Of(store_.Hash(subject))};
     if (in.op == Op::kPoll) return Held::Of(store_.Dequeue(Builtin(base, in.a, BuiltinKind::kQueue, "a queue")));
     if (in.op == Op::kHeader) {
@@ -254,8 +346,10 @@ class Machine final : public StoreClient {
       objects_.Refuse(fmt::format("milliseconds, from 0 to {}", kMaxWaitMs), wait_ms);
     }
     if (!store_.UseMonitor(static_cast<MonitorAction>(in.index), subject, wait_ms.value.bits())) {
-      throw Fault(fmt::format("'{}' is not locked", program_.texts[in.subject]));
+      throw Fault(fmt::format("'{}' is not locked{}", program_.texts[in.subject],
+                              program_.threads.size() > 1 ? " by thread " + program_.threads[thread_] : ""));
     }
+    if (threads_ != nullptr) threads_->OfferTurn();
     return {};
   }
 
@@ -268,6 +362,10 @@ class Machine final : public StoreClient {
     } else if (observer_ != nullptr) {
       if (subject.object) probe = store_.ProbeOf(subject.object);
       observer_->OnProbe(in.line, program_.texts[in.subject], probe);
+      if constexpr (Store::kTraces) {
+        if (steps_ == nullptr || !subject.object) return;
+        steps_->OnProbed(store_.ClassOf(subject.object).name, [&] { return store_.ImageOf(subject.object); });
+      }
     }
   }
 
@@ -283,7 +381,7 @@ class Machine final : public StoreClient {
     Say(in, Remark::kPrint, [&] {
       std::string text;
       for (const Register where : list) text += objects_.Describe(slots_.Get(base + where)) + ' ';
-      text.pop_back();
+      if (!text.empty()) text.pop_back();
       return text;
     });
   }
@@ -293,7 +391,7 @@ class Machine final : public StoreClient {
   }
 
   void SetNative(std::uint32_t index, Held held) {
-    natives_[index] = held.value;
+    shared_->natives[index] = held.value;
     store_.SetNative(index, held.object);
   }
 
@@ -347,14 +445,16 @@ class Machine final : public StoreClient {
   const Program& program_;
   Store& store_;
   Observer* const observer_;
+  StepRecorder* steps_ = nullptr;
+  ThreadControl* threads_ = nullptr;
+  const std::uint32_t thread_;
+  const std::shared_ptr<SharedState> shared_;
   Slots<Store> slots_;
   Objects<Store> objects_;
-  std::vector<Value> natives_;
   std::vector<std::vector<FieldCache>> caches_;  // By method and instruction.
   std::vector<Frame> frames_;
   const Instruction* running_ = nullptr;
   std::size_t initializers_ = 0;
-  std::uint64_t steps_left_ = UINT64_MAX;
   std::uint64_t checksum_ = 0;
 };
 

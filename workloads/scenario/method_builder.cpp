@@ -46,7 +46,7 @@ Register MethodBuilder::TakeTemporary() {
 }
 
 void MethodBuilder::Release(Operand operand) {
-  if (!IsTemporary(operand.where)) return;
+  if (operand.borrowed || !IsTemporary(operand.where)) return;
   if (operand.may_be_object) method_.code.push_back({.op = Op::kClear, .to = operand.where, .line = line_});
   idle_temporaries_.push_back(operand.where);
 }
@@ -59,7 +59,8 @@ void MethodBuilder::Emit(Instruction instruction, Operand a, Operand b, Operand 
   method_.code.push_back(instruction);
   // Where these succeed, their operands were numbers.
   const bool numeric = instruction.op == Op::kCalculate || instruction.op == Op::kNot || instruction.jumps();
-  for (const Operand& operand : {a, b, c}) Release({operand.where, operand.may_be_object && !numeric});
+  for (const Operand& operand : {a, b, c})
+    Release({operand.where, operand.may_be_object && !numeric, operand.borrowed});
 }
 
 void MethodBuilder::Emit(Instruction instruction, const std::vector<Operand>& list) {
@@ -86,7 +87,8 @@ Operand MethodBuilder::Compute(Instruction instruction, Operand a, Operand b) {
 
 void MethodBuilder::Assign(Register to, Operand value) {
   // As a rule, the instruction that made the value can put it in place itself.
-  if (IsTemporary(value.where) && latest_result_ >= latest_label_ && method_.code[latest_result_].to == value.where) {
+  if (!value.borrowed && IsTemporary(value.where) && latest_result_ >= latest_label_ &&
+      method_.code[latest_result_].to == value.where) {
     method_.code[latest_result_].to = to;
     Release({value.where});
   } else {
@@ -98,6 +100,12 @@ Operand MethodBuilder::Constant(Value value) {
   std::vector<Value>& constants = names_.program().constants;
   constants.push_back(value);
   return Compute({.op = Op::kConstant, .index = static_cast<std::uint32_t>(constants.size() - 1)});
+}
+
+Operand MethodBuilder::Convert(const Type& type, Operand value) {
+  std::vector<Type>& types = names_.program().types;
+  types.push_back(type);
+  return Compute({.op = Op::kConvert, .index = static_cast<std::uint32_t>(types.size() - 1)}, value);
 }
 
 std::size_t MethodBuilder::Jump(Op op, Operand condition) {
@@ -122,8 +130,8 @@ Method MethodBuilder::Finish() {
     }
   }
   if (unknown == nullptr) return std::move(method_);
-  const char* const why = method_.name.empty() ? ": nothing is assigned to it"
-                                               : ": a method sees only its own variables, statics and native handles";
+  const char* const why = is_top_level() ? ": nothing is assigned to it"
+                                         : ": a method sees only its own variables, statics and native handles";
   tokens_.Fail(unknown->second.first_line,
                fmt::format("unknown name '{}'{}", unknown->first, HintAtCase(unknown->first, known, why)));
 }

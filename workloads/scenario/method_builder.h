@@ -10,8 +10,12 @@ namespace heaphammer::scenario {
 
 // Where an expression has left its value.
 struct Operand {
+  // The same value, for an instruction that must not use it up.
+  Operand Borrowed() const { return {where, may_be_object, /*borrowed=*/true}; }
+
   Register where = kNone;
   bool may_be_object = false;
+  bool borrowed = false;
 };
 
 // Writes one method's instructions and hands out its registers.
@@ -24,7 +28,10 @@ class MethodBuilder {
       : names_(names), tokens_(tokens), method_{.name = std::move(name)} {}
 
   // The line of the instructions that follow.
+  std::uint32_t line() const { return line_; }
   void set_line(std::uint32_t line) { line_ = line; }
+
+  bool is_top_level() const { return method_.name.empty(); }
 
   void AddParameter(std::string_view name);
   bool HasVariable(std::string_view name) const { return variables_.contains(name); }
@@ -41,6 +48,7 @@ class MethodBuilder {
   void Release(Operand operand);
 
   Operand Constant(Value value);
+  Operand Convert(const Type& type, Operand value);
 
   // Returns the jump, for Land.
   std::size_t Jump(Op op, Operand condition = {});

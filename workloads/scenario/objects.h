@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <string>
+#include <unordered_map>
 
 #include "allocators/platform/assert.h"
 #include "workloads/scenario/class_map.h"
@@ -16,16 +17,34 @@ struct FieldCache {
   FieldPlace place;
 };
 
+// What the interpreters of one scenario's threads share.
+struct SharedState {
+  explicit SharedState(const Program& program) : classes(program), natives(program.natives.size()) {}
+
+  ClassMap classes;
+  std::vector<Value> natives;                                 // Their objects are in the store's native handles.
+  std::unordered_map<std::int64_t, std::size_t> string_pool;  // From a text to the native handle of its String.
+  std::uint64_t steps_left = UINT64_MAX;
+
+  // Each top-level variable while the turn passes between threads: its value, and a native handle for its object.
+  std::vector<std::pair<Value, std::size_t>> variables;
+};
+
 // Makes, reads and writes objects, with the checks that a JVM would make. Mistakes are Faults.
-// Accesses are inlined by force: a Held that goes through memory triples their cost.
+// Accesses are always inlined, since passing a Held through memory triples their cost.
 template <class Store>
 class Objects {
  public:
   using Ref = typename Store::Ref;
   using Held = scenario::Held<Store>;
 
-  Objects(const Program& program, Store& store, Slots<Store>& slots)
-      : program_(program), store_(store), slots_(slots), classes_(program), lasting_(program.classes.size()) {}
+  Objects(const Program& program, Store& store, Slots<Store>& slots, SharedState& shared)
+      : program_(program),
+        store_(store),
+        slots_(slots),
+        classes_(shared.classes),
+        string_pool_(shared.string_pool),
+        lasting_(program.classes.size()) {}
 
   // `loader` is null for that of the running code.
   const ClassInfo& Load(ClassIndex index, Ref loader) {
@@ -73,6 +92,26 @@ class Objects {
     return Value::FrameArray(first, element, length);
   }
 
+  // Whether `value` must become an object before it is stored in a field of that type.
+  [[gnu::always_inline]] static bool NeedsObject(const Type& type, Value value) {
+    return type.is_reference() && (value.is_number() || value.kind() == Value::Kind::kText);
+  }
+
+  // Text becomes a String, and a number its box, if the type allows. Any other value stays as it is, to be refused.
+  // It allocates.
+  [[gnu::noinline]] Held ToObject(const Type& type, Value value) {
+    if (type.element || type.instance_of != kObjectClass) return {value};
+    if (!value.is_number()) {
+      const bool takes_text = program_.string_class && (type.box == kNone || type.is_type_variable);
+      return takes_text ? Held::Of(StringOf(value)) : Held{value};
+    }
+    if (type.box == kNone || (type.is_type_variable && value != Value::Of(value.As<std::int32_t>()))) return {value};
+    const Held box = Held::Of(store_.New(Load(type.box, {})));
+    const FieldPlace& place = classes_.InstanceFields(type.box).places.front();
+    Write(box, place.position, place.offset, place.declared->type, {value});
+    return box;
+  }
+
   // What a field of that type would hold after `held` is stored in it.
   [[gnu::always_inline]] Held Convert(const Type& type, Held held) {
     CheckStore(type, held);
@@ -90,11 +129,15 @@ class Objects {
     return Read(holder.object, place.offset, place.declared->type.storage);
   }
 
-  [[gnu::always_inline]] void SetField(const Instruction& access, FieldCache& cache, Held holder, Held value) {
+  [[gnu::always_inline]] const FieldPlace& FieldToSet(const Instruction& access, FieldCache& cache, Held holder) {
     const FieldPlace& place = Find(access, cache, holder, FieldsOf(holder));
     if (place.declared->constant && access.op != Op::kInitField) {
       throw Fault(fmt::format("'{}' is a constant, and cannot be assigned to", program_.texts[access.index]));
     }
+    return place;
+  }
+
+  [[gnu::always_inline]] void SetField(const FieldPlace& place, Held holder, Held value) {
     Write(holder, place.position, place.offset, place.declared->type, value);
   }
 
@@ -115,6 +158,18 @@ class Objects {
     return held.object;
   }
 
+  // That of the object's class without arguments, or none if the class has no constructors. It is on the heap.
+  std::optional<MethodIndex> DefaultConstructorOf(Held object) {
+    const ClassDeclaration& declared = program_.classes[FieldsOf(object)->owner];
+    if (declared.constructors.empty()) return std::nullopt;
+    const auto found = declared.constructors.find(0);
+    if (found == declared.constructors.end())
+      throw Fault(fmt::format("class {} has no constructor with 0 parameter(s)", declared.name));
+    return found->second;
+  }
+
+  bool HoldsReferences(Held array) { return ElementTypeOf(array) == FieldType::kReference; }
+
   std::string Describe(Held held) {
     if (held.value.is_object()) return store_.ClassOf(held.object).name;
     if (const std::optional element = ElementTypeOf(held)) return fmt::format("{}[]", NameOf(*element));
@@ -132,6 +187,22 @@ class Objects {
   }
 
  private:
+  // As in Java, equal literals are one String, which is never collected. Its bytes are the text's as the file has them.
+  Ref StringOf(Value text) {
+    if (const auto known = string_pool_.find(text.bits()); known != string_pool_.end())
+      return store_.Native(known->second);
+    const std::size_t handle = string_pool_[text.bits()] = store_.AddNative();
+    store_.SetNative(handle, store_.New(Load(*program_.string_class, {})));
+    const std::string& characters = program_.texts[text.bits()];
+    const Ref bytes = store_.NewArray(FieldType::kByte, characters.size());
+    for (std::size_t index = 0; index < characters.size(); ++index) {
+      store_.Set(bytes, store_.rules().array_base() + index, static_cast<std::int8_t>(characters[index]));
+    }
+    store_.SetReference(store_.Native(handle), classes_.InstanceFields(*program_.string_class).places.front().offset,
+                        bytes);
+    return store_.Native(handle);
+  }
+
   std::string DescribeForError(Held held) {
     if (held.value.kind() == Value::Kind::kText) return "text";
     return (held.value.is_any_object() ? "an object of class " : "") + Describe(held);
@@ -220,7 +291,8 @@ class Objects {
   const Program& program_;
   Store& store_;
   Slots<Store>& slots_;
-  ClassMap classes_;
+  ClassMap& classes_;
+  std::unordered_map<std::int64_t, std::size_t>& string_pool_;
   std::vector<const ClassInfo*> lasting_;  // Those that have been loaded and will never be unloaded.
 };
 

@@ -27,8 +27,8 @@ struct Probe {
   unsigned age = 0;  // When young.
 };
 
-// The statements that answer in words.
-enum class Remark : std::uint8_t { kPrint, kWhy, kHeader, kHistogram };
+// What is told as plain text: the output of these statements, or that a thread waits or goes on.
+enum class Remark : std::uint8_t { kPrint, kWhy, kHeader, kHistogram, kThread };
 
 inline std::string_view NameOf(Probe::State state) {
   constexpr std::array kNames = {"null", "young", "old", "frame", "live", "cleared", "pending", "enqueued"};
@@ -36,11 +36,13 @@ inline std::string_view NameOf(Probe::State state) {
 }
 
 inline std::string_view NameOf(Remark kind) {
-  constexpr std::array kNames = {"print", "why", "header", "histogram"};
+  constexpr std::array kNames = {"print", "why", "header", "histogram", "thread"};
   return kNames[static_cast<std::size_t>(kind)];
 }
 
 inline std::string_view WordFor(CollectionKind kind) { return kind == CollectionKind::kMinor ? "minor" : "full"; }
+
+struct Step;
 
 class Observer {
  public:
@@ -52,6 +54,9 @@ class Observer {
   // `subject` lives as long as the program.
   virtual void OnProbe(std::uint32_t /*line*/, std::string_view /*subject*/, const Probe& /*probe*/) {}
   virtual void OnRemark(std::uint32_t /*line*/, Remark /*kind*/, const std::string& /*text*/) {}
+
+  // Only if the run was asked for steps.
+  virtual void OnStep(const Step& /*step*/) {}
 };
 
 }  // namespace heaphammer::scenario

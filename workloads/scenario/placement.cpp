@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "workloads/scenario/escape_analysis.h"
+#include "workloads/scenario/inlining.h"
 
 namespace heaphammer::scenario {
 namespace {
@@ -81,7 +82,7 @@ class MethodRewriter {
     }
     Register slot = first_[site];
     for (const Type& type : facts_.sites[site].slots) EmitConstant(slot++, ZeroOf(type.storage));
-    Emit({.op = Op::kClear, .to = in.to});
+    Emit({.op = Op::kNewScalars, .to = in.to, .index = in.op == Op::kNew ? in.index : kNone});
   }
 
   void EmitAccess(const Instruction& in, const KnownAccess& access) {
@@ -119,6 +120,7 @@ std::string_view NameOf(Placement placement) {
 }
 
 std::vector<Site> PlaceObjects(Program& program, const EscapeOptions& options) {
+  if (options.analysis) InlineConstructors(program);
   const std::vector facts = AnalyseEscapes(program);
   std::vector<Site> sites;
   for (MethodIndex index = kTopLevel + 1; index < program.methods.size(); ++index) {

@@ -138,6 +138,7 @@ void PointsTo::Step(const Instruction& in) {
   Targets result = kNoObject;
   switch (in.op) {
     case Op::kMove:
+    case Op::kConstructed:
       result = Read(in.a);
       break;
     case Op::kGetField:
@@ -164,6 +165,7 @@ void PointsTo::Step(const Instruction& in) {
       return;
     case Op::kConstant:
     case Op::kClear:
+    case Op::kConvert:  // Of a number: only PlaceObjects converts references, after this analysis.
     case Op::kCalculate:
     case Op::kEqual:
     case Op::kNot:
@@ -222,9 +224,11 @@ std::optional<KnownAccess> PointsTo::Resolve(const Instruction& in, const Target
     return is_array && index < facts.slots.size() ? std::optional(KnownAccess{*site, index}) : std::nullopt;
   }
   if (is_array && in.op == Op::kGetField && known_.program.texts[in.index] == kLengthField) return {{*site, {}}};
-  const auto nearest = std::find(facts.names.rbegin(), facts.names.rend(), in.index);
-  if (nearest == facts.names.rend()) return std::nullopt;
-  return KnownAccess{*site, facts.names.rend() - nearest - 1};
+  const auto nearest = std::find_if(facts.fields.rbegin(), facts.fields.rend(), [&](const FieldDeclaration* field) {
+    return field->name == in.index || field->qualified_name == in.index;
+  });
+  if (nearest == facts.fields.rend() || ((*nearest)->constant && in.op == Op::kSetField)) return std::nullopt;
+  return KnownAccess{*site, facts.fields.rend() - nearest - 1};
 }
 
 Targets PointsTo::Call(const Instruction& in) {
@@ -241,7 +245,7 @@ Targets PointsTo::Call(const Instruction& in) {
     if (callee.escaping[InsideBit(parameter)]) Escape(inside, "it may escape in " + name + ", called at line {}");
     if (callee.returned[ParameterBit(parameter)]) result |= given;
     if (callee.returned[InsideBit(parameter)]) result |= inside;
-    // Whatever the callee stores in these is in the heap.
+    // The callee may store into these objects, and all that it can store is in the heap.
     ForEachTracked(given | inside, [&](std::size_t tracked) { Contents(tracked).targets |= kUnknown; });
   }
   return result;

@@ -8,7 +8,9 @@
 #include <fstream>
 
 #include "workloads/scenario/checker.h"
+#include "workloads/scenario/class_code.h"
 #include "workloads/scenario/declarations.h"
+#include "workloads/scenario/error.h"
 #include "workloads/scenario/limits.h"
 
 namespace heaphammer::scenario {
@@ -39,7 +41,7 @@ std::string Spell(const Program& program, Value value) {
   return value.kind() == Value::Kind::kText ? program.texts[value.bits()] : "null";
 }
 
-Program Compile(const std::string& file, std::string_view source) {
+Program Compile(const std::string& file, std::string_view source, ClassCode class_code) {
   if (source.size() > kMaxFileBytes) {
     throw std::invalid_argument(fmt::format("{}: a scenario may be at most {} MiB", file, kMaxFileBytes / kMiB));
   }
@@ -47,19 +49,40 @@ Program Compile(const std::string& file, std::string_view source) {
   Tokens tokens(file, source);
   if (tokens.Peek().kind == Token::Kind::kFileEnd) tokens.Fail("the file has no statement or declaration");
   Names names(program, tokens);
+  ClassOutlines outlines = ReadClasses(tokens, names);
+  CheckClasses(program);
+  DeclareConstructors(program, outlines);
+  if (class_code == ClassCode::kCompile) CompileClassCode(tokens, names, outlines);
   ParseFile(tokens, names);
-  Check(program);
+  CheckInstructions(program);
+  program.arrays = FindWrittenArrays(tokens, names);
   return program;
 }
 
-Program Load(const std::string& path) {
+std::optional<WrittenArray> ReadArray(const std::string& text) {
+  const std::string source = "new " + text;
+  try {
+    Program program;
+    Tokens tokens("", source);
+    const bool whole = tokens.Peek(5).kind == Token::Kind::kLineEnd && tokens.Peek(6).kind == Token::Kind::kFileEnd;
+    const std::vector arrays = FindWrittenArrays(tokens, Names(program, tokens));
+    if (!whole || arrays.empty()) return std::nullopt;
+    const WrittenArray& array = arrays.front();
+    if (array.element == FieldType::kReference && !IsCapitalised(array.element_name)) return std::nullopt;
+    return array;
+  } catch (const ScenarioError&) {
+    return std::nullopt;
+  }
+}
+
+Program Load(const std::string& path, ClassCode class_code) {
   std::ifstream file(path, std::ios::binary);
   std::string source;
   std::array<char, 64 * kKiB> piece;
   while (file && source.size() <= kMaxFileBytes)
     source.append(piece.data(), file.read(piece.data(), piece.size()).gcount());
   if (!file && !file.eof()) throw std::invalid_argument(fmt::format("cannot read {}: {}", path, std::strerror(errno)));
-  return Compile(path, source);
+  return Compile(path, source, class_code);
 }
 
 }  // namespace heaphammer::scenario

@@ -31,6 +31,8 @@ struct Type {
   std::optional<FieldType> element{};     // Of an array. All arrays of references are of one class.
   ClassIndex instance_of = kObjectClass;  // Of any other reference.
   TextIndex spelling = kNone;
+  ClassIndex box = kNone;         // Of a type such as Integer: the class that wraps a number stored in it.
+  bool is_type_variable = false;  // Such as T. It takes text too, and boxes only what is an int.
 };
 
 struct FieldDeclaration {
@@ -38,9 +40,16 @@ struct FieldDeclaration {
   Type type;
   std::uint32_t line;
   bool constant = false;
+  TextIndex qualified_name = kNone;  // "Class.field", which no subclass hides. Set if the class's own code uses it.
 };
 
 struct ClassDeclaration {
+  enum class Origin : std::uint8_t {
+    kFile,
+    kLibrary,  // String, or a box such as Integer, with the fields that it has in Java.
+    kStandIn,  // The file makes instances but does not declare it, so it has no fields.
+  };
+
   std::string name;
   std::uint32_t line = 0;
   bool loadable = false;              // Only a loader that the scenario has made can find it.
@@ -48,6 +57,8 @@ struct ClassDeclaration {
   std::vector<FieldDeclaration> fields{};
   std::vector<FieldDeclaration> statics{};
   std::optional<MethodIndex> initializer{};
+  std::multimap<std::size_t, MethodIndex> constructors{};  // By number of arguments. Empty if there is nothing to run.
+  Origin origin = Origin::kFile;
 };
 
 // An instruction reads `a`, `b`, `c` and its list, and then writes `to`. Those that it does not use are kNone.
@@ -63,14 +74,18 @@ enum class Op : std::uint8_t {
   kJumpUnless,    // Unless a.
   kRepeat,        // While b < a: to = b++, and jump to `index`.
   kCall,          // to = methods[index](list)
+  kCallByName,    // The same, but the method is the constructor without arguments of list[0]'s class, if any.
   kReturn,        // return a
   kNew,           // to = new classes[index] in b
   kNewByName,     // to = new (a) in b
+  kConstructed,   // to = a, whose constructor has returned. It is of classes[index], if that is known.
   kNewArray,      // to = new FieldType(index)[a]
   kNewReference,  // to = Strength(index) a in b
   kNewQueue,      // to = new queue
   kNewLoader,     // to = new loader
   kClassObject,   // to = load classes[index] in b
+  kLoaderOf,      // to = the loader of a's class
+  kConvert,       // to = a, as a field of types[index] would hold it
   kGetField,      // to = a.texts[index]
   kSetField,      // a.texts[index] = c
   kInitField,     // The same, but it may be a constant.
@@ -88,11 +103,13 @@ enum class Op : std::uint8_t {
   kHeader,        // header a
   kHistogram,     // histogram
   kPrint,         // print list
+  kThrow,         // Ends the run with an exception of the class texts[index].
+  kThread,        // threads[index] takes a turn: it starts after the next instruction, and ends at a kReturn
 
   // Only PlaceObjects writes these. A frame object's fields or elements are the registers from `list` on.
   kNewInFrame,       // to = new classes[index]
   kNewArrayInFrame,  // to = new FieldType(index)[a]
-  kConvert,          // to = a, as a field of types[index] would hold it
+  kNewScalars,       // to = null, for a classes[index] that is replaced by its fields; for an array, index is kNone
 };
 
 enum class MonitorAction : std::uint8_t { kLock, kUnlock, kWait, kNotify, kNotifyAll };
@@ -117,11 +134,25 @@ struct Method {
   std::vector<TextIndex> registers{};  // Each variable's name; kNone for an intermediate result.
   std::vector<Instruction> code{};
   std::vector<std::vector<Register>> lists{};  // Operands that an instruction has no room for.
+  bool is_constructor = false;                 // Its first parameter is `this`.
 };
 
 struct FlagUse {
   std::string text;
   std::uint32_t line;
+};
+
+// Something that the reader of a run should know of how the file was read.
+struct Note {
+  std::uint32_t line;
+  std::string text;
+};
+
+// A `new T[N]` whose length is written as a number.
+struct WrittenArray {
+  std::string element_name;
+  FieldType element;
+  std::uint32_t length;
 };
 
 struct Program {
@@ -138,17 +169,30 @@ struct Program {
   std::vector<ClassDeclaration> classes{};
   std::map<std::string, ClassIndex, std::less<>> class_indices{};
   std::vector<std::string> natives{};
+  std::vector<std::string> threads = {"main"};
+  std::optional<ClassIndex> string_class{};  // What text becomes in a field. None if the file declares its own String.
   std::vector<Method> methods{};
+  std::vector<Register> results{};  // The top-level variables that count in the checksum.
   std::vector<Value> constants{};
   std::vector<Type> types{};
   std::vector<std::string> texts{};  // All different.
+  std::vector<WrittenArray> arrays{};
+  std::vector<Note> notes{};
 };
 
 // As `print` shows a value that is not an object.
 std::string Spell(const Program& program, Value value);
 
+enum class ClassCode {
+  kCompile,
+  kSkip,  // Initialisers and constructors may then be any Java, and the program cannot be run.
+};
+
+// Reads "int[10]" or "String[1k]".
+std::optional<WrittenArray> ReadArray(const std::string& text);
+
 // Both throw std::invalid_argument: a ScenarioError, unless the file cannot be read.
-Program Compile(const std::string& file, std::string_view source);
-Program Load(const std::string& path);
+Program Compile(const std::string& file, std::string_view source, ClassCode class_code = ClassCode::kCompile);
+Program Load(const std::string& path, ClassCode class_code = ClassCode::kCompile);
 
 }  // namespace heaphammer::scenario

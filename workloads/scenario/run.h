@@ -24,7 +24,8 @@ struct OutOfMemory {
 
 struct TracingSummary {
   HeapStats stats;
-  std::string diagnosis;  // Why full collections came often; empty if they did not.
+  std::string diagnosis;  // Why full collections came often, with no advice on flags; empty if they did not.
+  std::uint64_t steps;    // Calls and rounds of loops.
 };
 
 struct CountingSummary {
@@ -42,12 +43,20 @@ struct Outcome {
 };
 
 enum class Regime {
-  kTracing,  // Sizes are fixed, whatever the options say.
+  kTracing,  // Sizes are fixed, whatever the options say. One thread collects, unless they give a number.
   kCounting  // Of the options it takes the heap's size and the backend, which must be able to release.
 };
 
-// Throws ScenarioError, also when the program takes `max_steps` calls and rounds of loops.
+struct RunOptions {
+  bool tell_steps = false;  // Call Observer::OnStep. Only when tracing.
+
+  // The run fails at this many calls and rounds of loops, or at the first one after this many full collections.
+  std::uint64_t max_steps = UINT64_MAX;
+  std::uint64_t max_full_collections = UINT64_MAX;
+};
+
+// Throws ScenarioError.
 Outcome Run(const Program& program, const HeapOptions& options, Regime regime, Observer& observer,
-            std::uint64_t max_steps = UINT64_MAX);
+            const RunOptions& run = {});
 
 }  // namespace heaphammer::scenario

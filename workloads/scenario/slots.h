@@ -13,7 +13,7 @@ namespace heaphammer::scenario {
 // A register of one active frame, counted from the bottom of the stack.
 using Slot = std::size_t;
 
-// A value on its way from one place to another. `object` is not a root, so nothing may be allocated meanwhile.
+// A value that has been read and not yet stored. `object` is not a root, so nothing may be allocated while it is held.
 template <class Store>
 struct Held {
   using Ref = typename Store::Ref;
@@ -69,7 +69,8 @@ class Slots {
   }
 
   Store& store_;
-  // Apart, since copying a whole Value would be one wide load of two recent stores, which stalls.
+  // Two arrays and not one of Values: a Value is written in two stores, and one wide load of both defeats the
+  // processor's store forwarding.
   std::vector<Value::Kind> kinds_;
   std::vector<std::int64_t> bits_;
 };

@@ -15,11 +15,26 @@ enum class BuiltinKind { kReference, kQueue, kLoader };
 class StoreClient {
  public:
   virtual std::uint32_t line() const = 0;
+  virtual const Instruction& running() const = 0;
+  virtual std::uint32_t thread() const = 0;  // An index into Program::threads.
   virtual void RunInitializer(ClassIndex index) = 0;
   virtual std::string NameOfRoot(std::size_t slot) const = 0;
 
  protected:
   ~StoreClient() = default;
+};
+
+// What an interpreter needs for a scenario that has several threads.
+class ThreadControl {
+ public:
+  // Gives that thread the block that starts at `first`, and returns when it has ended it or must wait.
+  virtual void RunBlock(std::uint32_t thread, const Instruction* first) = 0;
+
+  // Lets the threads go on that were waiting for what the running one has just done to a monitor.
+  virtual void OfferTurn() = 0;
+
+ protected:
+  ~ThreadControl() = default;
 };
 
 template <class Action>

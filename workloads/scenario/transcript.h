@@ -4,11 +4,11 @@
 #include <vector>
 
 #include "workloads/scenario/observer.h"
+#include "workloads/scenario/step.h"
 
 namespace heaphammer::scenario {
 
-// All that a run told, in order. Collections are counted as they are in HotSpot's logs by someone who wants to know
-// what happened at each line: the full collections of one pause are one.
+// All that a run told, in order. The full collections of one pause, such as a last-ditch one, count as one.
 struct Transcript : Observer {
   struct CollectionEntry {
     std::uint32_t line;
@@ -35,10 +35,12 @@ struct Transcript : Observer {
   void OnRemark(std::uint32_t line, Remark kind, const std::string& text) override {
     remarks.push_back({line, kind, text});
   }
+  void OnStep(const Step& step) override { steps.push_back(step); }
 
   std::vector<CollectionEntry> collections;
   std::vector<ProbeEntry> probes;
   std::vector<RemarkEntry> remarks;
+  std::vector<Step> steps;
 };
 
 }  // namespace heaphammer::scenario

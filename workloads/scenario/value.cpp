@@ -24,6 +24,9 @@ Value CalculateReals(Operator op, double a, double b) {
       return Value::Of(a / b);
     case Operator::kRemainder:
       return Value::Of(std::fmod(a, b));
+    case Operator::kShiftLeft:
+    case Operator::kShiftRight:
+      throw Fault("a shift takes whole numbers");
     default:
       return Value::Of(op == Operator::kLess ? a < b : a <= b);
   }

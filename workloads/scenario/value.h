@@ -111,7 +111,17 @@ constexpr Value ZeroOf(FieldType type) {
   return type == FieldType::kFloat || type == FieldType::kDouble ? Value::Of(0.0) : Value::Of(0);
 }
 
-enum class Operator : std::uint8_t { kAdd, kSubtract, kMultiply, kDivide, kRemainder, kLess, kAtMost };
+enum class Operator : std::uint8_t {
+  kAdd,
+  kSubtract,
+  kMultiply,
+  kDivide,
+  kRemainder,
+  kLess,
+  kAtMost,
+  kShiftLeft,
+  kShiftRight,
+};
 
 Value CalculateReals(Operator op, double a, double b);
 
@@ -131,6 +141,10 @@ inline std::int64_t CalculateIntegers(Operator op, std::int64_t a, std::int64_t 
       return a < b;
     case Operator::kAtMost:
       return a <= b;
+    case Operator::kShiftLeft:
+      return static_cast<std::int64_t>(wrapping << (b & 63));
+    case Operator::kShiftRight:
+      return a >> (b & 63);
     default:
       if (b == 0) FailDividingByZero();
       if (op == Operator::kRemainder) return b == -1 ? 0 : a % b;

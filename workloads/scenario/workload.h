@@ -58,7 +58,7 @@ class Workload {
 
   Program program_;
   const std::uint64_t ops_;
-  const bool repeatable_;  // Whether its numbers are the same however the heap behaves.
+  const bool depends_on_timing_;  // Whether it uses `get`, `poll` or `hash`.
   mutable std::optional<std::uint64_t> expected_;
 };
 

@@ -8,5 +8,5 @@ heaphammer_test(cli_test
     scenario_command_test.cpp
     sweep_commands_test.cpp
     usage_test.cpp
-  LIBRARIES heaphammer_measure nlohmann_json::nlohmann_json
+  LIBRARIES heaphammer_measure heaphammer_scenario_output nlohmann_json::nlohmann_json
   DEPENDS heaphammer)

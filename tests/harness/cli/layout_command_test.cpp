@@ -44,6 +44,20 @@ TEST_F(LayoutCommandTest, TheTableAccountsForEveryByte) {
                         "  32 bytes an instance; 7 lost: 3 in gaps and 4 in padding\n"));
 }
 
+TEST_F(LayoutCommandTest, SizesArraysAndJavaClasses) {
+  std::ofstream(scratch_.path() / "A.java")
+      << "public class A { Long id; List<A> all = List.of(); byte[] b = new byte[3]; }";
+  const auto layout = [&](const std::string& words) {
+    return nlohmann::json::parse(Heaphammer("layout --json " + words).output);
+  };
+  const nlohmann::json json = layout("--array String[3] A.java --array long[1k]");
+  EXPECT_EQ(json["arrays"], (nlohmann::json{{"byte[3]", 24}, {"String[3]", 32}, {"long[1024]", 8208}}));
+  EXPECT_EQ(json["classes"],
+            nlohmann::json::parse(R"({"A": {"size": 24, "offsets": {"A.id": 12, "A.all": 16, "A.b": 20}}})"));
+  EXPECT_EQ(layout("--array int[1] --jdk 25 -XX:+UseCompactObjectHeaders")["arrays"]["int[1]"], 16);
+  EXPECT_EQ(layout("--array Object[3] -XX:-UseCompressedOops")["arrays"]["Object[3]"], 40);
+}
+
 TEST_F(LayoutCommandTest, DecodesAMarkWordInBothForms) {
   const auto decode = [&](const std::string& words) {
     return nlohmann::json::parse(Heaphammer("layout --json --mark-word " + words).output);
@@ -62,9 +76,10 @@ TEST_F(LayoutCommandTest, DecodesAMarkWordInBothForms) {
 
 TEST_F(LayoutCommandTest, RefusesWhatItCannotMean) {
   std::ofstream(scratch_.path() / "a.heap") << "class A {}";
-  for (const char* words : {"", "a.heap --mark-word 1", "a.heap --jdk 11", "a.heap -XX:+UseCompactObjectHeaders",
-                            "a.heap -XX:ObjectAlignmentInBytes=12", "--mark-word 0019", "--mark-word 7f3e",
-                            "--mark-word 0x10000000000000000"}) {
+  for (const char* words :
+       {"", "a.heap --mark-word 1", "a.heap --jdk 11", "a.heap -XX:+UseCompactObjectHeaders",
+        "a.heap -XX:ObjectAlignmentInBytes=12", "--mark-word 0019", "--array int", "--array itn[1]", "--array int[4g]",
+        "--array int[1][2]", "--array int[1]x", "--mark-word 7f3e", "--mark-word 0x10000000000000000"}) {
     EXPECT_EQ(Heaphammer(std::string("layout ") + words).exit_code, 2) << words;
   }
 }

@@ -4,6 +4,7 @@
 #include <fstream>
 #include <nlohmann/json.hpp>
 
+#include "harness/scenario/collection_story.h"
 #include "tests/harness/cli/command_test.h"
 
 namespace heaphammer {
@@ -49,6 +50,54 @@ TEST_F(ScenarioCommandTest, TellsTheRuleBehindEachCollectionWithItsNumbers) {
               testing::AllOf(HasSubstr("the last ditch"), HasSubstr("line 10: OutOfMemoryError")));
 }
 
+TEST(CollectionStory, TellsTheChoicesOfAnAdaptiveHeap) {
+  Collection collection = {.kind = CollectionKind::kFull, .cause = CollectionCause::kOldGrowth, .pending_bytes = 24};
+  collection.live.emplace().young_bytes = collection.after.eden.used_bytes = kKiB;
+  collection.kept_young = true;
+  EXPECT_THAT(TellCollection(collection, {}),
+              testing::AllOf(HasSubstr("forecast that a full one is cheaper"), HasSubstr("kept       1 KiB young"),
+                             testing::Not(HasSubstr("promoted"))));
+  collection.cause = CollectionCause::kIdle;
+  EXPECT_THAT(TellCollection(collection, {}), testing::StartsWith("the heap was idle"));
+}
+
+TEST_F(ScenarioCommandTest, SaysWhenItsOutputDependsOnTiming) {
+  std::ofstream(scratch_.path() / "a.heap") << "a = new Object; s = soft new Object\n"
+                                               "lock a; gc minor; wait a, 2; gc minor; wait a, 20; gc full";
+  const auto mentions_timing = testing::AnyOf(HasSubstr("may vary"), HasSubstr("may differ"));
+  EXPECT_THAT(Heaphammer("scenario a.heap").output,
+              testing::AllOf(HasSubstr("2 minor and 1 full"), testing::Not(mentions_timing)));
+  EXPECT_THAT(Heaphammer("scenario a.heap -XX:ParallelGCThreads=2").output, HasSubstr("collector threads race"));
+  EXPECT_THAT(Heaphammer("scenario a.heap -XX:SoftRefLRUPolicyMSPerMB=0").output, HasSubstr("expire by the clock"));
+}
+
+TEST_F(ScenarioCommandTest, StepsGiveThePointerBeforeAndAfter) {
+  Copy("examples/scenarios/tlab_or_cas.heap");
+  Copy("examples/scenarios/bump_or_free_list.heap");
+  EXPECT_THAT(Heaphammer("scenario tlab_or_cas.heap --steps").output,
+              testing::AllOf(HasSubstr("by CAS: the shared top Eden+65568 -> Eden+131136"),
+                             HasSubstr("in the TLAB: its top Eden+32000 -> Eden+32032"),
+                             HasSubstr("line 7: new long[], on thread second: 998 more")));
+  EXPECT_THAT(Heaphammer("scenario bump_or_free_list.heap --steps --backend free-list").output,
+              HasSubstr("8192 B -> 6144 B: its start old+4096 -> old+6144"));
+  const nlohmann::json json =
+      nlohmann::json::parse(Heaphammer("scenario tlab_or_cas.heap --steps --json -XX:-UseTLAB").output);
+  EXPECT_EQ(json["steps"].back()["source"], "shared_top");
+  EXPECT_EQ(json["steps"].back()["pointer_before"], 64000);
+  EXPECT_EQ(json["steps"].back()["pointer_after"], 64032);
+  EXPECT_EQ(json["counters"]["cas"], 2001);
+  EXPECT_EQ(Heaphammer("scenario tlab_or_cas.heap --steps --reclaim count").exit_code, 2);
+}
+
+TEST_F(ScenarioCommandTest, AdviceListsWhatHelpedAndItsRunsWriteNoLog) {
+  std::ofstream(scratch_.path() / "a.heap") << "repeat 3 { gc full }";
+  const std::string output = Heaphammer("scenario a.heap -verbose:gc").output;
+  EXPECT_THAT(output, testing::ContainsRegex(
+                          "fewer full collections:\n +-XX:\\+DisableExplicitGC +full 3 -> 0, minor 0 -> 0\n$"));
+  EXPECT_THAT(output, HasSubstr("[Full GC (System.gc())"));
+  EXPECT_LT(output.rfind("[Full GC"), output.find("Collections:"));
+}
+
 TEST_F(ScenarioCommandTest, TheTextbookPolicyPretenuresAMebibyte) {
   std::ofstream(scratch_.path() / "a.heap") << "a = new byte[1m]\nprobe a";
   EXPECT_THAT(Heaphammer("scenario a.heap").output, HasSubstr("a is young"));
@@ -69,6 +118,12 @@ TEST_F(ScenarioCommandTest, AMistakeIsOneLineAndStatusTwo) {
   EXPECT_EQ(result.output, "");
   EXPECT_EQ(result.errors, "heaphammer: a.heap:3: index 1 is out of bounds: 'xs' has length 1\n");
   EXPECT_THAT(Heaphammer("scenario a.heap -XX:+UseG1GC").errors, HasSubstr("UseG1GC"));
+}
+
+TEST_F(ScenarioCommandTest, RunTakesTheFlagsThatDoNotStartWithX) {
+  std::ofstream(scratch_.path() / "a.heap") << "gc minor";
+  EXPECT_THAT(Heaphammer("run --workload a.heap --backend tlab --ops 1 --repeats 1 -server -verbose:gc").errors,
+              HasSubstr("[GC (System.gc())"));
 }
 
 TEST_F(ScenarioCommandTest, RunsAsAWorkloadOnTheHeapAndUnderCounting) {

@@ -3,13 +3,17 @@ find_package(nlohmann_json REQUIRED)
 
 heaphammer_test(scenario_test
   SOURCES
+    advice_test.cpp
     counting_test.cpp
     escape_test.cpp
     examples_test.cpp
     hotspot_test.cpp
+    java_test.cpp
     language_test.cpp
     life_test.cpp
     mistakes_test.cpp
+    steps_test.cpp
+    threads_test.cpp
     workload_test.cpp
   LIBRARIES heaphammer_scenario fmt::fmt nlohmann_json::nlohmann_json)
 

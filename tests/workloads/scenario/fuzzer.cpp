@@ -5,12 +5,16 @@
 
 #include "workloads/scenario/placement.h"
 #include "workloads/scenario/run.h"
+#include "workloads/scenario/timing_dependence.h"
 
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
   namespace scenario = heaphammer::scenario;
   constexpr std::uint64_t kSteps = 200;
   try {
-    scenario::Program program = scenario::Compile("input", {reinterpret_cast<const char*>(data), size});
+    const std::string_view source(reinterpret_cast<const char*>(data), size);
+    scenario::Compile("input", source, scenario::ClassCode::kSkip);
+    scenario::Program program = scenario::Compile("input", source);
+    if (size % 8 == 0) scenario::DropTimingDependentResults(program);
     scenario::PlaceObjects(program, {});
     for (scenario::Method& method : program.methods) {
       for (scenario::Instruction& instruction : method.code) {
@@ -23,7 +27,7 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
         .heap_bytes = 2 * heaphammer::kMiB, .backend = "lab-freelist", .collector_threads = 1};
     scenario::Observer silence;
     scenario::Run(program, options, size % 2 == 0 ? scenario::Regime::kTracing : scenario::Regime::kCounting, silence,
-                  kSteps);
+                  {.tell_steps = size % 4 == 2, .max_steps = kSteps});
   } catch (const std::invalid_argument&) {
     return 0;
   }

@@ -70,7 +70,7 @@ TEST(HotSpotComparisonTest, NoticesAnotherPolicy) {
 nlohmann::json MeasureLiveClasses(const Program& program, const HeapOptions& options) {
   Heap heap(options);
   GeneralMutator mutator(heap);
-  HeapStore store(program, mutator, Company::kAlone);
+  HeapStore store(program, mutator, Statics::kInBootLoader);
   nlohmann::json classes;
   for (ClassIndex index = 1; index < program.classes.size(); ++index) {
     const Ref<Object> object = store.New(store.Load(index, nullptr));

@@ -41,7 +41,7 @@ TEST(MistakesTest, InNames) {
       {"probe a", "2: unknown name 'a'"},
       {"big = null\nprobe Big", "3: unknown name 'Big'; did you mean 'big'?"},
       {"a = new node", "2: unknown class 'node'; did you mean 'Node'?"},
-      {"class B { String name; }", "2: unknown class 'String'"},
+      {"class B { string name; }", "2: unknown class 'string'"},
       {"a = new Node\nrepeat 0 { a.nxt = a }", "3: unknown field 'nxt'"},
       {"class Node {}", "2: class 'Node' is already declared"},
       {"class B { int x;\nlong x; }", "3: class B has two fields named 'x'"},

@@ -13,20 +13,24 @@ namespace heaphammer::scenario {
 
 // What a scenario told, as strings.
 struct Played {
+  const HeapStats& stats() const { return outcome.tracing->stats; }
+
   std::vector<Site> sites;
   Outcome outcome;
   std::vector<std::string> collections{};  // "7 minor"
   std::vector<std::string> probes{};       // "young 1", "cleared"
   std::vector<std::string> output{};
+  std::vector<Step> steps{};
 };
 
 inline Played Play(Program program, const std::vector<std::string>& flags = {}, Regime regime = Regime::kTracing,
-                   HeapOptions base = {.heap_bytes = 16 * kMiB}) {
+                   HeapOptions base = {.heap_bytes = 16 * kMiB}, const RunOptions& run = {}) {
   if (regime == Regime::kCounting) base.backend = "lab-freelist";
   const HeapOptions options = OptionsFor(program, flags, base);
   Transcript transcript;
   Played played = {.sites = PlaceObjects(program, {options.escape_analysis, options.eliminate_allocations}),
-                   .outcome = Run(program, options, regime, transcript)};
+                   .outcome = Run(program, options, regime, transcript, run)};
+  played.steps = std::move(transcript.steps);
   for (const auto& entry : transcript.collections) {
     played.collections.push_back(std::to_string(entry.line) + " " + std::string(WordFor(entry.kind)));
   }
