@@ -97,7 +97,8 @@ class Collectors {
   virtual std::size_t Sweep() = 0;
 
   // Slides the live objects, in address order, into old and then the young spaces, filling each to its capacity.
-  virtual void Compact(const RootSet& roots, const CompactionOrders& orders) = 0;
+  // Returns the bytes of drained young pages that it gave back on the way, to keep within the resident limit.
+  virtual std::size_t Compact(const RootSet& roots, const CompactionOrders& orders) = 0;
 
   // Frees the memory of the tables that serve only within a full collection.
   virtual void GiveBackTables() = 0;

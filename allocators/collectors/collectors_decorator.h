@@ -14,7 +14,9 @@ class CollectorsDecorator : public Collectors {
   }
   MarkResult Mark(const RootSet& roots, const TraceOrders& orders) override { return inner_->Mark(roots, orders); }
   std::size_t Sweep() override { return inner_->Sweep(); }
-  void Compact(const RootSet& roots, const CompactionOrders& orders) override { inner_->Compact(roots, orders); }
+  std::size_t Compact(const RootSet& roots, const CompactionOrders& orders) override {
+    return inner_->Compact(roots, orders);
+  }
   void GiveBackTables() override { inner_->GiveBackTables(); }
 
  private:

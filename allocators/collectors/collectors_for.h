@@ -79,12 +79,14 @@ class CollectorsFor final : public Collectors {
     return SweepOld(generations_, live_);
   }
 
-  void Compact(const RootSet& roots, const CompactionOrders& orders) override {
-    Compactor<Model>(model_, generations_, live_, ranks_.As<std::uint32_t>(), compacted_end_, orders.most_old_bytes)
-        .Run(roots, gang_, orders.resident_limit_bytes, always_share_ ? 1 : kRegionsWorthSharing);
+  std::size_t Compact(const RootSet& roots, const CompactionOrders& orders) override {
+    const std::size_t given_back_bytes =
+        Compactor<Model>(model_, generations_, live_, ranks_.As<std::uint32_t>(), compacted_end_, orders.most_old_bytes)
+            .Run(roots, gang_, orders.resident_limit_bytes, always_share_ ? 1 : kRegionsWorthSharing);
     // With handles, a slot does not say how far it reaches.
     compacted_end_ = model_.has_handles() ? 0 : model_.WordOf(generations_.old().extent().end);
     if (generations_.from().extent().empty()) generations_.SwapSurvivors();
+    return given_back_bytes;
   }
 
   void GiveBackTables() override {

@@ -31,7 +31,7 @@ class Compactor {
     untouched_end_ = std::min(compacted_end, table_.dense_prefix_end);
   }
 
-  void Run(const RootSet& roots, Gang& gang, std::size_t resident_limit_bytes, std::size_t worth_sharing) {
+  std::size_t Run(const RootSet& roots, Gang& gang, std::size_t resident_limit_bytes, std::size_t worth_sharing) {
     ForgetOldLayout();
     moved_ = std::vector<std::atomic<bool>>(regions_.size());
     std::vector<Worker> workers(static_cast<std::size_t>(gang.workers()));
@@ -52,6 +52,7 @@ class Compactor {
       space.SetExtent(FilledBytes(index));
       Poison({std::min(space.extent().end, before.end), before.end});
     }
+    return given_back_bytes_;
   }
 
  private:

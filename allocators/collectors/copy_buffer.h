@@ -34,15 +34,9 @@ class CopyBuffer {
       if (free_.begin == nullptr) __builtin_unreachable();
       return free_.Cut(bytes);
     }
-    if (Refuses(bytes)) return nullptr;
+    if (bytes >= refused_bytes_) return nullptr;
     return CallRarely([this, bytes] { return Refill(bytes); });
   }
-
-  bool Refuses(std::size_t bytes) const { return bytes > free_.size() && bytes >= refused_bytes_; }
-
-  // For a caller that cuts many blocks itself: what is at hand, and then how much of that it used.
-  Range Peek(std::size_t most_bytes) const { return {free_.begin, free_.begin + std::min(most_bytes, free_.size())}; }
-  void Advance(std::size_t bytes) { free_.begin += bytes; }
 
   // Leaves a gap, so that the next object shares no cache line with the last.
   void Separate() {

@@ -6,25 +6,20 @@
 #include <cstring>
 
 #include "allocators/collectors/copy_buffer.h"
-#include "allocators/objects/class_info.h"
 
 namespace heaphammer {
 
 // Larger objects are left to memcpy, and to the processor's own prefetching.
 inline constexpr std::size_t kMostInlineBytes = kKiB;
 
-// For 16 to Shape::kMostSmallBytes.
-[[gnu::always_inline]] inline void CopySmallObject(std::byte* to, const std::byte* from, std::size_t bytes) {
-  static_assert(Shape::kMostSmallBytes == 48);
-  std::memcpy(to, from, 16);
-  std::memcpy(to + bytes / 2 - 8, from + bytes / 2 - 8, 16);
-  std::memcpy(to + bytes - 16, from + bytes - 16, 16);
-}
-
 [[gnu::always_inline]] inline void CopyObject(std::byte* to, const std::byte* from, std::size_t bytes) {
   constexpr std::size_t kMoveBytes = 32;
   constexpr std::size_t kStepBytes = 6 * kMoveBytes;
-  if (bytes < kMoveBytes) return CopySmallObject(to, from, bytes);
+  if (bytes < kMoveBytes) {  // It has 16 or 24.
+    std::memcpy(to, from, 16);
+    std::memcpy(to + bytes - 16, from + bytes - 16, 16);
+    return;
+  }
   if (bytes > kMostInlineBytes) return CallRarely([to, from, bytes] { std::memcpy(to, from, bytes); });
   for (std::size_t step = 0; step < bytes; step += kStepBytes) {
 #pragma GCC unroll 6

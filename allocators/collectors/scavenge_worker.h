@@ -75,15 +75,6 @@ class ScavengeWorker : public Tracer<Model, Lock> {
     WordIndex reference = 0;
   };
 
-  // What CopySameShape looks for, and what it makes of that.
-  struct SameShapeRun {
-    ClassId id;
-    MarkWord mark;
-    MarkWord copy_mark;
-    std::size_t bytes;
-    Range room;
-  };
-
   [[gnu::always_inline]] void Defer(Edge edge) {
     if (edge.reference != 0) stack_.Push(Task::Item(edge.slot_offset));
   }
@@ -151,69 +142,11 @@ class ScavengeWorker : public Tracer<Model, Lock> {
       }
       latest_ = model_.Instance(edge.reference);
       this->template PrefetchAhead<true>(latest_);
-      if (this->shapes_.IsNodeLikeTheLast(model_.AddressOf(latest_))) {
-        const Edge first = edge;
-        edge = FollowSameShape(edge);
-        if (edge.slot_offset != first.slot_offset) continue;
-      }
       const auto [slot_offset, reference] = std::exchange(edge, {});
       Redirect(slot_offset, Evacuate(reference, edge));
       if (edge.reference == 0) edge = PopEdge();
       this->Tick();
     }
-  }
-
-  // Lists and trees are mostly small objects of one class and age, for which Evacuate would decide all alike. So this
-  // decides once, and copies until something differs. Returns the edge at which it stopped.
-  [[gnu::noinline]] Edge FollowSameShape(Edge edge) {
-    std::byte* const first = model_.AddressOf(model_.Instance(edge.reference));
-    const MarkWord mark = MarkOf(first);
-    const Shape& shape = model_.ShapeOf(first);
-    if (mark.settled()) return edge;
-    const bool due = mark.age() >= orders_.tenuring_threshold;
-    const bool promoted = due || survivors_.Refuses(shape.instance_bytes);
-    CopyBuffer& buffer = promoted ? promotions_ : survivors_;
-    const Range room = buffer.Peek(WorkExchange::kOfferInterval * shape.instance_bytes);
-    const SameShapeRun run = {Model::ClassOf(first), mark, promoted ? mark : mark.Older(), shape.instance_bytes, room};
-    const auto copy_with = [&](auto offsets) {
-      return promoted ? CopySameShape<true>(edge, run, offsets) : CopySameShape<false>(edge, run, offsets);
-    };
-    const std::span offsets = shape.reference_offsets;
-    const std::size_t bytes = offsets.size() == 1   ? copy_with(std::array{offsets[0]})
-                              : offsets.size() == 2 ? copy_with(std::array{offsets[0], offsets[1]})
-                                                    : copy_with(offsets);
-    buffer.Advance(bytes);
-    (!promoted ? result_.ages[run.copy_mark.age()] : due ? result_.tenured_bytes : result_.overflowed_bytes) += bytes;
-    this->Tick(static_cast<int>(bytes / Shape::kMostSmallBytes));
-    return edge;
-  }
-
-  // Returns how much of the run's room it filled.
-  template <bool kPromoted, class Offsets>
-  [[gnu::noinline]] std::size_t CopySameShape(Edge& next, const SameShapeRun& given, const Offsets offsets) {
-    const SameShapeRun run = given;  // Copies, which no store to the heap can be thought to change.
-    const Model model = model_;
-    Edge edge = next;
-    WordIndex latest = latest_;
-    std::byte* copy = run.room.begin;
-    for (; edge.reference != 0 && run.bytes <= Range{copy, run.room.end}.size(); copy += run.bytes) {
-      const WordIndex target = model.Instance(edge.reference);
-      std::byte* const object = model.AddressOf(target);
-      if (!IsNear(target, latest) || Model::ClassOf(object) != run.id || ClaimMark(target, object) != run.mark) break;
-      latest = target;
-      const WordIndex moved = model.ReferenceTo(copy);
-      if (kPromoted && !offsets.empty()) starts_.Record(moved, run.bytes, promotions_.OwnsCardOf(copy));
-      CopySmallObject(copy, object, run.bytes);
-      SetMark(copy, run.copy_mark);
-      SetMark(object, MarkWord::ForwardedTo(moved));
-      kPromoted ? model.Redirect(model.base() + edge.slot_offset, moved) : Redirect(edge.slot_offset, moved);
-      edge = PushChildren(copy, object, offsets);
-      if (edge.reference == 0) edge = PopEdge();
-      CopyBuffer::PrefetchBeyond(copy);
-    }
-    next = edge;
-    latest_ = latest;
-    return Range{run.room.begin, copy}.size();
   }
 
   static MarkWord MarkOf(std::byte* object) { return MarkWord(LoadRacy(Model::template As<std::uint64_t>(object))); }
@@ -275,8 +208,7 @@ class ScavengeWorker : public Tracer<Model, Lock> {
   }
 
   // Pushes all young children but the first, which it returns. It reads the original, which is already at hand.
-  template <class Offsets>
-  [[gnu::always_inline]] Edge PushChildren(std::byte* copy, std::byte* original, const Offsets& offsets,
+  [[gnu::always_inline]] Edge PushChildren(std::byte* copy, std::byte* original, std::span<const std::uint32_t> offsets,
                                            std::uint32_t skipped_offset = 0) {
     Edge first;
     for (std::size_t index = offsets.size(); index-- > 0;) {

@@ -20,10 +20,6 @@ class ShapeCache {
     return *latest_;
   }
 
-  bool IsNodeLikeTheLast(std::byte* object) const {
-    return Model::ClassOf(object) == latest_id_ && latest_->is_small() && latest_->has_references();
-  }
-
  private:
   const Shape* shapes_;
   const Shape* latest_;

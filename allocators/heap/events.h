@@ -118,15 +118,20 @@ struct Collection {
   std::optional<MarkResult> live{};
   bool kept_young = false;  // A full collection left the young survivors young, by choice.
   bool compacted = false;
-  bool fragmented = false;  // A sweep freed enough for the waiting object, but in pieces.
+  std::size_t given_back_bytes = 0;  // Of young pages, in mid-compaction.
+  bool fragmented = false;           // A sweep freed enough for the waiting object, but in pieces.
   std::vector<std::string> unloaded_classes{};
 };
 
 // One stop of the world for one or more collections, from the request until the mutators may run.
 struct Pause {
+  std::uint64_t longest_wait_ns() const { return std::max(duration_ns, bench_ns); }
+
   std::uint64_t start_ns = 0;
   std::uint64_t time_to_safepoint_ns = 0;
   std::uint64_t duration_ns = 0;
+  // With more threads than cores, some sit out several pauses. This is the longest such wait to end since the last.
+  std::uint64_t bench_ns = 0;
 };
 
 class HeapView;
@@ -159,8 +164,8 @@ struct CollectionCounts {
   std::uint64_t full_ns = 0;
   std::uint64_t pauses = 0;
   std::uint64_t total_pause_ns = 0;
-  std::uint64_t longest_pause_ns = 0;
-  std::uint64_t copied_bytes = 0;  // By scavenges, the promoted included.
+  std::uint64_t longest_pause_ns = 0;  // For any one thread.
+  std::uint64_t copied_bytes = 0;      // By scavenges, the promoted included.
   std::uint64_t promoted_bytes = 0;
 };
 

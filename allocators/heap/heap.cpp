@@ -40,7 +40,7 @@ auto WithHeapReadable(HeapParts& parts, Work work) {
 
 // Nobody asked for this collection, so it gives up on a mutator that does not poll, and leaves the others to run.
 void CollectIdle(HeapParts& parts) {
-  constexpr std::chrono::milliseconds kPatience(50);
+  constexpr std::chrono::milliseconds kPatience(10);
   Safepoint& safepoint = parts.world.safepoint();
   if (!safepoint.TryRequest()) return;
   if (!parts.world.StopsWithin(kPatience)) return safepoint.Resume();

@@ -23,9 +23,6 @@ enum class Strength : std::uint8_t { kStrong, kSoft, kWeak, kPhantom };
 
 // All that a collector needs to know of a class.
 struct alignas(32) Shape {
-  static constexpr std::size_t kMostSmallBytes = 48;
-
-  bool is_small() const { return kind == ShapeKind::kInstance && !special && instance_bytes <= kMostSmallBytes; }
   bool has_references() const { return kind == ShapeKind::kReferenceArray || !reference_offsets.empty(); }
 
   std::span<const std::uint32_t> reference_offsets;  // Ascending.

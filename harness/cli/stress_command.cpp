@@ -12,6 +12,7 @@ void AddStressCommand(CLI::App& app, ExitStatus& status) {
   struct Arguments {
     StressRequest request;
     std::string budget = "10s";
+    std::string patience = "30s";
     std::string seed = std::to_string(std::random_device()());
     std::string sanitize = "none";
     std::string plant = "none";
@@ -24,6 +25,8 @@ void AddStressCommand(CLI::App& app, ExitStatus& status) {
       ->type_name("B,..");
   command->add_option("--threads", arguments->request.threads, "Mutator threads (4)")->type_name("N");
   command->add_option("--budget", arguments->budget, "Time for all backends together (10s)")->type_name("TIME");
+  command->add_option("--patience", arguments->patience, "So long without progress is a deadlock (30s)")
+      ->type_name("TIME");
   command->add_option("--seed", arguments->seed, "The first round's seed (random)")->type_name("N");
   command->add_option("--sanitize", arguments->sanitize, "thread, or address with undefined behaviour")
       ->type_name("KIND");
@@ -33,6 +36,7 @@ void AddStressCommand(CLI::App& app, ExitStatus& status) {
   command->callback([arguments, &status] {
     StressRequest& request = arguments->request;
     request.budget = ParseDuration(arguments->budget, "--budget");
+    request.patience = ParseDuration(arguments->patience, "--patience");
     request.seed = ParseSize(arguments->seed, "--seed");
     request.flavour = ParseFlavour(arguments->sanitize);
     request.fault =

@@ -1,5 +1,7 @@
 #include "harness/stress/planted_fault.h"
 
+#include <semaphore>
+
 #include "allocators/collectors/collectors_decorator.h"
 #include "allocators/collectors/collectors_for.h"
 #include "allocators/heap/heap_view.h"
@@ -54,14 +56,25 @@ class MissedRoot final : public CollectorsDecorator {
   MarkResult Mark(const RootSet& roots, const TraceOrders& orders) override {
     return CollectorsDecorator::Mark(WithoutOne(roots), orders);
   }
-  void Compact(const RootSet& roots, const CompactionOrders& orders) override {
-    CollectorsDecorator::Compact(WithoutOne(roots), orders);
+  std::size_t Compact(const RootSet& roots, const CompactionOrders& orders) override {
+    return CollectorsDecorator::Compact(WithoutOne(roots), orders);
   }
 
  private:
   static RootSet WithoutOne(RootSet roots) {
     if (!roots.stacks.empty() && !roots.stacks.front().empty()) roots.stacks.front() = roots.stacks.front().subspan(1);
     return roots;
+  }
+};
+
+// The first full collection waits for a signal that never comes.
+class LostWakeup final : public CollectorsDecorator {
+ public:
+  using CollectorsDecorator::CollectorsDecorator;
+
+  MarkResult Mark(const RootSet& roots, const TraceOrders& orders) override {
+    std::binary_semaphore(0).acquire();
+    return CollectorsDecorator::Mark(roots, orders);
   }
 };
 
@@ -78,6 +91,7 @@ HeapOptions WithFaultyCollectors(HeapOptions options, PlantedFault fault) {
   options.stress.replace_collectors = [fault](std::unique_ptr<Collectors> sound,
                                               const CollectorSetup& setup) -> std::unique_ptr<Collectors> {
     if (fault == PlantedFault::kMissedRoot) return std::make_unique<MissedRoot>(std::move(sound));
+    if (fault == PlantedFault::kLostWakeup) return std::make_unique<LostWakeup>(std::move(sound));
     // The general model reads every layout, the default one included.
     if (fault == PlantedFault::kRacyForwarding)
       return std::make_unique<CollectorsFor<GeneralModel, NoBlockLock>>(setup);

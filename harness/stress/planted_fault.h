@@ -9,11 +9,11 @@
 
 namespace heaphammer {
 
-enum class PlantedFault { kNone, kDroppedBarrier, kMissedRoot, kRacyForwarding };
+enum class PlantedFault { kNone, kDroppedBarrier, kMissedRoot, kRacyForwarding, kLostWakeup };
 
 // The values of --plant, in that order.
-inline constexpr std::array<std::string_view, 4> kPlantedFaultNames = {"none", "dropped-barrier", "missed-root",
-                                                                       "racy-forwarding"};
+inline constexpr std::array<std::string_view, 5> kPlantedFaultNames = {"none", "dropped-barrier", "missed-root",
+                                                                       "racy-forwarding", "lost-wakeup"};
 
 class HeapWithFault {
  public:

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "harness/stress/ballast.h"
 #include "harness/stress/graph_audit.h"
 #include "harness/stress/graph_mutator.h"
 
@@ -12,39 +13,53 @@ constexpr std::uint64_t kOperationsPerRound = 12'000;
 constexpr std::uint64_t kFewestOperationsPerThread = 500;
 constexpr std::uint64_t kLongestAttachment = 2'000;
 
-class SharingCounter final : public HeapListener {
+constexpr std::uint64_t kOperationsPerLargeRound = 4'000;
+constexpr std::size_t kBallastBytes = 32 * kMiB;
+constexpr std::size_t kLargestTinyHeapBytes = 8 * kMiB;
+
+class EventCounter final : public HeapListener {
  public:
   void OnCollection(const Collection& collection) override {
     if ((collection.scavenge && collection.scavenge->workers > 1) || (collection.live && collection.live->workers > 1))
-      ++shared;
+      ++totals.shared_collections;
+    if (collection.after.eden.capacity_bytes > collection.before.eden.capacity_bytes + kLargestTinyHeapBytes)
+      ++totals.eden_growths;
+    if (collection.given_back_bytes > 0) ++totals.page_returns;
   }
 
-  std::uint64_t shared = 0;
+  RoundTotals totals;
 };
 
 // Attaches again and again, for a while each time.
 template <class M>
-RoundTotals RunThread(Heap& heap, GraphModel& graph, int thread, std::uint64_t operations, std::uint64_t seed) {
+RoundTotals RunThread(Heap& heap, GraphModel& graph, int thread, std::uint64_t operations, std::size_t ballast_bytes,
+                      std::uint64_t seed, OperationCount& progress) {
   std::seed_seq seeds = {seed, seed >> 32, static_cast<std::uint64_t>(thread)};
   std::mt19937_64 random(seeds);
   RoundTotals totals;
+  std::optional<Ballast<M>> ballast;
   for (; totals.operations < operations; ++totals.attachments) {
     if (random() % 8 == 0) heap.Collect(CollectionKind::kMinor);
     M mutator(heap);
+    if (ballast_bytes > 0 && !ballast) ballast.emplace(mutator, ballast_bytes);
     GraphMutator<M> work(mutator, graph, thread, random);
     for (std::uint64_t left = 1 + random() % kLongestAttachment; left > 0; --left, ++totals.operations) {
       if (!work.Step()) ++totals.out_of_memory;
+      if (ballast) ballast->Step(mutator, random);
+      progress.fetch_add(1, std::memory_order_relaxed);
     }
+    if (ballast) ballast->CheckAll(mutator);
   }
   return totals;
 }
 
 template <class M>
-RoundTotals RunRoundWith(const HeapOptions& options, int threads, std::uint64_t seed, PlantedFault fault) {
-  SharingCounter sharing;
+RoundTotals RunRoundWith(const HeapOptions& options, int threads, std::uint64_t seed, OperationCount& progress,
+                         PlantedFault fault) {
+  EventCounter events;
   HeapWithFault subject(options, fault);
   Heap& heap = subject.heap();
-  heap.AddListener(sharing);
+  heap.AddListener(events);
   GraphModel graph(heap, threads);
   {
     M mutator(heap);
@@ -52,8 +67,13 @@ RoundTotals RunRoundWith(const HeapOptions& options, int threads, std::uint64_t 
   }
 
   std::vector<RoundTotals> by_thread(static_cast<std::size_t>(threads));
-  const std::uint64_t operations = std::max(kOperationsPerRound / by_thread.size(), kFewestOperationsPerThread);
-  RunOnThreads(threads, [&](int thread) { by_thread[thread] = RunThread<M>(heap, graph, thread, operations, seed); });
+  const bool large = options.heap_bytes > kLargestTinyHeapBytes;
+  const std::uint64_t operations =
+      std::max((large ? kOperationsPerLargeRound : kOperationsPerRound) / by_thread.size(), kFewestOperationsPerThread);
+  const std::size_t ballast_bytes = large ? kBallastBytes / by_thread.size() : 0;
+  RunOnThreads(threads, [&](int thread) {
+    by_thread[thread] = RunThread<M>(heap, graph, thread, operations, ballast_bytes, seed, progress);
+  });
 
   M mutator(heap);
   GraphAudit<M>(mutator, graph).Run(/*just_collected=*/false);
@@ -63,8 +83,8 @@ RoundTotals RunRoundWith(const HeapOptions& options, int threads, std::uint64_t 
   const HeapStats stats = heap.Stats();
   RoundTotals totals = {.minor_collections = stats.minor_collections,
                         .full_collections = stats.full_collections,
-                        .shared_collections = sharing.shared,
                         .promotion_failures = stats.promotion_failures};
+  totals += events.totals;
   for (const RoundTotals& own : by_thread) totals += own;
   return totals;
 }
@@ -77,10 +97,14 @@ RoundTotals& RoundTotals::operator+=(const RoundTotals& other) {
   full_collections += other.full_collections;
   shared_collections += other.shared_collections;
   promotion_failures += other.promotion_failures;
+  eden_growths += other.eden_growths;
+  page_returns += other.page_returns;
   out_of_memory += other.out_of_memory;
   attachments += other.attachments;
   return *this;
 }
+
+bool IsLargeRound(std::uint64_t seed) { return seed % 16 == 15; }
 
 HeapOptions RandomOptions(HeapOptions base, std::uint64_t seed) {
   std::mt19937_64 random(seed);
@@ -117,6 +141,12 @@ HeapOptions RandomOptions(HeapOptions base, std::uint64_t seed) {
   options.stress.fail_promotion_every = one_of({0U, 3U, 20U});
   options.stress.delay_every = one_of({0U, 8U, 64U});
   options.stress.collect_every_bytes = one_of({0U, 32U, 256U}) * kKiB;
+  if (IsLargeRound(seed)) {
+    options.heap_bytes = one_of({48U, 64U, 256U}) * kMiB;
+    options.young_bytes.reset();
+    options.survivor_ratio.reset();
+    options.stress.collect_every_bytes = 0;
+  }
   return options;
 }
 
@@ -135,9 +165,10 @@ std::string DescribeOptions(const HeapOptions& options) {
       flag(options.stress.fail_promotion_every != 0, ", with promotion failures injected"));
 }
 
-RoundTotals RunRound(const HeapOptions& options, int threads, std::uint64_t seed, PlantedFault fault) {
-  return options.needs_general_model() ? RunRoundWith<GeneralMutator>(options, threads, seed, fault)
-                                       : RunRoundWith<Mutator>(options, threads, seed, fault);
+RoundTotals RunRound(const HeapOptions& options, int threads, std::uint64_t seed, OperationCount& progress,
+                     PlantedFault fault) {
+  return options.needs_general_model() ? RunRoundWith<GeneralMutator>(options, threads, seed, progress, fault)
+                                       : RunRoundWith<Mutator>(options, threads, seed, progress, fault);
 }
 
 }  // namespace heaphammer

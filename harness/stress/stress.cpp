@@ -12,9 +12,6 @@ namespace {
 
 constexpr int kMostStressThreads = 1024;
 
-// No round comes near this, even under a sanitizer on a busy machine.
-constexpr std::chrono::seconds kLongestRound(120);
-
 std::string LastLine(std::string_view text) {
   text = text.substr(0, text.find_last_not_of('\n') + 1);
   return std::string(text.substr(text.rfind('\n') + 1));
@@ -22,8 +19,6 @@ std::string LastLine(std::string_view text) {
 
 std::string CauseOf(const ProcessResult& result) {
   if (const std::optional finding = SanitizerFinding(result)) return *finding;
-  if (result.timed_out)
-    return fmt::format("a round did not end within {} s, which suggests a deadlock", kLongestRound.count());
   const std::string said = LastLine(result.errors);
   return said.empty() ? fmt::format("it died of a signal: {}", strsignal(result.signal)) : said;
 }
@@ -74,11 +69,11 @@ ExitStatus Stress(const StressRequest& request, std::ostream& out) {
   for (const std::string& backend : backends) {
     out << fmt::format("{:14}", backend + " ") << std::flush;
     Command command = child;
-    command.arguments.insert(command.arguments.end(),
-                             {backend, std::to_string(request.threads), std::to_string(share.count()),
-                              std::to_string(request.seed), std::to_string(static_cast<int>(request.fault))});
+    command.arguments.insert(
+        command.arguments.end(),
+        {backend, std::to_string(request.threads), std::to_string(share.count()), std::to_string(request.seed),
+         std::to_string(static_cast<int>(request.fault)), std::to_string(request.patience.count())});
     if (NamesAllocatorFile(backend)) UserAllocatorOf(backend, request.flavour).PutUnder(command);
-    command.timeout = share + kLongestRound;
     const ProcessResult result = RunProcess(command);
     if (result.ok()) {
       out << "clean: " << LastLine(result.output) << '\n';

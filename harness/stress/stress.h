@@ -15,7 +15,8 @@ namespace heaphammer {
 struct StressRequest {
   std::vector<std::string> backends{};  // Empty for all the built-in ones.
   int threads = 4;
-  std::chrono::milliseconds budget = std::chrono::seconds(10);  // For all backends together.
+  std::chrono::milliseconds budget = std::chrono::seconds(10);    // For all backends together.
+  std::chrono::milliseconds patience = std::chrono::seconds(30);  // So long without progress is a deadlock.
   std::uint64_t seed = 0;
   Flavour flavour = Flavour::kPlain;
   PlantedFault fault = PlantedFault::kNone;

@@ -1,6 +1,7 @@
 heaphammer_test(allocators_test
   SOURCES
     objects/layout_test.cpp
+    platform/caches_test.cpp
     platform/reservation_test.cpp
     platform/suggestion_test.cpp
     platform/threads_test.cpp

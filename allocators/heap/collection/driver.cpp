@@ -146,7 +146,8 @@ void CollectionDriver::Announce(Collection& collection) {
 }
 
 void CollectionDriver::AnnouncePause(const World::Stop& stop) {
-  const Pause pause = {stop.requested_ns(), stop.reached_ns() - stop.requested_ns(), NowNs() - stop.requested_ns()};
+  const Pause pause = {stop.requested_ns(), stop.reached_ns() - stop.requested_ns(), NowNs() - stop.requested_ns(),
+                       stop.TakeLongestBenchNs()};
   for (HeapListener* const listener : listeners_) listener->OnPause(pause);
 }
 

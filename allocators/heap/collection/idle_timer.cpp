@@ -11,10 +11,13 @@ constexpr std::size_t kGrownBytes = 32 * kMiB;
 // Sizing spaces collections by up to 50 times their length, so only a longer gap is idleness.
 constexpr std::uint64_t kLeastGapPerPause = 100;
 
+constexpr std::chrono::hours kLongestRetry(1);
+
 }  // namespace
 
 void IdleTimer::OnCollection(const Collection& collection) {
   const std::lock_guard lock(mutex_);
+  retry_ = delay_;
   if (collection.cause == CollectionCause::kIdle) return deadline_.reset();
   const HeapUsage& after = collection.after;
   const std::size_t held_bytes =
@@ -40,10 +43,13 @@ void IdleTimer::Run(const std::stop_token& stop) {
       armed_.wait_until(lock, stop, std::min(*deadline_, Clock::now() + delay_), [] { return false; });
       continue;
     }
-    deadline_ = Clock::now() + delay_;
     lock.unlock();
     collect_();
     lock.lock();
+    if (!deadline_) continue;
+    // An attempt that fails has held up the other threads for nothing, so each waits twice as long as the last.
+    retry_ = std::min<Clock::duration>(2 * retry_, kLongestRetry);
+    deadline_ = std::max(*deadline_, Clock::now() + retry_);
   }
 }
 

@@ -13,7 +13,7 @@ namespace heaphammer {
 // Notices when a heap that has grown goes without collections. Its thread starts with the first such growth.
 class IdleTimer final : public HeapListener {
  public:
-  // `collect` is called on the timer's thread, and again after each `delay` until it has made an idle collection.
+  // `collect` is called on the timer's thread, and again from time to time until it has made an idle collection.
   IdleTimer(std::chrono::milliseconds delay, std::function<void()> collect)
       : delay_(delay), collect_(std::move(collect)) {}
 
@@ -32,6 +32,7 @@ class IdleTimer final : public HeapListener {
   std::mutex mutex_;
   std::condition_variable_any armed_;
   std::optional<Clock::time_point> deadline_;
+  Clock::duration retry_{};
   std::jthread thread_;
 };
 

@@ -10,7 +10,7 @@ class CompactedOld final : public OldGeneration {
   PoolFactory free_list() const override { return nullptr; }
 
   void Reclaim(Spaces& spaces, const RootSet& roots, const TraceOrders& /*orders*/, Collection& collection) override {
-    spaces.Compact(roots, *collection.live, collection.kept_young);
+    collection.given_back_bytes = spaces.Compact(roots, *collection.live, collection.kept_young);
     collection.compacted = true;
   }
 };
@@ -35,7 +35,8 @@ class SweptOld final : public OldGeneration {
     }
     // A scavenge has moved objects, so the marks are stale.
     if (collection.scavenge) collection.kept_young = false;
-    spaces.Compact(roots, collection.scavenge ? spaces.Mark(roots, orders) : *collection.live, collection.kept_young);
+    collection.given_back_bytes = spaces.Compact(
+        roots, collection.scavenge ? spaces.Mark(roots, orders) : *collection.live, collection.kept_young);
     collection.compacted = true;
   }
 

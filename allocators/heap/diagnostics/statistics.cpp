@@ -17,7 +17,7 @@ void Statistics::OnCollection(const Collection& collection) {
 void Statistics::OnPause(const Pause& pause) {
   ++counts_.pauses;
   counts_.total_pause_ns += pause.duration_ns;
-  counts_.longest_pause_ns = std::max(counts_.longest_pause_ns, pause.duration_ns);
+  counts_.longest_pause_ns = std::max(counts_.longest_pause_ns, pause.longest_wait_ns());
 }
 
 HeapStats Statistics::Read(const World::Stop& stop) {
@@ -36,6 +36,7 @@ HeapStats Statistics::Read(const World::Stop& stop) {
 void Statistics::Reset(const World::Stop& stop) {
   spaces_.Measure(stop);
   stop.ResetAllocationStats();
+  stop.TakeLongestBenchNs();
   counts_ = {};
   synchronizer_.counts(stop) = {};
   uncounted_eden_bytes_ = spaces_.eden_handed_out_bytes();

@@ -20,8 +20,10 @@ constexpr double kNegligibleShare = 0.02;
 constexpr std::size_t kBaseBytes = 40 * kMiB;  // Of a heap with nothing alive, unless its cached Eden needs more.
 constexpr std::size_t kWorkPerMutator = 2 * kKiB;
 constexpr std::size_t kLeastReserveShare = 4;  // Of the room, for when survival jumps.
-constexpr std::size_t kOverdraftShare = 4;     // Of the heap. Survivors beyond the forecast are mostly new live data.
+constexpr std::size_t kOverdraftShare = 4;
 constexpr double kGrowingSurvivalRate = 0.75;  // With more, the program is building data that will last.
+constexpr std::size_t kNepotismShare = 16;
+constexpr unsigned kFullsOwedAfterNepotism = 8;
 constexpr unsigned kMostFullsOwed = 64;
 constexpr double kMargin = 1.15;
 constexpr double kMostHandlesPerByte = 1.0 / 16;
@@ -81,6 +83,14 @@ void AdaptiveSizing::ObserveScavenge(const Collection& collection) {
   const double duration_ns = costs_.ScavengeNs(collection.scavenge->reached_bytes() + survival_.overhead_bytes());
   cycle_.scavenge_ns += duration_ns;
   cycle_.lost_ns += duration_ns * squeeze_;
+  cycle_.most_copied_bytes = std::max(cycle_.most_copied_bytes, collection.scavenge->reached_bytes());
+}
+
+// Either the live data has grown, or dead old objects keep young ones alive and each scavenge will be worse than the
+// last. A full collection deals with both, and shows which it was.
+bool AdaptiveSizing::CopiedMoreThanIsAlive() const {
+  const std::optional<std::size_t> peak_bytes = growth_.steady_peak_bytes();
+  return peak_bytes && cycle_.most_copied_bytes > *peak_bytes + *peak_bytes / kNepotismShare;
 }
 
 void AdaptiveSizing::ObserveFull(const Collection& collection) {
@@ -89,7 +99,9 @@ void AdaptiveSizing::ObserveFull(const Collection& collection) {
     const double full_ns = costs_.FullNs(growth_.live_bytes());
     const bool no_use = (full_ns + cycle_.scavenge_ns) * static_cast<double>(cycle_.room_bytes) >
                         kMargin * full_ns * static_cast<double>(cycle_.made_bytes);
-    backoff_ = no_use ? std::clamp(2 * backoff_, 1U, kMostFullsOwed) : 0;
+    const bool nepotism = CopiedMoreThanIsAlive();
+    backoff_ =
+        no_use || nepotism ? std::clamp(2 * backoff_, nepotism ? kFullsOwedAfterNepotism : 1, kMostFullsOwed) : 0;
     fulls_owed_ = backoff_;
   } else if (fulls_owed_ > 0) {
     --fulls_owed_;
@@ -97,7 +109,11 @@ void AdaptiveSizing::ObserveFull(const Collection& collection) {
   // What it promoted will soon die, and would keep much garbage alive in a scavenge.
   if (!collection.kept_young && SurvivorsAreFew(collection)) fulls_owed_ = std::max(fulls_owed_, 1U);
   lasting_bytes_ = collection.live->old_bytes;
-  if (collection.cause == CollectionCause::kIdle) survival_ = {};
+  // Either marks the end of a phase of the program.
+  if (collection.cause == CollectionCause::kIdle || collection.cause == CollectionCause::kExplicit) {
+    survival_ = {};
+    fulls_owed_ = backoff_ = 0;
+  }
   cycle_ = {};
 }
 
@@ -143,7 +159,6 @@ AdaptiveSizing::Load AdaptiveSizing::LoadOf(const HeapUsage& usage) const {
 // Gives the pool what the next Eden will need, at the last one's rate, and the spaces the rest. Returns its limit.
 std::size_t AdaptiveSizing::ChargeHandles(const HeapUsage& usage, std::size_t pending_bytes) {
   constexpr auto kEach = static_cast<double>(HandlePool::kBytesPerHandle);
-  const std::size_t total_bytes = heap_bytes_;
   kept_handles_ = usage.handles.claimed;
   Load load = LoadOf(usage);
   const std::size_t room_bytes = Excess(load.room_bytes, kept_handles_ * HandlePool::kBytesPerHandle + pending_bytes);
@@ -152,7 +167,7 @@ std::size_t AdaptiveSizing::ChargeHandles(const HeapUsage& usage, std::size_t pe
       static_cast<std::size_t>(static_cast<double>(Choose(load, cycle_.lost_ns).eden_bytes) * handles_per_byte_);
   const std::size_t fresh = std::min(expected + kSpareHandles, room_bytes / 2 / HandlePool::kBytesPerHandle);
   const std::size_t limit = std::clamp(kept_handles_ + fresh, usage.handles.touched, usage.handles.capacity);
-  heap_bytes_ = AlignDown(Excess(total_bytes, limit * HandlePool::kBytesPerHandle), kPageBytes);
+  heap_bytes_ = AlignDown(Excess(total_bytes_, limit * HandlePool::kBytesPerHandle), kPageBytes);
   return limit;
 }
 
@@ -195,7 +210,7 @@ AdaptiveSizing::Choice AdaptiveSizing::Choose(const Load& load, double lost_ns) 
   const double full_ns = costs_.FullNs(
       std::max(growth_.live_bytes(), lasting_bytes_ + survival_.Forecast(load.young_bytes + scavenge.eden_bytes)));
   const Choice full = {AlignDown(std::min(WantedEden(load, full_ns), load.room_bytes), kPageBytes), true};
-  if (scavenge.eden_bytes == 0 || fulls_owed_ > 0) return full;
+  if (scavenge.eden_bytes == 0 || fulls_owed_ > 0 || CopiedMoreThanIsAlive()) return full;
   return full_ns * static_cast<double>(scavenge.eden_bytes) <
                  (ScavengeNs(load, scavenge.eden_bytes) + lost_ns) * static_cast<double>(full.eden_bytes)
              ? full
@@ -213,6 +228,12 @@ void AdaptiveSizing::DivideReserve(std::size_t reserve_bytes, std::size_t eden_b
   plan.to_bytes = std::clamp(AlignDown(std::min(needed_bytes, reserve_bytes - promotion_bytes), kPageBytes),
                              plan.to_bytes, reserved().survivor_bytes);
   plan.old_bytes = Excess(heap_bytes_, plan.eden_bytes + plan.from_bytes + plan.to_bytes);
+  if (survivor_ratio_) return;
+  // While the live data grows, survivors beyond the forecast are mostly new live data, and there may be many. But the
+  // to-space overdraws before it overflows into old, which is a waste of fresh pages if old has most of the reserve.
+  const bool generous = !growth_.steady_peak_bytes() && promotion_bytes < reserve_bytes / 2;
+  plan.overdraft_bytes =
+      std::min((generous ? heap_bytes_ : growth_.peak_bytes()) / kOverdraftShare, Excess(most_bytes_, total_bytes_));
 }
 
 SpacePlan AdaptiveSizing::Plan(const HeapUsage& usage, Demand demand) {
@@ -222,8 +243,7 @@ SpacePlan AdaptiveSizing::Plan(const HeapUsage& usage, Demand demand) {
                     .postpone_tenuring = survivors_die()};
   mutators_ = demand.mutators;
   const HeapGrowth::Need need = NeedOf(usage, demand.pending_bytes);
-  heap_bytes_ = growth_.Resize(need, costs_.fault_ns_per_byte());
-  if (!survivor_ratio_) plan.overdraft_bytes = std::min(heap_bytes_ / kOverdraftShare, most_bytes_ - heap_bytes_);
+  heap_bytes_ = total_bytes_ = growth_.Resize(need, costs_.fault_ns_per_byte());
   if (usage.handles.capacity != 0) plan.handle_limit = ChargeHandles(usage, demand.pending_bytes);
   plan.resident_limit_bytes = heap_bytes_;
 

@@ -44,11 +44,13 @@ class AdaptiveSizing final : public Sizing {
     std::size_t made_bytes = 0;
     double scavenge_ns = 0;
     double lost_ns = 0;  // The part of that which a full collection, by giving Eden more room, would have saved.
+    std::size_t most_copied_bytes = 0;  // By one scavenge.
   };
 
   void ObserveHandles(const HeapUsage& before);
   void ObserveScavenge(const Collection& collection);
   void ObserveFull(const Collection& collection);
+  bool CopiedMoreThanIsAlive() const;
 
   std::size_t CachedEdenBytes(std::size_t mutators) const;
   HeapGrowth::Need NeedOf(const HeapUsage& usage, std::size_t pending_bytes) const;
@@ -74,6 +76,7 @@ class AdaptiveSizing final : public Sizing {
   std::size_t lasting_bytes_ = 0;  // What the latest full collection found alive in old.
 
   // Of the latest plan.
+  std::size_t total_bytes_ = 0;
   std::size_t heap_bytes_ = 0;  // Without the handles.
   std::size_t mutators_ = 1;
   double squeeze_ = 0;  // The share by which Eden is smaller than it would be after a full collection.

@@ -12,7 +12,8 @@ constexpr double kFirstScavengeNsPerByte = 0.25;  // Until one has been timed.
 
 // For each byte. A full collection visits an object twice, and a scavenge once.
 constexpr double kUsualFullPerScavenge = 2.5;
-constexpr double kMostScavengePerFull = 1.25;
+constexpr double kMostScavengePerFull =
+    0.7;  // A scavenge that seems slower took page faults, or was too small to share.
 
 constexpr double kWeightAfterSample = 0.5;
 constexpr double kScavengeWeightAfterFull = 0.85;

@@ -4,7 +4,7 @@ namespace heaphammer {
 namespace {
 
 constexpr double kLeastPerLive = 2;
-constexpr double kMostPerLive = 4.6;  // With the side tables and whole huge pages, that is within 5.
+constexpr double kMostPerLive = 4.6;  // With the side tables and an overdraft, that is within 5.
 
 // The peak falls by this share at each full collection, so one that comes in a trough does not halve the heap.
 constexpr std::size_t kPeakDecayShare = 16;
@@ -19,7 +19,9 @@ void HeapGrowth::Observe(const Collection& collection) {
   if (collection.cause == CollectionCause::kIdle) peak_live_bytes_ = collecting_ns_ = 0;
   live_bytes_ = collection.live->old_bytes + collection.live->young_bytes;
   growing_ = live_bytes_ > peak_live_bytes_ + peak_live_bytes_ / kSteadyShare;
-  peak_live_bytes_ = std::max(live_bytes_, peak_live_bytes_ - peak_live_bytes_ / kPeakDecayShare);
+  // A program asks for a collection when it expects little to be alive, which says nothing of its next peak.
+  if (collection.cause != CollectionCause::kExplicit) peak_live_bytes_ -= peak_live_bytes_ / kPeakDecayShare;
+  peak_live_bytes_ = std::max(live_bytes_, peak_live_bytes_);
   kept_bytes_ = 0;
 }
 

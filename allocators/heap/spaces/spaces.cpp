@@ -68,12 +68,12 @@ void Spaces::Sweep() {
   old_lost_bytes_ = collectors_->Sweep();
 }
 
-void Spaces::Compact(const RootSet& roots, const MarkResult& live, bool keep_young) {
+std::size_t Spaces::Compact(const RootSet& roots, const MarkResult& live, bool keep_young) {
   if (plan_.elastic) generations_.old().SetCapacity(plan_.resident_limit_bytes);
   const std::size_t old_bytes = live.old_bytes + (keep_young ? 0 : live.young_bytes);
   footprint_.BeforeCompaction(old_bytes);
-  collectors_->Compact(roots, {old_bytes, plan_.elastic ? plan_.resident_limit_bytes : SIZE_MAX});
   old_lost_bytes_ = 0;
+  return collectors_->Compact(roots, {old_bytes, plan_.elastic ? plan_.resident_limit_bytes : SIZE_MAX});
 }
 
 void Spaces::GiveBackFreePages() {

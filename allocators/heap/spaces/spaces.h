@@ -39,7 +39,7 @@ class Spaces {
   ScavengeResult Scavenge(const RootSet& roots, const TraceOrders& orders, unsigned tenuring_threshold);
   MarkResult Mark(const RootSet& roots, const TraceOrders& orders) { return collectors_->Mark(roots, orders); }
   void Sweep();
-  void Compact(const RootSet& roots, const MarkResult& live, bool keep_young);
+  std::size_t Compact(const RootSet& roots, const MarkResult& live, bool keep_young);
 
   // After Open, frees every page that holds no object.
   void GiveBackFreePages();

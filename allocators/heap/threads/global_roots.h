@@ -1,6 +1,6 @@
 #pragma once
 
-#include <deque>
+#include <memory>
 #include <mutex>
 #include <vector>
 
@@ -18,15 +18,26 @@ class GlobalRoots {
   // Keeps unattached threads from returning slots while a collection uses them.
   [[nodiscard]] std::unique_lock<std::mutex> Freeze() { return std::unique_lock(mutex_); }
 
-  // Needs Freeze.
+  // Needs Freeze. It first frees the blocks with no slot in use, so a collection's work follows the handles that exist.
   void AppendTo(Roots& roots);
 
  private:
-  using Block = std::array<WordIndex, 64>;
+  static constexpr std::size_t kBlockBytes = 256;
+
+  // Its alignment leads from a slot to it.
+  struct alignas(kBlockBytes) Block {
+    static constexpr std::size_t kSlots = (kBlockBytes - sizeof(std::uint64_t)) / sizeof(WordIndex);
+    static_assert(kSlots < 64);
+
+    bool full() const { return taken == (std::uint64_t{1} << kSlots) - 1; }
+
+    std::array<WordIndex, kSlots> slots{};
+    std::uint64_t taken = 0;  // A bit for each slot.
+  };
 
   std::mutex mutex_;
-  std::deque<Block> blocks_;
-  std::vector<WordIndex*> free_;
+  std::vector<std::unique_ptr<Block>> blocks_;
+  std::vector<Block*> open_;  // Those that are not full. It has room for all, so that Return cannot fail.
 };
 
 }  // namespace heaphammer

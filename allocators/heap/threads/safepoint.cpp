@@ -69,6 +69,12 @@ void Safepoint::SitOnBench() {
   }
   benched_.fetch_add(1, std::memory_order_relaxed);
   bench_.Doze(end_ns - now_ns);
+  // Any time past the end is a wait for a core, which is the scheduler's doing.
+  const std::uint64_t waited_ns = std::min(NowNs(), end_ns) - now_ns;
+  std::uint64_t longest_ns = longest_bench_ns_.load(std::memory_order_relaxed);
+  while (waited_ns > longest_ns &&
+         !longest_bench_ns_.compare_exchange_weak(longest_ns, waited_ns, std::memory_order_relaxed)) {
+  }
 }
 
 bool Safepoint::TryRequest() {

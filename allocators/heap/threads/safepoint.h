@@ -38,6 +38,9 @@ class Safepoint {
   void AwaitStopped(const Running& running);
   void Resume();
 
+  // The longest wait on the bench that has ended since the last call.
+  std::uint64_t TakeLongestBenchNs() { return longest_bench_ns_.exchange(0, std::memory_order_relaxed); }
+
   void SetThreadCount(std::size_t threads);
 
  private:
@@ -58,6 +61,7 @@ class Safepoint {
   std::atomic<std::size_t> waiting_ = 0;  // To go on as soon as this stop ends.
   std::atomic<std::size_t> benched_ = 0;  // Since bench_end_ns_ was set.
   std::atomic<std::uint64_t> bench_end_ns_ = 0;
+  std::atomic<std::uint64_t> longest_bench_ns_ = 0;
 
   alignas(kCacheLineBytes) Signal bench_;
   alignas(kCacheLineBytes) std::atomic<bool> requested_ = false;

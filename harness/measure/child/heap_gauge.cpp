@@ -65,8 +65,8 @@ Reading HeapGauge::Read() {
       capacity_bytes += space.capacity_bytes();
     }
     // Adaptive sizing takes the pool of handles out of the heap.
-    const std::uint64_t pool_bytes =
-        generations.handles() != nullptr ? Excess(UsableHeapBytes(heap_.options()), capacity_bytes) : 0;
+    const HandlePool* const handles = heap_.options().adaptive() ? generations.handles() : nullptr;
+    const std::uint64_t pool_bytes = handles != nullptr ? handles->limit() * HandlePool::kBytesPerHandle : 0;
     bytes.dead_bytes = used_bytes - live_bytes;
     bytes.idle_bytes = extent_bytes - used_bytes + pool_bytes;
     bytes.unused_bytes = capacity_bytes - extent_bytes;

@@ -1,6 +1,7 @@
 #include "harness/measure/child/pauses.h"
 
 #include <algorithm>
+#include <functional>
 #include <vector>
 
 #include "harness/measure/child/histogram.h"
@@ -67,12 +68,12 @@ Utilisation UtilisationOf(std::span<const Pause> pauses, std::uint64_t start_ns,
 }
 
 void ReportPauses(std::span<const Pause> pauses, Measurement& measured) {
-  const auto percentiles = [&](std::uint64_t Pause::* time) {
+  const auto percentiles = [&](auto time) {
     std::vector<std::uint64_t> samples;
-    for (const Pause& pause : pauses) samples.push_back(pause.*time);
+    for (const Pause& pause : pauses) samples.push_back(std::invoke(time, pause));
     return PercentilesOf(samples);
   };
-  measured.pause_ns = percentiles(&Pause::duration_ns);
+  measured.pause_ns = percentiles(&Pause::longest_wait_ns);
   measured.safepoint_ns = percentiles(&Pause::time_to_safepoint_ns);
   const auto length_ns = static_cast<std::uint64_t>(measured.seconds * 1e9);
   measured.utilisation = UtilisationOf(pauses, measured.start_ns, measured.start_ns + length_ns);

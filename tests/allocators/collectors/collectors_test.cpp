@@ -56,7 +56,7 @@ class BareSpaces {
   RootSet root_set() { return {.stacks = {roots}, .strong = {}, .weak = {weak}}; }
   ScavengeResult Scavenge(unsigned threshold) { return collectors->Scavenge(root_set(), {{}, threshold}); }
   MarkResult Mark() { return collectors->Mark(root_set(), {}); }
-  void Compact() { collectors->Compact(root_set(), {}); }
+  void Compact(const CompactionOrders& orders = {}) { collectors->Compact(root_set(), orders); }
 
   // What the roots reach, in a form that no move changes. An object that exists twice is a failure.
   struct Graph {
@@ -202,6 +202,9 @@ RC_GTEST_PROP(Collectors, InAnyOrderKeepTheGraphAndMarkExactlyIt, (std::uint32_t
       RC_ASSERT(live.old_bytes + live.young_bytes == graph.bytes);
       if (swept && random() % 2 == 0) {
         heap.collectors->Sweep();
+      } else if (random() % 2 == 0) {
+        heap.Compact({.most_old_bytes = live.old_bytes});
+        RC_ASSERT(heap.generations.old().used_bytes() == live.old_bytes);
       } else {
         heap.Compact();
         RC_ASSERT(heap.generations.old().used_bytes() == graph.bytes);

@@ -73,6 +73,30 @@ TEST(Safepoints, SurplusThreadsAllGetTheirTurnWhileStopsComeFast) {
   EXPECT_EQ(sum, SumBelow(500) * 40 * threads);
 }
 
+TEST(Safepoints, AWaitOnTheBenchIsMeasured) {
+  const std::unique_ptr<Executor> executor = MakeTbbExecutor(0);
+  const std::shared_ptr<Gang> gang = Gang::Make(1, *executor);
+  Safepoint safepoint(*gang, 0);
+  const int threads = UsableCores() + 1;
+  safepoint.SetThreadCount(threads);
+  std::atomic<bool> done = false;
+  std::vector<std::jthread> waiters;
+  waiters.reserve(threads);
+  for (int count = 0; count < threads; ++count) {
+    waiters.emplace_back([&] {
+      for (; !done; std::this_thread::yield()) {
+        if (safepoint.requested()) safepoint.AwaitResume();
+      }
+    });
+  }
+  // A test that finds no wait never ends.
+  for (; safepoint.TakeLongestBenchNs() == 0; safepoint.Resume()) {
+    ASSERT_TRUE(safepoint.TryRequest());
+    std::this_thread::sleep_for(std::chrono::microseconds(200));
+  }
+  done = true;
+}
+
 TEST(Safepoints, PooledMutatorsHoldUpNothingBetweenTasksAndMayNest) {
   ReserveThreads(4);
   Heap heap(OptionsFrom("-Xmx4m -Xmn1m"));
@@ -141,6 +165,23 @@ TEST(Globals, OutliveTheirMutatorAndLetGoWhenDestroyed) {
   globals.erase(globals.begin(), globals.begin() + 150);
   heap.Collect(CollectionKind::kFull);
   EXPECT_EQ(heap.Stats().usage.used_bytes(), 50 * 24);
+}
+
+TEST(Globals, ThatAreGoneCostACollectionNothing) {
+  Rig rig(kSmallFixed);
+  std::vector<Global<Link>> globals;
+  const auto roots_scanned = [&] {
+    rig.Minor();
+    return rig.history.collections.back().scavenge->roots;
+  };
+  for (int round = 0; round < 2; ++round) {
+    while (globals.size() < 10'000) globals.emplace_back(rig.m, rig.m.New<Link>());
+    EXPECT_GE(roots_scanned(), 10'000);
+    globals.erase(globals.begin() + 1, globals.end());
+    EXPECT_LT(roots_scanned(), 200);
+  }
+  rig.Full();
+  EXPECT_EQ(rig.heap.Stats().usage.used_bytes(), 24);
 }
 
 }  // namespace

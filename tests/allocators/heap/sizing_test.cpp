@@ -1,5 +1,7 @@
 #include <sys/mman.h>
 
+#include <thread>
+
 #include "allocators/heap/heap_view.h"
 #include "allocators/heap/spaces/footprint.h"
 #include "tests/allocators/heap/fixture.h"
@@ -23,7 +25,7 @@ std::size_t ResidentBytes(Heap& heap) {
 }
 
 TEST(AdaptiveSizing, EdenGrowsWithWhatSurvivesAndShrinksBack) {
-  Rig rig("-Xmx256m");
+  Rig rig("-Xms256m -Xmx256m");
   const std::size_t small_bytes = rig.heap.Stats().usage.eden.capacity_bytes;
   const Local table(rig.m, rig.m.NewArray<Bytes>(64));
   for (int index = 0; index < 64; ++index) rig.m.Set(table, index, rig.Block(64 * kKiB));
@@ -45,7 +47,7 @@ void Refill(Rig<>& rig, const Local<Array<Bytes>>& table) {
 }
 
 TEST(AdaptiveSizing, SurvivorsThatSoonDieAreNotPromotedButLastingOnesAre) {
-  Rig rig("-Xmx128m");
+  Rig rig("-Xms128m -Xmx128m");
   const Local table(rig.m, rig.m.NewArray<Bytes>(300));
   const auto threshold_after_minor = [&] {
     rig.Minor();
@@ -78,15 +80,67 @@ TEST(AdaptiveSizing, PagesThatPassBetweenSpacesTakeNoLiveObjectAlong) {
   EXPECT_LE(ResidentBytes(rig.heap), 48 * kMiB + Generations::kSpaces * kHugePageBytes);
 }
 
-TEST(AdaptiveSizing, ATightHeapStopsScavengingUntilLittleSurvives) {
+TEST(AdaptiveSizing, ATightHeapKeepsWithinItsSizeAndScavengesOnceLittleSurvives) {
   Rig rig("-Xmx32m");
   const Local table(rig.m, rig.m.NewArray<Bytes>(320));
   for (int round = 0; round < 10; ++round) Refill(rig, table);
-  EXPECT_TRUE(rig.history.Kinds().ends_with("FFFFF")) << rig.history.Kinds();
-  EXPECT_GT(rig.heap.Stats().usage.eden.capacity_bytes, 11 * kMiB);
   EXPECT_LE(ResidentBytes(rig.heap), 32 * kMiB + Generations::kSpaces * kHugePageBytes);
   for (int count = 0; count < 1500; ++count) rig.Block(64 * kKiB);
   EXPECT_TRUE(rig.history.Kinds().ends_with("mmmmm")) << rig.history.Kinds();
+}
+
+TEST(AdaptiveSizing, AHeapTakesMemoryByItsLiveDataAndNotByItsLimit) {
+  Rig rig("-Xmx8g");
+  const Local table(rig.m, rig.m.NewArray<Bytes>(160));
+  for (int round = 0; round < 40; ++round) Refill(rig, table);
+  EXPECT_LE(ResidentBytes(rig.heap), (5 * 10 + 64) * kMiB);
+}
+
+// The test would end at its time limit if the timer never came.
+TEST(AdaptiveSizing, AnIdleHeapKeepsOnlyThePagesOfItsLiveData) {
+  Heap heap(OptionsFrom("-XX:UncommitDelay=1"));
+  Mutator m(heap);
+  Local<Link> list(m);
+  Prepend(m, list, 1000);
+  {
+    const Local large(m, m.NewArray<std::uint8_t>(48 * kMiB));
+    std::ranges::fill(m.Elements(large), 1);
+    m.Collect(CollectionKind::kFull);
+  }
+  {
+    const Blocking idle(m);
+    while (ResidentBytes(heap) > 2 * kHugePageBytes) std::this_thread::sleep_for(std::chrono::milliseconds(5));
+  }
+  EXPECT_EQ(SumOf(m, list), SumBelow(1000));
+}
+
+TEST(AdaptiveSizing, AnIdleCollectionGivesUpOnAMutatorThatDoesNotPoll) {
+  Heap heap(OptionsFrom("-XX:UncommitDelay=1"));
+  Mutator m(heap);
+  m.NewArray<std::uint8_t>(48 * kMiB);
+  m.Collect(CollectionKind::kFull);
+  const std::uint64_t collections = heap.Stats().full_collections;
+  // Another thread can attach meanwhile, which it could not during a stop.
+  std::jthread([&] {
+    for (int count = 0; count < 30; ++count) {
+      const Mutator other(heap);
+      std::this_thread::sleep_for(std::chrono::milliseconds(5));
+    }
+  }).join();
+  EXPECT_LE(heap.Stats().full_collections, collections + 1);
+}
+
+TEST(Prefaulter, TimesOnlyThePagesThatWereNotResident) {
+  const Reservation memory(2 * kHugePageBytes, Pages::kHuge);
+  std::byte* const first = memory.range().begin;
+  *first = std::byte{7};
+  Prefaulter prefaulter;
+  prefaulter.Schedule({first, first + kHugePageBytes});
+  for (int step = 0; step < 3; ++step) prefaulter.Step();
+  EXPECT_TRUE(IsResident(first + kHugePageBytes));
+  EXPECT_EQ(*first, std::byte{7});
+  EXPECT_EQ(prefaulter.TakeFaults().bytes, kHugePageBytes);
+  EXPECT_EQ(prefaulter.TakeFaults().bytes, 0);
 }
 
 TEST(Footprint, GivesBackWhatTheHeapHasDoneWithoutForASecond) {

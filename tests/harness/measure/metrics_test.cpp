@@ -99,6 +99,15 @@ TEST(LatencyInstrument, AnOpenLoopWaitsForEachTurnAndPollsMeanwhile) {
   EXPECT_GT(polls, 0);
 }
 
+TEST(Pauses, AWaitOnTheBenchCountsAsAPause) {
+  const std::vector<Pause> pauses = {{.duration_ns = 20, .bench_ns = 900},
+                                     {.start_ns = 50, .duration_ns = 30, .bench_ns = 10}};
+  Measurement measured = {.seconds = 0.001};
+  ReportPauses(pauses, measured);
+  EXPECT_EQ(measured.pause_ns->max, 900U);
+  EXPECT_EQ(measured.pause_ns->total, 930U);
+}
+
 TEST(Utilisation, TwoPausesCloseTogetherCountAsOneInAWindowThatHoldsBoth) {
   const std::vector<Pause> pauses = {{10 * kMillisecondNs, 300, kMillisecondNs},
                                      {12 * kMillisecondNs, 700, 2 * kMillisecondNs}};

@@ -4,6 +4,8 @@
 
 #include <sstream>
 
+#include "allocators/heap/diagnostics/object_graph.h"
+#include "harness/stress/ballast.h"
 #include "harness/stress/round.h"
 
 namespace heaphammer {
@@ -17,10 +19,12 @@ TEST_P(RandomGraphs, MatchTheirModelThroughThousandsOfCollections) {
   ReserveThreads(8);
   const HeapOptions base = {.backend = std::string(BuiltInBackends()[GetParam()].name)};
   RoundTotals totals;
+  OperationCount progress = 0;
   for (std::uint64_t seed = 1000 * GetParam(); totals.minor_collections + totals.full_collections < 2000; ++seed) {
+    if (IsLargeRound(seed)) continue;
     const HeapOptions options = RandomOptions(base, seed);
     SCOPED_TRACE(DescribeOptions(options));
-    totals += RunRound(options, 4, seed);
+    totals += RunRound(options, 4, seed, progress);
   }
   EXPECT_GT(totals.full_collections, 0);
   EXPECT_GT(totals.shared_collections, 0);
@@ -28,6 +32,38 @@ TEST_P(RandomGraphs, MatchTheirModelThroughThousandsOfCollections) {
 }
 
 INSTANTIATE_TEST_SUITE_P(Stress, RandomGraphs, testing::Range<std::size_t>(0, BuiltInBackends().size()));
+
+TEST(Stress, LargeRoundsReachEdensGrowthAndPagesReturnedInMidCompaction) {
+  ReserveThreads(8);
+  RoundTotals totals;
+  OperationCount progress = 0;
+  for (std::uint64_t seed = 0; seed < 1000 && (totals.eden_growths == 0 || totals.page_returns == 0); ++seed) {
+    if (IsLargeRound(seed)) totals += RunRound(RandomOptions({}, seed), 4, seed, progress);
+  }
+  EXPECT_GT(totals.eden_growths, 0);
+  EXPECT_GT(totals.page_returns, 0);
+  EXPECT_EQ(progress, totals.operations);
+}
+
+TEST(Stress, BallastShowsALostPage) {
+  Heap heap({.heap_bytes = 8 * kMiB, .young_bytes = 4 * kMiB});
+  Mutator mutator(heap);
+  std::mt19937_64 random(1);
+  Ballast ballast(mutator, kMiB);
+  for (int step = 0; step < 16; ++step) ballast.Step(mutator, random);
+  ballast.CheckAll(mutator);
+  // The largest array is cleared but for its first page, which has its header.
+  heap.Inspect([](const HeapView& view) {
+    Range largest;
+    ForEachEdge(view, view.Roots().front().object, [&](const Edge& edge) {
+      std::byte* const array = view.model().AddressOf(edge.target);
+      const std::size_t bytes = view.model().SizeOf(array, view.model().ShapeOf(array));
+      if (bytes > largest.size()) largest = {array, array + bytes};
+    });
+    std::fill(largest.begin + kPageBytes, largest.end, std::byte{0});
+  });
+  EXPECT_THROW(ballast.CheckAll(mutator), Mismatch);
+}
 
 // The budget is only a ceiling: the child stops at its first finding.
 std::string FindingWith(PlantedFault fault) {
@@ -49,6 +85,15 @@ TEST(Stress, CatchesAMissedRoot) {
 // What gives it away first depends on the schedule.
 TEST(Stress, CatchesARacyForwardingInstall) {
   EXPECT_THAT(FindingWith(PlantedFault::kRacyForwarding), HasSubstr("FAILED"));
+}
+
+TEST(Stress, CatchesALostWakeupByItsLackOfProgress) {
+  std::ostringstream out;
+  EXPECT_EQ(
+      Stress({.backends = {"tlab"}, .patience = std::chrono::milliseconds(500), .fault = PlantedFault::kLostWakeup},
+             out),
+      ExitStatus::kFinding);
+  EXPECT_THAT(out.str(), HasSubstr("FAILED: no thread finished an operation for 0.5 s"));
 }
 
 TEST(Stress, PassesASoundHeapAndRefusesBadInput) {

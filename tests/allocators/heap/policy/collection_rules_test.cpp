@@ -41,6 +41,7 @@ TEST(CollectionRules, ASweepIsTriedUnlessOnlyACompactionCanHelp) {
                                                    {kGuaranteeRefused, false, 0, true},
                                                    {kGuaranteeRefused, true, 0, false},
                                                    {kPromotionFailure, false, 0, false},
+                                                   {kIdle, false, 0, false},
                                                    {kLastDitch, false, 0, false}}) {
     Collection collection = {.cause = row.cause};
     collection.before.to.extent_bytes = row.to_extent;
