@@ -49,6 +49,7 @@ TEST(StepsTest, CreationGoesFromLoadingToTheConstructor) {
   using enum Step::Kind;
   const Played played = StepsOfExample("creation");
   std::vector<Step::Kind> kinds;
+  kinds.reserve(played.steps.size());
   for (const Step& step : played.steps) kinds.push_back(step.kind);
   ASSERT_THAT(kinds,
               ElementsAre(kLoaded, kLinked, kInitialized, kCreated, kConstructed, kCreated, kConstructed, kCreated));
