@@ -28,7 +28,7 @@ struct SampleClass : Object {
 // after the next New, NewArray or Poll unless a root holds it, as under a moving collector; and every object is dropped
 // exactly once, as under malloc. Get, Set, Length and Drop take a root wherever they take an object.
 //
-// Trace replay also uses these where a model has them, so a wrapper forwards them: NewUnzeroedArray<E>(length), and
+// Workloads also use these where a model has them, so a wrapper forwards them: NewUnzeroedArray<E>(length), and
 // Resize(array, length), which is realloc.
 template <class M>
 concept Memory = requires(M memory, RefIn<M, SampleClass> object, RefIn<M, Array<std::uint8_t>> bytes) {

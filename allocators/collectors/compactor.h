@@ -43,7 +43,7 @@ class Compactor {
       gang.ForEach(count, worth_sharing, [&](int worker, std::size_t index) {
         Relocate(first + index, workers[static_cast<std::size_t>(worker)]);
       });
-      if (cramped && first + count < regions_.size()) GiveBackYoung(regions_[first + count].first, excess_bytes);
+      if (cramped && first + count < regions_.size()) GiveBackYoung(regions_[first + count], excess_bytes);
     }
     ForwardRoots(roots);
     for (std::size_t index = 0; index < Generations::kSpaces; ++index) {
@@ -155,9 +155,9 @@ class Compactor {
     return Excess(bytes, resident_limit_bytes);
   }
 
-  // Gives back the young pages before `word`, until they come to `wanted_bytes` in all.
-  void GiveBackYoung(std::size_t word, std::size_t wanted_bytes) {
-    std::byte* const end = model_.base() + AlignDown(word * kWordBytes, kHugePageBytes);
+  // Gives up the young pages before the next region to move, until they come to `wanted_bytes` in all.
+  void GiveBackYoung(const Region& next, std::size_t wanted_bytes) {
+    std::byte* const end = model_.base() + AlignDown(next.first * kWordBytes, kHugePageBytes);
     for (const Space& space : std::span(generations_.spaces()).subspan(1)) {
       const Range drained = {std::max(given_back_end_, space.extent().begin),
                              std::min(end, AlignUp(space.extent().end, kPageBytes))};
@@ -165,8 +165,20 @@ class Compactor {
       given_back_end_ =
           std::min(drained.end, AlignUp(drained.begin + (wanted_bytes - given_back_bytes_), kHugePageBytes));
       const Range pages = {drained.begin, given_back_end_};
+      PassOnToOld(pages, next.rank * kWordBytes);
       GiveBack(pages);
       given_back_bytes_ += pages.size();
+    }
+  }
+
+  // Moves whole huge pages to where old is about to grow, beyond the `filled_bytes` that it has been given so far.
+  void PassOnToOld(Range pages, std::size_t filled_bytes) {
+    const Space& old = generations_.old();
+    std::byte* const start = old.reserved().begin;
+    std::byte* from = AlignUp(pages.begin, kHugePageBytes);
+    std::byte* to = AlignUp(std::max(old.extent().end, start + filled_bytes), kHugePageBytes);
+    for (; from + kHugePageBytes <= pages.end && to + kHugePageBytes <= start + FilledBytes(0); to += kHugePageBytes) {
+      if (!IsResident(to) && MoveHugePage(from, to)) from += kHugePageBytes;
     }
   }
 

@@ -91,6 +91,13 @@ class BasicMutator : public MutatorCore {
     return CreateArray<Array<E>>(ClassTable::Resolve<Array<E>>(), FieldTypeOf<E>(), length);
   }
 
+  // For numbers that the caller is about to write. Until then they are whatever bytes dead objects left there.
+  template <Primitive E>
+    requires(!std::same_as<E, bool>)
+  [[gnu::always_inline]] Ref<Array<E>> NewUnzeroedArray(std::size_t length) {
+    return CreateArray<Array<E>, Zeroing::kNone>(ClassTable::Resolve<Array<E>>(), FieldTypeOf<E>(), length);
+  }
+
   // For classes defined at run time, in this heap's table.
   Ref<Object> New(const ClassInfo& info) {
     Assert(!info.is_array(), "an array needs a length");
@@ -237,6 +244,8 @@ class BasicMutator : public MutatorCore {
   template <class V, class Key>
   using Stored = std::conditional_t<std::integral<Key> && !kAliasesAll<V>, V, Bits<sizeof(V)>>;
 
+  enum class Zeroing { kAll, kNone };
+
   struct Place {
     WordIndex holder;
     std::byte* slot;
@@ -277,11 +286,11 @@ class BasicMutator : public MutatorCore {
     }
   }
 
-  template <class T>
+  template <class T, Zeroing kZeroing = Zeroing::kAll>
   [[gnu::always_inline]] Ref<T> Create(ClassId id, std::size_t bytes, std::optional<std::uint32_t> length,
                                        bool of_references = false) {
     while (true) {
-      const std::size_t word = AllocateZeroed(bytes);
+      const std::size_t word = kZeroing == Zeroing::kAll ? AllocateZeroed(bytes) : AllocateToFill(bytes);
       const WordIndex instance = Narrow(word);
       const ClassId barrier_bit = of_references && barrier().IsOld(instance) ? ClassTable::kBarrierBit : 0;
       model_.WriteHeader(base().AddressOf(word), Model::kConstant ? MarkWord::Fresh() : fresh_mark_, id + barrier_bit,
@@ -294,12 +303,12 @@ class BasicMutator : public MutatorCore {
     }
   }
 
-  template <class T>
+  template <class T, Zeroing kZeroing = Zeroing::kAll>
   [[gnu::always_inline]] Ref<T> CreateArray(ClassId id, FieldType element, std::size_t length) {
     if (length > std::numeric_limits<std::uint32_t>::max())
       throw std::length_error("an array has fewer than 2^32 elements");
-    return Create<T>(id, model_.ArrayBytes(length * model_.rules().Width(element)), static_cast<std::uint32_t>(length),
-                     element == FieldType::kReference);
+    return Create<T, kZeroing>(id, model_.ArrayBytes(length * model_.rules().Width(element)),
+                               static_cast<std::uint32_t>(length), element == FieldType::kReference);
   }
 
   template <class T>

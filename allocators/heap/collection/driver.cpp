@@ -63,7 +63,7 @@ std::optional<CollectionCause> CollectionDriver::TryMinor(Request& request, Coll
   // As in HotSpot, only what an allocation calls for counts towards the guarantee's average.
   const bool for_allocation = cause == CollectionCause::kAllocationFailure;
   spaces.Measure(request.stop);
-  if (for_allocation && spaces.plan().full_next) return CollectionCause::kOldGrowth;
+  if (spaces.plan().full_next) return for_allocation ? CollectionCause::kOldGrowth : cause;
   if (!request.guarantee.emplace(CurrentGuarantee()).holds()) {
     if (for_allocation) tenuring_.SampleRefusal();
     return CollectionCause::kGuaranteeRefused;
@@ -79,7 +79,7 @@ std::optional<CollectionCause> CollectionDriver::TryMinor(Request& request, Coll
   if (!result.promotion_failed()) {
     Reopen(request);
     tenuring_.AdjustThreshold(result.ages, spaces.plan().nominal_survivor_bytes);
-    if (spaces.plan().postpone_tenuring) tenuring_.Postpone();
+    tenuring_.Postpone(spaces.plan().tenuring_delay);
   }
   Announce(collection);
   return result.promotion_failed() ? std::optional(CollectionCause::kPromotionFailure) : std::nullopt;

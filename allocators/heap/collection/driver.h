@@ -41,7 +41,7 @@ class CollectionDriver {
   bool CollectUntil(const World::Stop& stop, std::size_t pending_bytes,
                     const std::function<bool(CollectionKind)>& satisfied);
 
-  // A minor collection that the guarantee refuses becomes a full one.
+  // A minor collection that the guarantee refuses, or that the plan has left no room for, becomes a full one.
   void CollectOnRequest(const World::Stop& stop, CollectionKind kind);
 
   // A full collection, after which the heap keeps only the pages that hold objects.

@@ -20,8 +20,10 @@ constexpr double kNegligibleShare = 0.02;
 constexpr std::size_t kBaseBytes = 40 * kMiB;  // Of a heap with nothing alive, unless its cached Eden needs more.
 constexpr std::size_t kWorkPerMutator = 2 * kKiB;
 constexpr std::size_t kLeastReserveShare = 4;  // Of the room, for when survival jumps.
+constexpr std::size_t kCopyWasteShare = 16;    // The ends of the buffers that survivors are copied to.
 constexpr std::size_t kOverdraftShare = 4;
 constexpr double kGrowingSurvivalRate = 0.75;  // With more, the program is building data that will last.
+constexpr double kNegligibleLastingRate = 0.125;
 constexpr std::size_t kNepotismShare = 16;
 constexpr unsigned kFullsOwedAfterNepotism = 8;
 constexpr unsigned kMostFullsOwed = 64;
@@ -217,9 +219,18 @@ AdaptiveSizing::Choice AdaptiveSizing::Choose(const Load& load, double lost_ns) 
              : scavenge;
 }
 
+// When hardly any survivor lasts, promoting those few saves little copying, and each that then dies in old keeps
+// garbage alive.
+unsigned AdaptiveSizing::TenuringDelay() const {
+  if (!survivors_die()) return 0;
+  return survival_.lasting_rate() < kNegligibleLastingRate ? MarkWord::kMaxAge : 1;
+}
+
 // Either part of the reserve takes what overflows the other, at the price of one more copy or an early promotion.
 void AdaptiveSizing::DivideReserve(std::size_t reserve_bytes, std::size_t eden_bytes, SpacePlan& plan) const {
-  const std::size_t needed_bytes = survivor_ratio_ ? eden_bytes / *survivor_ratio_ : plan.eden_bytes + plan.from_bytes;
+  const std::size_t young_bytes = plan.eden_bytes + plan.from_bytes;
+  const std::size_t needed_bytes =
+      survivor_ratio_ ? eden_bytes / *survivor_ratio_ : young_bytes + young_bytes / kCopyWasteShare;
   const double lasting_rate = survival_.lasting_rate();
   const double due_rate = survivors_die() ? lasting_rate * lasting_rate : lasting_rate;
   const auto due_bytes = static_cast<std::size_t>(static_cast<double>(plan.from_bytes) * due_rate * kMargin);
@@ -228,19 +239,17 @@ void AdaptiveSizing::DivideReserve(std::size_t reserve_bytes, std::size_t eden_b
   plan.to_bytes = std::clamp(AlignDown(std::min(needed_bytes, reserve_bytes - promotion_bytes), kPageBytes),
                              plan.to_bytes, reserved().survivor_bytes);
   plan.old_bytes = Excess(heap_bytes_, plan.eden_bytes + plan.from_bytes + plan.to_bytes);
-  if (survivor_ratio_) return;
-  // While the live data grows, survivors beyond the forecast are mostly new live data, and there may be many. But the
-  // to-space overdraws before it overflows into old, which is a waste of fresh pages if old has most of the reserve.
-  const bool generous = !growth_.steady_peak_bytes() && promotion_bytes < reserve_bytes / 2;
-  plan.overdraft_bytes =
-      std::min((generous ? heap_bytes_ : growth_.peak_bytes()) / kOverdraftShare, Excess(most_bytes_, total_bytes_));
+  // While the live data grows, survivors beyond the forecast are mostly new live data. But the to-space overdraws
+  // before it overflows into old, which is a waste of fresh pages if old has most of the reserve.
+  if (!survivor_ratio_ && !growth_.steady_peak_bytes() && promotion_bytes < reserve_bytes / 2)
+    plan.overdraft_bytes = std::min(heap_bytes_ / kOverdraftShare, most_bytes_ - total_bytes_);
 }
 
 SpacePlan AdaptiveSizing::Plan(const HeapUsage& usage, Demand demand) {
   SpacePlan plan = {.from_bytes = usage.from.extent_bytes,
                     .to_bytes = usage.to.extent_bytes,
                     .elastic = true,
-                    .postpone_tenuring = survivors_die()};
+                    .tenuring_delay = TenuringDelay()};
   mutators_ = demand.mutators;
   const HeapGrowth::Need need = NeedOf(usage, demand.pending_bytes);
   heap_bytes_ = total_bytes_ = growth_.Resize(need, costs_.fault_ns_per_byte());

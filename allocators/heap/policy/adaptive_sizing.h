@@ -60,6 +60,7 @@ class AdaptiveSizing final : public Sizing {
   std::size_t WantedEden(const Load& load, double pause_ns) const;
   std::size_t EdenForScavenge(const Load& load) const;
   Choice Choose(const Load& load, double lost_ns) const;
+  unsigned TenuringDelay() const;
   void DivideReserve(std::size_t reserve_bytes, std::size_t eden_bytes, SpacePlan& plan) const;
 
   // Whether most of what survived one scavenge died before the latest. Promoting it would have filled old with garbage.

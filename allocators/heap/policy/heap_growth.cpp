@@ -4,7 +4,7 @@ namespace heaphammer {
 namespace {
 
 constexpr double kLeastPerLive = 2;
-constexpr double kMostPerLive = 4.6;  // With the side tables and an overdraft, that is within 5.
+constexpr double kMostPerLive = 4.8;  // With the side tables, that is within 5.
 
 // The peak falls by this share at each full collection, so one that comes in a trough does not halve the heap.
 constexpr std::size_t kPeakDecayShare = 16;

@@ -8,7 +8,7 @@ namespace heaphammer {
 
 // How much of the most that it may use an adaptive heap does use.
 //
-// Its size is a base, and between 2 and 4.6 times the live data. Within that range it has the pages that the time spent
+// Its size is a base, and between 2 and 4.8 times the live data. Within that range it has the pages that the time spent
 // in collections would have paid for, so a short run never loses more to page faults than it lost to collecting.
 // Only a full collection shows what is alive, so only after one does the range move.
 class HeapGrowth {

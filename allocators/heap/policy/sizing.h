@@ -31,7 +31,7 @@ struct SpacePlan {
   std::optional<std::size_t> handle_limit{};
 
   std::size_t resident_limit_bytes = 0;  // Of the four spaces together.
-  bool full_next = false;                // A full Eden calls for a full collection, without trying a minor one.
+  bool full_next = false;                // No room is kept for a minor collection, so the next must be a full one.
 
   // Whether the spaces share that limit. Then old and the to-space take each other's overflow, a compaction may give
   // old all of it, and pages pass from a space that shrinks to one that grows.
@@ -40,7 +40,7 @@ struct SpacePlan {
   std::size_t overdraft_bytes = 0;  // What the to-space may take beyond its capacity, rather than fail a promotion.
 
   std::size_t nominal_survivor_bytes = 0;  // The survivor space that the dynamic age rule is applied to.
-  bool postpone_tenuring = false;          // By one collection more than that rule says.
+  unsigned tenuring_delay = 0;             // Collections to add to the threshold that this rule gives.
 };
 
 // A policy is told of every collection, and then asked for a plan. It is called with the world stopped.

@@ -7,7 +7,7 @@
 namespace heaphammer {
 namespace {
 
-constexpr double kWidestMargin = 1.15;
+constexpr double kWidestMargin = 1.3;
 constexpr double kSteadyMargin = 1.05;  // When the last two scavenges copied the same.
 
 }  // namespace

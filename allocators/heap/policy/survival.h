@@ -32,7 +32,7 @@ class Survival {
   std::size_t overhead_bytes_ = 0;
   std::size_t most_bytes_ = SIZE_MAX;
   double margin_ = 1;
-  double lasting_rate_ = 1;
+  double lasting_rate_ = 0.25;  // Until measured. A needless copy costs less than a needless promotion.
 };
 
 }  // namespace heaphammer

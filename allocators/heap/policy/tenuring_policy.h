@@ -20,7 +20,9 @@ class TenuringPolicy {
   void AdjustThreshold(const AgeTable& ages, std::size_t survivor_bytes);
 
   // Keeps the survivors young for one more collection than that, within the greatest threshold.
-  void Postpone() { tenuring_.threshold = std::min(tenuring_.threshold + 1, tenuring_.max_threshold); }
+  void Postpone(unsigned collections) {
+    tenuring_.threshold = std::min(tenuring_.threshold + collections, tenuring_.max_threshold);
+  }
 
   // These record the outcome when an allocation calls for a minor collection. HotSpot counts a refusal as 0 bytes.
   void SamplePromotion(std::size_t bytes);

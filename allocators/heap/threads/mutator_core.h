@@ -62,7 +62,7 @@ class MutatorCore {
   // Such objects are the first to touch their memory, and a large Eden is in no cache, so the miss is started early.
   static void PrefetchBeyond(const std::byte* object) { __builtin_prefetch(object + 8 * kKiB, 0, /*second level*/ 2); }
 
-  // These two return the word of `bytes` of memory, and throw OutOfMemoryError. They are safepoints.
+  // These three return the word of `bytes` of memory, and throw OutOfMemoryError. They are safepoints.
   // Zeroed memory is zero but for its first word.
   [[gnu::always_inline]] std::size_t AllocateZeroed(std::size_t bytes) {
     thread_.NextEpoch();
@@ -70,6 +70,16 @@ class MutatorCore {
       return Bump(bytes);
     }
     return TryRarely([this, bytes] { return AllocateZeroedSlowly(bytes); });
+  }
+  [[gnu::always_inline]] std::size_t AllocateToFill(std::size_t bytes) {
+    std::size_t word = 0;
+    if (Fits(bytes)) [[likely]] {
+      word = Bump(bytes);
+    } else {
+      word = TryRarely([this, bytes] { return AllocateSlowly(bytes); });
+    }
+    PrefetchBeyond(base().AddressOf(word));
+    return word;
   }
   std::size_t AllocateUnzeroed(std::size_t bytes) { return Fits(bytes) ? Bump(bytes) : AllocateSlowly(bytes); }
 

@@ -36,6 +36,14 @@ class ProbedMemory : public HeapMemory<Base> {
     return array;
   }
 
+  template <class E>
+  [[gnu::noinline]] Ref<Array<E>> NewUnzeroedArray(std::size_t length) {
+    probe_->BeforeAllocation();
+    const Ref<Array<E>> array = Base::template NewUnzeroedArray<E>(length);
+    probe_->AfterAllocation();
+    return array;
+  }
+
  private:
   Probe* probe_ = nullptr;
 };

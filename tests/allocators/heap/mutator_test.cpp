@@ -2,6 +2,8 @@
 
 #include <rapidcheck/gtest.h>
 
+#include <numeric>
+
 #include "tests/allocators/heap/fixture.h"
 
 namespace heaphammer {
@@ -72,7 +74,22 @@ RC_GTEST_PROP(Mutator, InstancesAndArraysStartAtZeroInAnyOrder, ()) {
     const auto words = m.Elements(m.NewArray<std::uint64_t>(*rc::gen::element(0, 5, 700, 9000)));
     RC_ASSERT(std::ranges::all_of(words, [](std::uint64_t word) { return word == 0; }));
     std::ranges::fill(words, ~0ULL);
+    std::ranges::fill(m.Elements(m.NewUnzeroedArray<std::uint8_t>(*rc::gen::element(0, 3, 900, 70'000))), 0xff);
   }
+}
+
+TEST(Mutator, AnUnzeroedArrayIsAnOrdinaryOneOnceItIsFilled) {
+  const auto sum_after_moves = [](auto rig) {
+    const Local numbers(rig.m, rig.m.template NewUnzeroedArray<std::int32_t>(1001));
+    std::ranges::fill(rig.m.Elements(numbers), 2);
+    rig.Minor();
+    rig.Full();
+    EXPECT_EQ(rig.heap.Verify(), std::nullopt);
+    const auto elements = rig.m.Elements(numbers);
+    return std::reduce(elements.begin(), elements.end());
+  };
+  EXPECT_EQ(sum_after_moves(Rig<>(kSmallFixed)), 2002);
+  EXPECT_EQ(sum_after_moves(Rig<GeneralMutator>("-Xmx8m -XX:-UseCompressedClassPointers")), 2002);
 }
 
 struct Newcomer : Link {

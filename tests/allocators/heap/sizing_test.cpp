@@ -31,7 +31,7 @@ TEST(AdaptiveSizing, EdenGrowsWithWhatSurvivesAndShrinksBack) {
   for (int index = 0; index < 64; ++index) rig.m.Set(table, index, rig.Block(64 * kKiB));
   rig.Minor();
   EXPECT_GT(rig.heap.Stats().usage.eden.capacity_bytes, 100 * kMiB);
-  rig.Minor();
+  for (int count = 0; count < 3; ++count) rig.Minor();
   EXPECT_EQ(rig.heap.Stats().usage.eden.capacity_bytes, small_bytes);
   for (const Collection& collection : rig.history.collections) {
     const HeapUsage& usage = collection.after;
@@ -47,8 +47,10 @@ void Refill(Rig<>& rig, const Local<Array<Bytes>>& table) {
 }
 
 TEST(AdaptiveSizing, SurvivorsThatSoonDieAreNotPromotedButLastingOnesAre) {
-  Rig rig("-Xms128m -Xmx128m");
-  const Local table(rig.m, rig.m.NewArray<Bytes>(300));
+  Rig rig("-Xmx128m");
+  // Over the age rule's target of a sixteenth of Eden.
+  const std::size_t blocks = rig.heap.Stats().usage.eden.capacity_bytes / 16 / (64 * kKiB) + 1;
+  const Local table(rig.m, rig.m.NewArray<Bytes>(blocks));
   const auto threshold_after_minor = [&] {
     rig.Minor();
     return rig.history.collections.back().tenuring.threshold;
@@ -58,7 +60,7 @@ TEST(AdaptiveSizing, SurvivorsThatSoonDieAreNotPromotedButLastingOnesAre) {
     rig.Minor();
   }
   Refill(rig, table);
-  EXPECT_EQ(threshold_after_minor(), 2);
+  EXPECT_EQ(threshold_after_minor(), 15);
   EXPECT_EQ(threshold_after_minor(), 2);  // They lasted this time, and are due.
   rig.Minor();
   EXPECT_EQ(rig.heap.Stats().usage.from.used_bytes, 0);

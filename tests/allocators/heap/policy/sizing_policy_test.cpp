@@ -79,7 +79,7 @@ TEST(SizingPolicy, FixedSizesNeverChange) {
   const SpacePlan& plan = heap.plan;
   EXPECT_EQ((std::array{plan.eden_bytes, plan.from_bytes, plan.to_bytes, plan.old_bytes, plan.nominal_survivor_bytes}),
             (std::array{8 * kMiB, kMiB, kMiB, 10 * kMiB, kMiB}));
-  EXPECT_FALSE(plan.elastic || plan.postpone_tenuring || plan.full_next);
+  EXPECT_FALSE(plan.elastic || plan.tenuring_delay != 0 || plan.full_next);
 }
 
 TEST(SizingPolicy, WhileNothingSurvivesEdenFollowsTheCacheAndTheThreads) {
@@ -117,11 +117,11 @@ TEST(SizingPolicy, RootsCountAsWork) {
 }
 
 TEST(SizingPolicy, TenuringIsPostponedWhileMostSurvivorsDieBeforeTheNextCollection) {
-  for (const auto& [lasting_kib, postponed] : {std::pair{0U, true}, {499U, true}, {501U, false}, {1000U, false}}) {
+  for (const auto& [lasting_kib, delay] : {std::pair{124U, 15U}, {126U, 1U}, {499U, 1U}, {501U, 0U}, {1000U, 0U}}) {
     SizedHeap heap({});
     heap.Minor(1000 * kKiB);
     heap.Minor(1000 * kKiB, lasting_kib * kKiB);
-    EXPECT_EQ(heap.plan.postpone_tenuring, postponed) << lasting_kib;
+    EXPECT_EQ(heap.plan.tenuring_delay, delay) << lasting_kib;
   }
 }
 
@@ -131,7 +131,7 @@ TEST(SizingPolicy, TheHeapGrowsOnlyAsFarAsCollectingHasPaidForThePages) {
   heap.Full(0, 30 * kMiB);
   EXPECT_EQ(SizeOf(heap.plan), (40 + 2 * 30 + 4) * kMiB);
   for (int count = 0; count < 30; ++count) heap.Full(0, 30 * kMiB);
-  EXPECT_EQ(SizeOf(heap.plan), (40 + 138) * kMiB);
+  EXPECT_EQ(SizeOf(heap.plan), (40 + 144) * kMiB);
 }
 
 TEST(SizingPolicy, TheHeapShrinksSlowlyAfterAPeakAndAtOnceWhenIdleButNotBelowItsLeastSize) {

@@ -23,7 +23,7 @@ TEST(TenuringPolicy, DynamicAgeSumsTheAgesInHotSpotButNotInTheTextbook) {
       tenuring.AdjustThreshold(row.ages, 100);
       const unsigned threshold = policy == Policy::kHotSpot ? row.hotspot : row.textbook;
       EXPECT_EQ(tenuring.tenuring().threshold, threshold) << testing::PrintToString(row.ages);
-      tenuring.Postpone();
+      tenuring.Postpone(1);
       EXPECT_EQ(tenuring.tenuring().threshold, std::min(threshold + 1, row.most));
     }
   }
