@@ -40,7 +40,8 @@ void IdleTimer::Run(const std::stop_token& stop) {
   while (armed_.wait(lock, stop, [this] { return deadline_.has_value(); }) && !stop.stop_requested()) {
     if (Clock::now() < *deadline_) {
       // A shorter collection may bring the deadline forward, so it is read again after each delay.
-      armed_.wait_until(lock, stop, std::min(*deadline_, Clock::now() + delay_), [] { return false; });
+      const Clock::time_point wake = std::min(*deadline_, Clock::now() + delay_);
+      armed_.wait_until(lock, stop, wake, [] { return false; });
       continue;
     }
     lock.unlock();
