@@ -1,6 +1,7 @@
 #include "harness/measure/hotspot.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <array>

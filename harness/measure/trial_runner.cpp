@@ -1,6 +1,7 @@
 #include "harness/measure/trial_runner.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <system_error>
 

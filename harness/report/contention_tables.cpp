@@ -1,4 +1,5 @@
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "harness/report/detail_rows.h"
 #include "harness/report/wording.h"

@@ -1,6 +1,7 @@
 #include "harness/report/replay_notes.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <vector>

@@ -1,6 +1,7 @@
 #include "harness/scenario/collection_story.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <vector>
 

@@ -1,6 +1,7 @@
 #include "harness/scenario/scenario_report.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <iostream>
 

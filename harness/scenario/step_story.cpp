@@ -1,6 +1,7 @@
 #include "harness/scenario/step_story.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <array>
 

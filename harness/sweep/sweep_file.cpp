@@ -1,6 +1,7 @@
 #include "harness/sweep/sweep_file.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <fstream>
