@@ -8,6 +8,7 @@
 #include <system_error>
 
 #include "allocators/backends/catalog.h"
+#include "allocators/backends/plugin.h"
 #include "allocators/heap/events.h"
 #include "allocators/platform/threads.h"
 #include "allocators/platform/units.h"
@@ -16,6 +17,9 @@
 #include "harness/measure/machine.h"
 #include "harness/measure/outcome.h"
 #include "harness/measure/user_allocator.h"
+
+// Null unless the program runs under AddressSanitizer. At a leak it prints a report and ends the process.
+extern "C" [[gnu::weak]] void __lsan_do_leak_check();
 
 namespace heaphammer {
 namespace {
@@ -69,6 +73,14 @@ void ExplainRefusedThreads() {
   });
 }
 
+// hh_destroy and hh_detach are optional, and a plugin that lacks one is never asked to free its own state.
+bool MayKeepMemory() {
+  const auto library = UserAllocator::PluginOfThisChild();
+  if (!library) return false;
+  const Plugin plugin = Plugin::Load(*library);
+  return plugin.destroy == nullptr || (plugin.attach != nullptr && plugin.detach == nullptr);
+}
+
 std::string Headed(const std::string& log, const TrialSpec& spec) {
   if (log.empty()) return log;
   return fmt::format("# {} x{} on {}, trial {}\n{}", spec.test.job.workload, spec.test.job.threads,
@@ -91,6 +103,8 @@ int ServeTrial(Measurement (*measure)(const TrialSpec&)) {
     Trial trial = Attempt(ParseTrial(ReadWholeFile("/dev/stdin")).spec, measure);
     trial.log = Headed(TrialLog().str(), trial.spec);
     fmt::print(result, "{}\n", FormatTrial(trial));
+    // _Exit would skip the leak check. A trial that failed was cut short, and has its own cause to report.
+    if (__lsan_do_leak_check != nullptr && trial.ok() && !MayKeepMemory()) __lsan_do_leak_check();
     // Static destructors would have oneTBB's last worker free its tables, which ThreadSanitizer takes for a race.
     std::_Exit(std::fflush(result) == 0 ? 0 : 1);
   } catch (const std::exception& error) {
