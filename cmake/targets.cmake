@@ -4,6 +4,9 @@
 set(HEAPHAMMER_BIN_DIR ${PROJECT_BINARY_DIR}/bin)
 set(HEAPHAMMER_LIBEXEC_DIR ${PROJECT_BINARY_DIR}/libexec/heaphammer)
 set(HEAPHAMMER_SHARE_DIR ${PROJECT_BINARY_DIR}/share/heaphammer)
+# A sanitized command is built only to be tested. It gets a prefix of its own, whose helpers scripts/test links in from
+# other builds, since it must be able to run a preloaded malloc and the checker's workers.
+set(HEAPHAMMER_COMMAND_DIR ${PROJECT_BINARY_DIR}/$<$<BOOL:${HEAPHAMMER_SANITIZE}>:command/>bin)
 
 if(HEAPHAMMER_SANITIZE STREQUAL "thread")
   set(HEAPHAMMER_SANITIZER_FLAGS -fsanitize=thread)
@@ -25,8 +28,8 @@ function(heaphammer_target name)
     -falign-functions=64
     $<$<BOOL:${HEAPHAMMER_WERROR}>:-Werror>
     $<$<BOOL:${HEAPHAMMER_NATIVE}>:-march=native>)
-  target_link_options(${name} PUBLIC ${HEAPHAMMER_SANITIZER_FLAGS})
   if(HEAPHAMMER_SANITIZE AND NOT arg_UNSANITIZED)
+    target_link_options(${name} PUBLIC ${HEAPHAMMER_SANITIZER_FLAGS})
     target_compile_options(${name} PRIVATE ${HEAPHAMMER_SANITIZER_FLAGS} -fno-omit-frame-pointer)
   endif()
 endfunction()

@@ -4,7 +4,7 @@
 root=$(dirname "$(dirname "$(readlink -f "${BASH_SOURCE[0]}")")")
 
 # The project is kept free of warnings on the first. ThreadSanitizer before 18.1 dies on current kernels.
-clang_versions=(19 20 21 18)
+clang_versions=(19 20 21 22 18)
 
 say() { printf 'heaphammer: %s\n' "$*" >&2; }
 
@@ -87,7 +87,7 @@ install_missing() {
   say "installing $missing"
   apt_get update || say "apt-get update failed; going on with the lists at hand"
   version=${version:-$(first_available "${clang_versions[@]/#/clang-}")}
-  [[ -n $version ]] || die "this release has no Clang 18 to 21; Debian 12, Ubuntu 24.04 and later ones do"
+  [[ -n $version ]] || die "this release has no Clang 18 to 22; Debian 12, Ubuntu 24.04 and later ones do"
   for entry in $(missing_packages "${version#clang-}" "${optional[@]}" "$@"); do
     IFS='|' read -ra choices <<<"$entry"
     name=$(first_available "${choices[@]}")

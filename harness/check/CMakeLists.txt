@@ -2,6 +2,34 @@ find_package(Boost CONFIG REQUIRED)
 find_package(tomlplusplus REQUIRED)
 
 add_subdirectory(contract)
+
+heaphammer_library(heaphammer_check
+  SOURCES
+    driver/accepted.cpp
+    driver/binary_check.cpp
+    driver/binary_plan.cpp
+    driver/check.cpp
+    driver/compile.cpp
+    driver/compile_bitcode.cpp
+    driver/compile_progress.cpp
+    driver/compile_units.cpp
+    driver/places.cpp
+    driver/source_check.cpp
+    driver/summary.cpp
+    driver/token.cpp
+    driver/verdict.cpp
+    driver/workers.cpp
+  PUBLIC heaphammer_support
+  PRIVATE Boost::headers heaphammer_backends heaphammer_check_contract heaphammer_launch nlohmann_json::nlohmann_json
+    tomlplusplus::tomlplusplus)
+# It only waits for other programs.
+target_compile_options(heaphammer_check PRIVATE -O0)
+
+# No sanitizer's runtime can share a process with a subject. The `undefined` preset checks the workers without one.
+if(HEAPHAMMER_SANITIZE)
+  return()
+endif()
+
 add_subdirectory(binary)
 add_subdirectory(instrument)
 
@@ -9,7 +37,7 @@ add_subdirectory(instrument)
 # because the kernel would put them where the subject goes. Vectorising their straight-line code only slows it.
 function(heaphammer_worker_objects name)
   add_library(${name} OBJECT ${ARGN})
-  heaphammer_target(${name} UNSANITIZED)
+  heaphammer_target(${name})
   set_target_properties(${name} PROPERTIES UNITY_BUILD_BATCH_SIZE 0 POSITION_INDEPENDENT_CODE OFF)
   target_compile_options(${name} PUBLIC -fno-pie -mno-red-zone PRIVATE -fno-slp-vectorize)
   target_link_libraries(${name} PUBLIC Boost::headers fmt::fmt heaphammer_check_contract ${CMAKE_DL_LIBS})
@@ -80,25 +108,5 @@ foreach(worker check-plain check-sanitized)
 endforeach()
 target_link_options(check-sanitized PRIVATE -fsanitize=thread)
 
-heaphammer_library(heaphammer_check
-  SOURCES
-    driver/accepted.cpp
-    driver/binary_check.cpp
-    driver/binary_plan.cpp
-    driver/check.cpp
-    driver/compile.cpp
-    driver/compile_bitcode.cpp
-    driver/compile_progress.cpp
-    driver/compile_units.cpp
-    driver/places.cpp
-    driver/source_check.cpp
-    driver/summary.cpp
-    driver/token.cpp
-    driver/verdict.cpp
-    driver/workers.cpp
-  PUBLIC heaphammer_support
-  PRIVATE Boost::headers heaphammer_backends heaphammer_check_contract heaphammer_launch nlohmann_json::nlohmann_json
-    tomlplusplus::tomlplusplus)
-# It only waits for other programs.
-target_compile_options(heaphammer_check PRIVATE -O0)
 add_custom_target(check-workers DEPENDS check-plain check-sanitized check-binary check-backends check-instrument)
+add_dependencies(heaphammer_check check-workers)

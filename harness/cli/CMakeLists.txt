@@ -26,8 +26,8 @@ target_link_libraries(heaphammer PRIVATE
   heaphammer_scenario_output
   heaphammer_support
   heaphammer_sweep)
-add_dependencies(heaphammer check-workers stress trial)
+add_dependencies(heaphammer stress trial)
 if(TARGET trial-boehm)
   add_dependencies(heaphammer trial-boehm)
 endif()
-set_target_properties(heaphammer PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${HEAPHAMMER_BIN_DIR})
+set_target_properties(heaphammer PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${HEAPHAMMER_COMMAND_DIR})

@@ -1,6 +1,19 @@
 # The ring's 16-byte CAS must be an instruction, not a call to a library that locks.
 set(wide_cas $<$<STREQUAL:${CMAKE_SYSTEM_PROCESSOR},x86_64>:-mcx16>)
 
+heaphammer_library(heaphammer_record
+  SOURCES
+    description.cpp
+    recording.cpp
+    transcriber.cpp
+  PUBLIC heaphammer_support heaphammer_trace
+  PRIVATE nlohmann_json::nlohmann_json)
+target_compile_options(heaphammer_record PUBLIC ${wide_cas})
+
+if(HEAPHAMMER_SANITIZE)
+  return()
+endif()
+
 # It is loaded into other people's programs, so it needs the C library alone. Exceptions only pass through it.
 add_library(heaphammer_recorder MODULE
   preload/malloc.cpp
@@ -19,13 +32,4 @@ set_target_properties(heaphammer_recorder PROPERTIES
   OUTPUT_NAME recorder
   PREFIX "")
 heaphammer_install_helper(heaphammer_recorder)
-
-heaphammer_library(heaphammer_record
-  SOURCES
-    description.cpp
-    recording.cpp
-    transcriber.cpp
-  PUBLIC heaphammer_support heaphammer_trace
-  PRIVATE nlohmann_json::nlohmann_json)
-target_compile_options(heaphammer_record PUBLIC ${wide_cas})
 add_dependencies(heaphammer_record heaphammer_recorder)

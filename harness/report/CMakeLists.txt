@@ -1,4 +1,4 @@
-find_package(Boost REQUIRED)
+find_package(Boost CONFIG REQUIRED)
 
 # Apart from the rest, since Boost.Math is slow to compile.
 heaphammer_library(heaphammer_statistics

@@ -33,6 +33,5 @@ heaphammer_test(heap_test
     heap/sizing_test.cpp
     heap/type_safety_test.cpp
   LIBRARIES heaphammer_heap nlohmann_json::nlohmann_json)
-set_source_files_properties(heap/aliasing_test.cpp PROPERTIES COMPILE_OPTIONS -O2)
 
 add_subdirectory(heap/diagnostics)

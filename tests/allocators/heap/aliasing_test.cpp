@@ -1,4 +1,4 @@
-// This file is optimised, unlike the other tests: only then does a compiler act on its rules of aliasing.
+// This can fail only in an optimised build, where a compiler acts on its rules of aliasing.
 #include <gtest/gtest.h>
 
 #include "allocators/heap/mutator.h"

@@ -1,4 +1,15 @@
+find_package(fmt REQUIRED)
 find_package(nlohmann_json REQUIRED)
+
+# A sanitized build runs a sample, since nearly all the time goes in the workers.
+set(sample Token.* CheckedBinary.ShowsAndReplays* CheckedBinary.Refuses* KnownSubject.*/programs_eight_threads*
+  KnownSubject.*/hard_remote_free)
+if(HEAPHAMMER_SANITIZE STREQUAL "address")
+  list(APPEND sample Accepting.Names* CheckCommand.Passes* CheckCommand.Prints* CheckCommand.Takes* CheckCommand.Fails*
+    CheckCommand.Names* CheckedBinary.IsNever* EditedExample.*/cache_lost_at_exit EditedExample.*/mmap_*
+    KnownSubject.*/mallocs_list_* KnownSubject.*/programs_futex* KnownSubject.*/programs_mappings)
+endif()
+list(JOIN sample : sample)
 
 heaphammer_test(check_test
   SOURCES
@@ -9,12 +20,24 @@ heaphammer_test(check_test
     subjects_test.cpp
     token_test.cpp
   LIBRARIES heaphammer_backends heaphammer_check nlohmann_json::nlohmann_json
-  DEPENDS heaphammer)
+  IF_SANITIZED ${sample})
+if(TARGET heaphammer)
+  add_dependencies(check_test heaphammer)
+endif()
+
+heaphammer_fuzzer(token_fuzzer
+  SOURCES token_fuzzer.cpp ${PROJECT_SOURCE_DIR}/harness/check/driver/token.cpp
+  LIBRARIES heaphammer_platform fmt::fmt
+  ARGUMENTS -runs=100000 -max_len=200)
+
+if(HEAPHAMMER_SANITIZE)
+  return()
+endif()
 
 heaphammer_test(contract_test SOURCES contract_test.cpp LIBRARIES heaphammer_check_contract)
 
 # It is a mock worker itself, and so exports its symbols.
-heaphammer_test(instrument_test SOURCES instrument_test.cpp LIBRARIES heaphammer_check DEPENDS check-workers)
+heaphammer_test(instrument_test SOURCES instrument_test.cpp LIBRARIES heaphammer_check)
 set_target_properties(instrument_test PROPERTIES ENABLE_EXPORTS ON)
 
 # The real machine and search, with threads that are written as lambdas.

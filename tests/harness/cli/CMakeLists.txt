@@ -9,4 +9,6 @@ heaphammer_test(cli_test
     sweep_commands_test.cpp
     usage_test.cpp
   LIBRARIES heaphammer_measure heaphammer_scenario_output nlohmann_json::nlohmann_json
-  DEPENDS heaphammer)
+  DEPENDS heaphammer
+  # No sanitizer can start under `ulimit -v`. A checked command compiles a user's workload for a checked trial.
+  IF_SANITIZED *-*.ALimitOfTheMachine*:*.AThreadThatTheKernelRefuses*:*.AUsersWorkload*)

@@ -6,4 +6,6 @@ heaphammer_test(gate_test
     pairs_test.cpp
     starvation_test.cpp
   LIBRARIES heaphammer_gate heaphammer_passes
-  DEPENDS heaphammer)
+  DEPENDS heaphammer
+  # These repeat the simulation of the others many times, to count its errors.
+  IF_SANITIZED *-*.AHeadRightAtTheLimit*:*.TheErrorsHold*:*.AFewStarvedTrials*)

@@ -3,4 +3,6 @@ heaphammer_test(support_test
     compile_cache_test.cpp
     duration_test.cpp
     process_test.cpp
-  LIBRARIES heaphammer_support)
+  LIBRARIES heaphammer_support
+  # It uses up the file descriptors, and UBSan needs two to check a virtual call.
+  IF_SANITIZED *-*.ThrowsWhenTheMachineRefuses)

@@ -7,7 +7,7 @@ function(command_fixture name kind source)
   else()
     add_library(command_${name} SHARED ${source})
   endif()
-  heaphammer_target(command_${name})
+  heaphammer_target(command_${name} UNSANITIZED)
   target_compile_options(command_${name} PRIVATE -O0 -fno-builtin)
   set_target_properties(command_${name} PROPERTIES
     RUNTIME_OUTPUT_DIRECTORY ${fixtures} LIBRARY_OUTPUT_DIRECTORY ${fixtures} OUTPUT_NAME ${name} PREFIX "")
