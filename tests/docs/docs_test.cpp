@@ -85,9 +85,8 @@ INSTANTIATE_TEST_SUITE_P(Docs, Page, testing::ValuesIn(PagesWithExamples()), [](
 
 TEST_F(Docs, APageThatShowsWhatIsNotPrintedFails) {
   const auto page = [](const std::string& block) { return "Some text.\n\n```console\n" + block + "\n```\n"; };
-  EXPECT_THAT(
-      ContradictionsOf(page("$ cat >a <<'END'\nx\nEND\n$ seq \\\n 4 >>a\n$ echo $?\n0\n$ cat a\nx\n...\n4")),
-      IsEmpty());
+  EXPECT_THAT(ContradictionsOf(page("$ cat >a <<'END'\nx\nEND\n$ seq \\\n 4 >>a\n$ echo $?\n0\n$ cat a\nx\n...\n4")),
+              IsEmpty());
   EXPECT_THAT(ContradictionsOf(page("$ seq 4\n1\n3\n...")),
               ElementsAre(HasSubstr("line 4: it does not print, in its")));
   EXPECT_THAT(ContradictionsOf(page("$ seq 4\n...\n3")), ElementsAre(HasSubstr("prints more than is shown")));
