@@ -32,6 +32,6 @@ heaphammer_test(heap_test
     heap/safepoint_test.cpp
     heap/sizing_test.cpp
     heap/type_safety_test.cpp
-  LIBRARIES heaphammer_heap nlohmann_json::nlohmann_json)
+  LIBRARIES heaphammer_heap heaphammer_plugin nlohmann_json::nlohmann_json)
 
 add_subdirectory(heap/diagnostics)

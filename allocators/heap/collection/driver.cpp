@@ -46,9 +46,8 @@ void CollectionDriver::CollectOnRequest(const World::Stop& stop, CollectionKind 
 
 void CollectionDriver::CollectIdle(const World::Stop& stop) {
   const Synchronizer::RestoredHeaders restored(parts_.synchronizer, stop);
-  Request request = {stop};
+  Request request = {.stop = stop, .free_pages = Spaces::FreePages::kGiveBack};
   CollectFull(request, CollectionCause::kIdle);
-  parts_.spaces.GiveBackFreePages();
   AnnouncePause(stop);
 }
 
@@ -133,8 +132,9 @@ void CollectionDriver::Reopen(const Request& request) {
   if (parts_.options.verify_after_collection) parts_.inspector.VerifyOrDie(request.stop, "after");
   const Prefaulter::Faults faults = parts_.spaces.prefaulter().TakeFaults();
   parts_.sizing.ObservePageFaults(faults.bytes, faults.duration_ns);
-  const Demand demand = {request.stop.threads().size(), request.pending_bytes};
-  parts_.spaces.Open(parts_.sizing.Plan(parts_.spaces.usage(), demand), request.stop.reached_ns());
+  const Demand demand = {request.stop.threads().size(), request.pending_bytes,
+                         parts_.options.pretenures(request.pending_bytes)};
+  parts_.spaces.Open(parts_.sizing.Plan(parts_.spaces.usage(), demand), request.stop.reached_ns(), request.free_pages);
 }
 
 void CollectionDriver::Announce(Collection& collection) {

@@ -52,6 +52,7 @@ class CollectionDriver {
   struct Request {
     const World::Stop& stop;
     std::size_t pending_bytes = 0;
+    Spaces::FreePages free_pages = Spaces::FreePages::kKeep;
     std::optional<Guarantee> guarantee{};  // For the next collection's record.
   };
 

@@ -259,7 +259,7 @@ SpacePlan AdaptiveSizing::Plan(const HeapUsage& usage, Demand demand) {
   Load load = LoadOf(usage);
   if (cycle_.made_bytes == 0) cycle_.room_bytes = load.room_bytes;
   Choice choice = Choose(load, cycle_.lost_ns);
-  if (demand.pending_bytes > choice.eden_bytes && demand.pending_bytes <= load.room_bytes) {
+  if ((demand.pretenured || demand.pending_bytes > choice.eden_bytes) && demand.pending_bytes <= load.room_bytes) {
     load.room_bytes -= demand.pending_bytes;
     choice = Choose(load, cycle_.lost_ns);
   }

@@ -23,7 +23,7 @@ class AdaptiveSizing final : public Sizing {
   void ObservePageFaults(std::size_t bytes, std::uint64_t duration_ns) override;
   bool KeepsYoung(const Collection& marked) const override;
 
-  // The waiting object gets room in old if Eden will be too small for it.
+  // The waiting object gets room in old if it is pretenured, or if Eden will be too small for it.
   SpacePlan Plan(const HeapUsage& usage, Demand demand) override;
 
  private:

@@ -18,7 +18,8 @@ struct Processor {
 // What the next cycle must provide for.
 struct Demand {
   std::size_t mutators = 1;
-  std::size_t pending_bytes = 0;  // An object that is waiting.
+  std::size_t pending_bytes = 0;  // The allocation that is waiting for this collection, if any.
+  bool pretenured = false;        // Whether that object may only go to old.
 };
 
 // Holds from the end of one collection to the end of the next.

@@ -46,7 +46,7 @@ HeapUsage Spaces::usage() const {
   return usage;
 }
 
-void Spaces::Open(const SpacePlan& plan, std::uint64_t now_ns) {
+void Spaces::Open(const SpacePlan& plan, std::uint64_t now_ns, FreePages free_pages) {
   plan_ = plan;
   generations_.eden().SetCapacity(plan.eden_bytes);
   generations_.from().SetCapacity(plan.from_bytes);
@@ -54,6 +54,11 @@ void Spaces::Open(const SpacePlan& plan, std::uint64_t now_ns) {
   generations_.old().SetCapacity(plan.old_bytes);
   if (plan.handle_limit) generations_.handles()->SetLimit(*plan.handle_limit);
   footprint_.OnPlan(plan, now_ns);
+  if (free_pages == FreePages::kGiveBack) {
+    footprint_.OnIdle();
+    collectors_->GiveBackTables();
+  }
+  // Last, because a backend may keep its own state in Eden's pages, which the steps above move or discard.
   eden_.Open();
 }
 
@@ -74,11 +79,6 @@ std::size_t Spaces::Compact(const RootSet& roots, const MarkResult& live, bool k
   footprint_.BeforeCompaction(old_bytes);
   old_lost_bytes_ = 0;
   return collectors_->Compact(roots, {old_bytes, plan_.elastic ? plan_.resident_limit_bytes : SIZE_MAX});
-}
-
-void Spaces::GiveBackFreePages() {
-  footprint_.OnIdle();
-  collectors_->GiveBackTables();
 }
 
 }  // namespace heaphammer

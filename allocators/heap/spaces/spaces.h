@@ -13,6 +13,9 @@ namespace heaphammer {
 // caller accounts for pages. The two allocations are for any running mutator; all else needs the world stopped.
 class Spaces {
  public:
+  // What Open does with the resident pages that hold no object.
+  enum class FreePages { kKeep, kGiveBack };
+
   // Eden is closed until the first Open.
   Spaces(const HeapOptions& options, Generations& generations, const ClassTable& classes, Gang& gang);
 
@@ -33,16 +36,13 @@ class Spaces {
 
   // Collections go between these two.
   void Close(const World::Stop& stop) { eden_.Close(stop); }
-  void Open(const SpacePlan& plan, std::uint64_t now_ns);
+  void Open(const SpacePlan& plan, std::uint64_t now_ns, FreePages free_pages = FreePages::kKeep);
 
   // As those of Collectors.
   ScavengeResult Scavenge(const RootSet& roots, const TraceOrders& orders, unsigned tenuring_threshold);
   MarkResult Mark(const RootSet& roots, const TraceOrders& orders) { return collectors_->Mark(roots, orders); }
   void Sweep();
   std::size_t Compact(const RootSet& roots, const MarkResult& live, bool keep_young);
-
-  // After Open, frees every page that holds no object.
-  void GiveBackFreePages();
 
  private:
   Generations& generations_;

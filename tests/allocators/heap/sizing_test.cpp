@@ -2,6 +2,7 @@
 
 #include <thread>
 
+#include "allocators/backends/plugin_backend.h"
 #include "allocators/heap/heap_view.h"
 #include "allocators/heap/spaces/footprint.h"
 #include "tests/allocators/heap/fixture.h"
@@ -116,6 +117,37 @@ TEST(AdaptiveSizing, AnIdleHeapKeepsOnlyThePagesOfItsLiveData) {
   EXPECT_EQ(SumOf(m, list), SumBelow(1000));
 }
 
+// A bump allocator for one thread, which keeps its free range at the start of its own region.
+Plugin PluginWithStateInItsRegion() {
+  Plugin plugin{};
+  plugin.create = [](void* region, std::size_t bytes) -> void* {
+    auto* const begin = static_cast<std::byte*>(region);
+    return new (region) Range{begin + sizeof(Range), begin + bytes};
+  };
+  plugin.allocate = [](void* state, std::size_t bytes) -> void* {
+    Range& free = *static_cast<Range*>(state);
+    return bytes <= free.size() ? free.Cut(bytes) : nullptr;
+  };
+  return plugin;
+}
+
+TEST(AdaptiveSizing, AnIdleCollectionKeepsTheStateThatABackendHasInEden) {
+  HeapOptions options = OptionsFrom("-XX:UncommitDelay=1");
+  options.make_backend = PluginBackend::Maker(PluginWithStateInItsRegion(), kWordBytes);
+  Rig rig(options);
+  {
+    const Local large(rig.m, rig.Block(48 * kMiB));
+    rig.Full();
+  }
+  while (rig.history.collections.back().cause != CollectionCause::kIdle) {
+    const Blocking idle(rig.m);
+    std::this_thread::sleep_for(std::chrono::milliseconds(5));
+  }
+  const std::size_t collections = rig.history.collections.size();
+  EXPECT_TRUE(rig.m.IsYoung(rig.Block(kKiB)));
+  EXPECT_EQ(rig.history.collections.size(), collections);
+}
+
 TEST(AdaptiveSizing, AnIdleCollectionGivesUpOnAMutatorThatDoesNotPoll) {
   Heap heap(OptionsFrom("-XX:UncommitDelay=1"));
   Mutator m(heap);
@@ -191,6 +223,16 @@ TEST(AdaptiveSizing, TheGapsBetweenLanesAreNotCountedAsUsed) {
 TEST(AdaptiveSizing, OneObjectCanTakeNearlyTheWholeHeap) {
   Rig rig("-Xmx32m");
   for (int count = 0; count < 3; ++count) EXPECT_EQ(rig.m.SizeOf(rig.Block(31 * kMiB)), 31 * kMiB);
+}
+
+TEST(AdaptiveSizing, PretenuredObjectsCanFillTheWholeHeap) {
+  for (const char* backend : {"tlab", "lab-freelist"}) {
+    Rig rig("-Xmx32m -XX:PretenureSizeThreshold=1m", backend);
+    const Local table(rig.m, rig.m.NewArray<Bytes>(31));
+    for (int index = 0; index < 31; ++index) {
+      ASSERT_NO_THROW(rig.m.Set(table, index, rig.Block(kMiB))) << backend << ", with " << index << " MiB alive";
+    }
+  }
 }
 
 class EveryBackend : public testing::TestWithParam<const char*> {};
