@@ -20,7 +20,7 @@ class ForkJoin {
         grain_(static_cast<int>(job.parameters.at("grain"))),
         trees_each_(std::max<std::uint64_t>(job.ops / Tree::NodesOf(depth_), 1)),
         threads_(job.threads),
-        crew_(job.threads) {}
+        pool_(job.threads) {}
 
   static WorkloadInfo Info() {
     return {
@@ -40,7 +40,7 @@ class ForkJoin {
         sum += Fold(memory, Build(memory, depth_), depth_);
       }
     };
-    memory.Block([&] { thread == 0 ? crew_.Lead([&] { memory.Resume(lead); }) : crew_.Help(thread); });
+    memory.Block([&] { thread == 0 ? pool_.Lead([&] { memory.Resume(lead); }) : pool_.Help(thread); });
     return sum;
   }
 
@@ -63,7 +63,7 @@ class ForkJoin {
       M& own = *of_this_thread<M>;
       own.Resume([&] { task(own, side); });
     };
-    memory.Block([&] { TaskCrew::Fork(std::ref(run)); });
+    memory.Block([&] { ForkJoinPool::Fork(std::ref(run)); });
   }
 
   template <Memory M>
@@ -101,7 +101,7 @@ class ForkJoin {
   const int grain_;
   const std::uint64_t trees_each_;
   const int threads_;
-  mutable TaskCrew crew_;
+  mutable ForkJoinPool pool_;
 };
 
 }  // namespace heaphammer

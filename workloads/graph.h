@@ -4,8 +4,8 @@
 
 #include "allocators/heap/references.h"
 #include "workloads/heap_memory.h"
+#include "workloads/rendezvous.h"
 #include "workloads/slots.h"
-#include "workloads/team.h"
 
 namespace heaphammer {
 
@@ -19,7 +19,7 @@ class Graph : public SlotWorkload {
         twinned_percent_(job.parameters.at("cycles")),
         weak_percent_(job.parameters.at("weak")),
         soft_percent_(job.parameters.at("soft")),
-        team_(job.threads) {
+        rendezvous_(job.threads) {
     if (weak_percent_ + soft_percent_ > 100) throw std::invalid_argument("graph: weak and soft add up to over 100");
   }
 
@@ -38,10 +38,10 @@ class Graph : public SlotWorkload {
   template <Memory M>
     requires(!M::kFrees)
   std::uint64_t Run(M& memory, int thread) const {
-    return team_.Join([&] {
-      const std::uint32_t nodes = slots() * team_.threads();
+    return rendezvous_.Join([&] {
+      const std::uint32_t nodes = slots() * rendezvous_.threads();
       const auto table =
-          memory.Root(team_.Broadcast(memory, thread, [&] { return memory.template NewArray<Node>(nodes); }));
+          memory.Root(rendezvous_.Broadcast(memory, thread, [&] { return memory.template NewArray<Node>(nodes); }));
       const std::size_t first_own = std::size_t{slots()} * thread;
       SlotPicker own = PickerFor(thread);
       SlotPicker any(~own.bits(), nodes);
@@ -145,7 +145,7 @@ class Graph : public SlotWorkload {
   const std::uint64_t twinned_percent_;
   const std::uint64_t weak_percent_;
   const std::uint64_t soft_percent_;
-  mutable Team team_;
+  mutable Rendezvous rendezvous_;
 };
 
 }  // namespace heaphammer

@@ -4,7 +4,7 @@
 #include <cstdint>
 
 #include "allocators/platform/threads.h"
-#include "workloads/team.h"
+#include "workloads/rendezvous.h"
 #include "workloads/workload.h"
 
 namespace heaphammer {
@@ -23,7 +23,7 @@ class Handoff {
         seed_(job.seed),
         producers_((job.threads + 1) / 2),
         tokens_(producers_ * static_cast<int>(job.parameters.at("backlog"))),
-        team_(job.threads),
+        rendezvous_(job.threads),
         producing_(producers_) {
     for (int token = 0; token < tokens_; ++token) vacant_.Push(token);
   }
@@ -39,9 +39,9 @@ class Handoff {
 
   template <Memory M>
   std::uint64_t Run(M& memory, int thread) const {
-    return team_.Join([&] {
+    return rendezvous_.Join([&] {
       const auto table =
-          memory.Root(team_.Broadcast(memory, thread, [&] { return memory.template NewArray<Batch>(tokens_); }));
+          memory.Root(rendezvous_.Broadcast(memory, thread, [&] { return memory.template NewArray<Batch>(tokens_); }));
       std::uint64_t sum = 0;
       try {
         sum = thread % 2 == 0 ? Produce(memory, table, thread / 2) : Consume(memory, table);
@@ -50,7 +50,7 @@ class Handoff {
         filled_.Close();
         throw;
       }
-      team_.Meet(memory);
+      rendezvous_.Meet(memory);
       if (thread == 0) memory.Drop(table);
       return sum;
     });
@@ -78,14 +78,14 @@ class Handoff {
   template <Memory M, class Table>
   std::uint64_t Produce(M& memory, const Table& table, int producer) const {
     std::uint64_t sum = 0;
-    for (std::uint64_t batch = producer; batch < batches_each_ * team_.threads(); batch += producers_) {
+    for (std::uint64_t batch = producer; batch < batches_each_ * rendezvous_.threads(); batch += producers_) {
       std::optional<int> token;
       memory.Block([&] { token = vacant_.Pop(); });
       if (!token) break;
       const auto items = Fill(memory, seed_ + batch * batch_);
       memory.Set(table, *token, items);
-      if (team_.threads() == 1) sum += Empty(memory, table, *token);
-      memory.Block([&] { (team_.threads() == 1 ? vacant_ : filled_).Push(*token); });
+      if (rendezvous_.threads() == 1) sum += Empty(memory, table, *token);
+      memory.Block([&] { (rendezvous_.threads() == 1 ? vacant_ : filled_).Push(*token); });
     }
     if (--producing_ == 0) filled_.Close();
     return sum;
@@ -137,7 +137,7 @@ class Handoff {
   const std::uint64_t seed_;
   const int producers_;
   const int tokens_;
-  mutable Team team_;
+  mutable Rendezvous rendezvous_;
   mutable std::atomic<int> producing_;
   mutable TokenQueue vacant_;
   mutable TokenQueue filled_;

@@ -1,4 +1,4 @@
-// All that a workload knows of the memory it runs on.
+// The Memory concept: the interface through which every workload allocates and uses objects.
 #pragma once
 
 #include <concepts>
@@ -24,11 +24,11 @@ struct SampleClass : Object {
   static constexpr Class kClass{"SampleClass", kLink};
 };
 
-// One thread's view of an allocator. A workload is written for the strictest model of each kind: a reference is dead
-// after the next New, NewArray or Poll unless a root holds it, as under a moving collector; and every object is dropped
-// exactly once, as under malloc. Get, Set, Length and Drop take a root wherever they take an object.
+// One thread's view of an allocator. A workload must obey the rules of both a moving collector and malloc, so that it
+// runs on either: a reference is invalid after the next New, NewArray or Poll unless a root holds it, and every object
+// is dropped exactly once. Get, Set, Length and Drop accept a root wherever they accept an object.
 //
-// Workloads also use these where a model has them, so a wrapper forwards them: NewUnzeroedArray<E>(length), and
+// Two methods are optional, and a wrapper around a Memory should forward them: NewUnzeroedArray<E>(length), and
 // Resize(array, length), which is realloc.
 template <class M>
 concept Memory = requires(M memory, RefIn<M, SampleClass> object, RefIn<M, Array<std::uint8_t>> bytes) {
@@ -51,15 +51,16 @@ concept Memory = requires(M memory, RefIn<M, SampleClass> object, RefIn<M, Array
   { memory.Elements(bytes) } -> std::same_as<std::span<std::uint8_t>>;  // Good for as long as a reference is.
   static_cast<bool>(object);
 
-  // From a base to the class that the object is known to have. A class whose objects go in a Field<Object> derives from
-  // Object. Drop takes an object as the class that it was made as.
+  // Downcasts to a class that the object is known to have. Only classes that derive from Object can go in a
+  // Field<Object>. Drop must be given an object as the class that it was made as, so cast it first.
   { memory.template Cast<SampleClass>(RefIn<M, Object>{object}) } -> std::same_as<RefIn<M, SampleClass>>;
 
   // A scoped root, which may be null and may be assigned. Roots end in the reverse of their order of creation.
   { memory.Root(object).get() } -> std::same_as<RefIn<M, SampleClass>>;
   memory.Root(object) = object;
 
-  // A root that any thread may read, once it has synchronised with this one. It stays on its maker's stack.
+  // A root that other threads may read, once they have synchronised with this one. The root itself stays on this
+  // thread's stack, and must outlive their reads.
   { memory.Get(memory.Share(object)) } -> std::same_as<RefIn<M, SampleClass>>;
 
   // Says that this object, which is not null, will not be used again. It does not touch what the object refers to.
@@ -78,7 +79,7 @@ concept Memory = requires(M memory, RefIn<M, SampleClass> object, RefIn<M, Array
 template <class W, class M>
 concept RunsOn = requires(const W& workload, M& memory) { workload.Run(memory, 0); };
 
-// Planning keeps a workload from memory that lacks what it needs, so such a pairing is not even compiled.
+// A workload is compiled only for the Memory types that its Run accepts. A sweep's plan never pairs it with another.
 template <class W, Memory M>
 std::uint64_t RunIfSuited(const W& workload, M& memory, int thread) {
   if constexpr (RunsOn<W, M>) {

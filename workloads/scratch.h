@@ -2,7 +2,7 @@
 
 #include <cstdint>
 
-#include "workloads/team.h"
+#include "workloads/rendezvous.h"
 #include "workloads/workload.h"
 
 namespace heaphammer {
@@ -13,7 +13,7 @@ namespace heaphammer {
 class Scratch {
  public:
   explicit Scratch(const Job& job)
-      : ops_(job.ops), writes_(static_cast<std::uint32_t>(job.parameters.at("writes"))), team_(job.threads) {}
+      : ops_(job.ops), writes_(static_cast<std::uint32_t>(job.parameters.at("writes"))), rendezvous_(job.threads) {}
 
   static WorkloadInfo Info() {
     return {"scratch",
@@ -25,11 +25,11 @@ class Scratch {
 
   template <Memory M>
   std::uint64_t Run(M& memory, int thread) const {
-    return team_.Join([&] {
-      const auto gifts = memory.Root(team_.Broadcast(memory, thread, [&] { return MakeGifts(memory); }));
+    return rendezvous_.Join([&] {
+      const auto gifts = memory.Root(rendezvous_.Broadcast(memory, thread, [&] { return MakeGifts(memory); }));
       memory.Drop(memory.Get(gifts, thread));
       memory.Set(gifts, thread, RefIn<M, Counter>{});
-      team_.Meet(memory);
+      rendezvous_.Meet(memory);
       if (thread == 0) memory.Drop(gifts);
       std::uint64_t sum = 0;
       for (std::uint64_t left = ops_; left > 0; --left) {
@@ -52,8 +52,8 @@ class Scratch {
 
   template <Memory M>
   RefIn<M, Array<Counter>> MakeGifts(M& memory) const {
-    const auto gifts = memory.Root(memory.template NewArray<Counter>(team_.threads()));
-    for (int thread = 0; thread < team_.threads(); ++thread) {
+    const auto gifts = memory.Root(memory.template NewArray<Counter>(rendezvous_.threads()));
+    for (int thread = 0; thread < rendezvous_.threads(); ++thread) {
       const auto gift = memory.template NewArray<std::uint32_t>(1);
       memory.Set(gifts, thread, gift);
     }
@@ -62,7 +62,7 @@ class Scratch {
 
   const std::uint64_t ops_;
   const std::uint32_t writes_;
-  mutable Team team_;
+  mutable Rendezvous rendezvous_;
 };
 
 }  // namespace heaphammer

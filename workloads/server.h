@@ -4,9 +4,9 @@
 #include <cstdint>
 #include <stdexcept>
 
+#include "workloads/rendezvous.h"
 #include "workloads/slots.h"
 #include "workloads/stamped_bytes.h"
-#include "workloads/team.h"
 
 namespace heaphammer {
 
@@ -21,7 +21,7 @@ class Server : public SlotWorkload {
         lengths_(job.parameters.at("max_bytes") - least_ + 1),
         round_ops_(job.parameters.at("remote") == 0 ? job.ops
                                                     : std::uint64_t{100} * slots() / job.parameters.at("remote")),
-        team_(job.threads) {
+        rendezvous_(job.threads) {
     if (least_ > job.parameters.at("max_bytes")) throw std::invalid_argument("server: min_bytes is above max_bytes");
   }
 
@@ -38,20 +38,20 @@ class Server : public SlotWorkload {
 
   template <Memory M>
   std::uint64_t Run(M& memory, int thread) const {
-    return team_.Join([&] {
-      const auto tables = memory.Root(
-          team_.Broadcast(memory, thread, [&] { return memory.template NewArray<Array<Bytes>>(team_.threads()); }));
+    return rendezvous_.Join([&] {
+      const auto tables = memory.Root(rendezvous_.Broadcast(
+          memory, thread, [&] { return memory.template NewArray<Array<Bytes>>(rendezvous_.threads()); }));
       const auto own = memory.template NewArray<Bytes>(slots());
       memory.Set(tables, thread, own);
       SlotPicker picker = PickerFor(thread);
       std::uint64_t sum = 0;
       int held = thread;
-      for (std::uint64_t done = 0; done < Operations(); done += round_ops_, held = (held + 1) % team_.threads()) {
+      for (std::uint64_t done = 0; done < Operations(); done += round_ops_, held = (held + 1) % rendezvous_.threads()) {
         sum += Serve(memory, memory.Get(tables, held), picker, done);
-        team_.Meet(memory);
+        rendezvous_.Meet(memory);
       }
       sum += ConsumeStampedTable(memory, memory.Get(tables, held));
-      team_.Meet(memory);
+      rendezvous_.Meet(memory);
       if (thread == 0) memory.Drop(tables);
       return sum;
     });
@@ -99,7 +99,7 @@ class Server : public SlotWorkload {
   const std::uint32_t least_;
   const std::uint64_t lengths_;
   const std::uint64_t round_ops_;
-  mutable Team team_;
+  mutable Rendezvous rendezvous_;
 };
 
 }  // namespace heaphammer

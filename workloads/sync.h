@@ -3,8 +3,8 @@
 #include <cstdint>
 
 #include "workloads/heap_memory.h"
+#include "workloads/rendezvous.h"
 #include "workloads/slots.h"
-#include "workloads/team.h"
 
 namespace heaphammer {
 
@@ -16,7 +16,7 @@ class Sync : public SlotWorkload {
       : SlotWorkload(job),
         hashed_percent_(job.parameters.at("hashed")),
         period_(job.parameters.at("period")),
-        team_(job.threads) {}
+        rendezvous_(job.threads) {}
 
   static WorkloadInfo Info() {
     return {"sync",
@@ -31,8 +31,8 @@ class Sync : public SlotWorkload {
 
   template <HeapModel M>
   std::uint64_t Run(M& memory, int thread) const {
-    return team_.Join([&] {
-      const Local<Bank> bank(memory, team_.Broadcast(memory, thread, [&] { return OpenBank(memory); }));
+    return rendezvous_.Join([&] {
+      const Local<Bank> bank(memory, rendezvous_.Broadcast(memory, thread, [&] { return OpenBank(memory); }));
       try {
         return Work(memory, bank, thread);
       } catch (...) {
@@ -91,7 +91,7 @@ class Sync : public SlotWorkload {
       }
       if (!AwaitAll(memory, bank)) return 0;
     }
-    for (std::size_t slot = thread; slot < slots(); slot += team_.threads()) {
+    for (std::size_t slot = thread; slot < slots(); slot += rendezvous_.threads()) {
       sum += memory.Get(memory.GetShared(accounts, slot), Account::kBalance);
       memory.Poll();
     }
@@ -127,7 +127,7 @@ class Sync : public SlotWorkload {
   bool AwaitAll(M& memory, const Local<Bank>& bank) const {
     const Locked lock(memory, bank);
     const std::uint64_t arrival = memory.Get(bank, Bank::kArrivals);
-    const std::uint64_t complete = arrival - arrival % team_.threads() + team_.threads();
+    const std::uint64_t complete = arrival - arrival % rendezvous_.threads() + rendezvous_.threads();
     memory.Set(bank, Bank::kArrivals, arrival + 1);
     if (arrival + 1 == complete) memory.NotifyAll(bank);
     while (memory.Get(bank, Bank::kArrivals) < complete && !memory.Get(bank, Bank::kFailed)) memory.Wait(bank);
@@ -136,7 +136,7 @@ class Sync : public SlotWorkload {
 
   const std::uint64_t hashed_percent_;
   const std::uint64_t period_;
-  mutable Team team_;
+  mutable Rendezvous rendezvous_;
 };
 
 }  // namespace heaphammer

@@ -1,4 +1,4 @@
-// A way to hand out the bytes of one region to many threads.
+// The interface of an allocator that serves many threads from one region of memory.
 #pragma once
 
 #include <memory>
@@ -18,8 +18,8 @@ struct BackendOptions {
   std::size_t buffer_bytes = 0;  // The size of a thread's first buffer; 0 lets the backend choose.
   bool resize_buffers = true;    // Whether later buffers follow the thread's share of allocation.
   unsigned waste_target_percent = 1;
-  bool use_lanes = true;     // Whether tlab may give each thread a part of the region to start in.
-  unsigned first_lanes = 1;  // How many there are until the first Reset. Each takes a page or more.
+  bool use_lanes = true;     // Whether tlab may divide its region into lanes; see tlab.h.
+  unsigned first_lanes = 1;  // The number of lanes until the first Reset. Each takes a page or more.
 };
 
 // How one thread used its buffers between two collections.
@@ -30,17 +30,17 @@ struct BufferUsage {
   double share = 0;                   // Of all that was allocated.
   std::size_t buffer_bytes = 0;       // All that its buffers held, used or not.
   std::size_t refills = 0;
-  std::size_t outside_blocks = 0;      // Those that it claimed beside a buffer.
+  std::size_t outside_blocks = 0;      // Blocks that it allocated outside its buffers.
   std::size_t refill_waste_bytes = 0;  // Tails lost at refills.
   std::size_t final_waste_bytes = 0;   // Tails lost when the world stopped.
 };
 
 class RangePool;
 
-// Attach and the clients' calls may run on many threads at once. All else needs them stopped.
+// Attach and the clients' methods may run on many threads at once. The other methods need all those threads stopped.
 class Backend {
  public:
-  // What one thread allocates through. Its blocks outlive it; it must not outlive its backend.
+  // One thread's handle on the backend. Its blocks stay valid after it is destroyed. It must not outlive its backend.
   class alignas(kCacheLineBytes) Client {
    public:
     Client() = default;
@@ -61,7 +61,8 @@ class Backend {
     };
     virtual Calls calls() const { return CallsOf<Client>(); }
 
-    // Gives up whatever this thread holds unused. A client does so when it is destroyed.
+    // Returns this thread's unused buffers and cached blocks to the backend. A client also does so when it is
+    // destroyed.
     virtual void Retire() {}
 
     // Called at a collection, after every client has retired and before Reset.
@@ -91,19 +92,19 @@ class Backend {
   // Every client has retired.
   virtual void Reset(Range region) = 0;
 
-  // How far into the region blocks have been handed out. Every client has retired.
+  // The distance from the region's start to the end of the highest block handed out. Every client must have retired.
   virtual std::size_t used_bytes() const = 0;
 
-  // The bytes within that distance that are known never to have been handed out.
+  // The part of used_bytes that is known never to have been handed out, such as the gaps between lanes.
   virtual std::size_t gap_bytes() const { return 0; }
 
-  // What a block of that size really takes.
+  // The memory that a request for `bytes` takes, after rounding.
   virtual std::size_t BlockBytes(std::size_t bytes) const { return bytes; }
 
-  // Of each thread that had a buffer in the cycle that the latest Reset ended. Empty if it keeps no such record.
+  // One entry for each thread that had a buffer before the latest Reset. Empty if the backend keeps no such record.
   virtual std::vector<BufferUsage> buffer_usage() const { return {}; }
 
-  // Its free memory, if it keeps that in a pool.
+  // The backend's free memory, or null if it does not keep that in a RangePool.
   virtual const RangePool* free_memory() const { return nullptr; }
 };
 

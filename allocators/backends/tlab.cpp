@@ -97,7 +97,7 @@ void Tlab::Client::EndCycle() {
     backend_.usage_.push_back(usage_);
   }
   usage_ = {.thread = usage_.thread};
-  // A cycle cut short, or one in which this thread made nothing, says little about the next.
+  // A cycle that used under half of the region, or in which this thread allocated nothing, says little about the next.
   if (options.resize_buffers && claimed_bytes_ > 0 && used_bytes > backend_.lanes_.region().size() / 2) {
     const double sample = static_cast<double>(claimed_bytes_) / static_cast<double>(used_bytes);
     share_ = share_ ? *share_ + kNewestShareWeight * (sample - *share_) : sample;

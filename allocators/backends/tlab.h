@@ -10,12 +10,13 @@ namespace heaphammer {
 
 // Thread-local allocation buffers, claimed from a shared top by compare-and-swap and sized as HotSpot sizes them.
 //
-// At a collection a buffer is on average half used, so a thread that refills n times a cycle wastes 1/(2n) of what it
-// allocates: 1% takes 50 refills. When a request does not fit, the buffer is retired if its tail is within the
-// refill-waste limit. Otherwise the block is claimed beside it and the limit rises, so that cannot go on for ever.
+// At a collection a buffer is on average half used, so a thread that refills n times between collections wastes 1/(2n)
+// of what it allocates: a target of 1% means 50 refills. When a request does not fit, the buffer is retired if its
+// unused tail is within the refill-waste limit. Otherwise the block is allocated outside the buffer and the limit
+// rises, so the buffer is retired in the end.
 //
-// Unlike HotSpot's, a buffer that still borders the shared top grows in place, and its tail goes back when it retires.
-// So a lone thread wastes nothing, and its blocks lie in the order of their making.
+// Unlike HotSpot's, a buffer that ends at the shared top grows in place, and gives its tail back when it retires. So a
+// single thread wastes nothing, and its blocks lie in allocation order.
 //
 // Writing to cache lines that another core wrote last is slow, most of all across chiplets or sockets. So the region is
 // divided into lanes (-XX:+UseEdenLanes), one for each thread that allocated in the last cycle. A thread starts each
@@ -41,9 +42,9 @@ class Tlab final : public Backend {
     Tlab& backend_;
     std::size_t claimed_bytes_ = 0;  // In this cycle.
     std::size_t largest_bytes_ = 0;  // Of this cycle's requests that missed the buffer.
-    std::size_t lane_;               // That of the buffer.
+    std::size_t lane_;               // The lane that the buffer came from.
     std::size_t waste_limit_bytes_ = 0;
-    std::optional<double> share_;  // Of the region, averaged over past cycles.
+    std::optional<double> share_;  // This thread's share of allocation, averaged over past cycles.
     BufferUsage usage_;            // In this cycle.
   };
 

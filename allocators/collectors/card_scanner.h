@@ -29,8 +29,8 @@ class alignas(kCacheLineBytes) CardScanner {
     });
   }
 
-  // Comes once the scavenge will dirty no more cards, and returns how many were gathered. An array that points to
-  // young objects from all its cards needs no barrier until the next collection.
+  // Called once the scavenge will dirty no more cards. Returns the number of dirty cards that were gathered. An array
+  // whose cards are all dirty again needs no write barrier until the next collection.
   std::size_t Finish() {
     for (std::byte* const array : written_arrays_)
       Model::SetNeedsBarrier(array, !generations_.cards().AllDirty(model_.ElementsOf(array)));
@@ -60,8 +60,8 @@ class alignas(kCacheLineBytes) CardScanner {
   Generations& generations_;
   const WordIndex young_start_ = generations_.young_start();
   std::size_t dirty_cards_ = 0;
-  std::vector<std::byte*>
-      written_arrays_;  // Those longer than a card whose first was dirty, as in all that skip the barrier.
+  // The arrays longer than a card whose first card was dirty. Every old array that skips the barrier is among them.
+  std::vector<std::byte*> written_arrays_;
 };
 
 }  // namespace heaphammer

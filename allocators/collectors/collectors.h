@@ -17,7 +17,7 @@ using Roots = std::vector<std::span<WordIndex>>;
 
 // Every reference from outside the heap. Collectors update them in place, and null those whose objects die.
 struct RootSet {
-  // All but the weak.
+  // The kinds of root that keep objects alive in a scavenge.
   std::array<const Roots*, 3> scavenged() const { return {&stacks, &strong, &classes}; }
 
   Roots stacks;  // One for each thread.
@@ -37,7 +37,7 @@ struct CollectorSetup {
   Generations& generations;
   const ClassTable& classes;
   Gang& gang;
-  bool always_share = false;  // For tests: call the gang however small the collection, and yield to it often.
+  bool always_share = false;  // For tests: run even the smallest collection in parallel, and yield often.
 };
 
 struct TraceOrders {
@@ -50,8 +50,9 @@ struct ScavengeOrders : TraceOrders {
 };
 
 struct CompactionOrders {
-  std::size_t most_old_bytes = SIZE_MAX;        // No less than is alive in old.
-  std::size_t resident_limit_bytes = SIZE_MAX;  // Young pages go back as they empty, if more would be in use.
+  std::size_t most_old_bytes = SIZE_MAX;  // How far to fill old; at least its live bytes.
+  // To stay within this, young pages are released as they are emptied.
+  std::size_t resident_limit_bytes = SIZE_MAX;
 };
 
 struct ScavengeResult {
@@ -100,7 +101,7 @@ class Collectors {
   // Returns the bytes of drained young pages that it gave back on the way, to keep within the resident limit.
   virtual std::size_t Compact(const RootSet& roots, const CompactionOrders& orders) = 0;
 
-  // Frees the memory of the tables that serve only within a full collection.
+  // Frees the memory of the side tables that are used only during a full collection.
   virtual void GiveBackTables() = 0;
 };
 

@@ -83,7 +83,7 @@ class CollectorsFor final : public Collectors {
     const std::size_t given_back_bytes =
         Compactor<Model>(model_, generations_, live_, ranks_.As<std::uint32_t>(), compacted_end_, orders.most_old_bytes)
             .Run(roots, gang_, orders.resident_limit_bytes, always_share_ ? 1 : kRegionsWorthSharing);
-    // With handles, a slot does not say how far it reaches.
+    // With handles, marking sees handle numbers and not addresses, so the live map cannot tell which regions to skip.
     compacted_end_ = model_.has_handles() ? 0 : model_.WordOf(generations_.old().extent().end);
     if (generations_.from().extent().empty()) generations_.SwapSurvivors();
     return given_back_bytes;
@@ -172,7 +172,7 @@ class CollectorsFor final : public Collectors {
   const bool always_share_;
   LiveMap live_;
   Reservation ranks_;
-  std::size_t compacted_end_ = 0;  // Of what is still as the last compaction left it.
+  std::size_t compacted_end_ = 0;  // Old is unmoved since the last compaction up to this word.
   // By space: what the latest marking covered.
   std::array<Range, Generations::kSpaces> marked_ = [this] {
     std::array<Range, Generations::kSpaces> nothing;

@@ -10,15 +10,17 @@
 
 namespace heaphammer {
 
-// One sliding compaction. Objects keep their order, and need no forwarding pointers.
+// One sliding compaction. Objects keep their order. There are no forwarding pointers: a new address is computed from
+// the object's rank, the number of live words before it (see ForwardingTable).
 //
-// Workers take regions in address order. Each first updates the references of its region in place, which depends on
-// nothing; then it waits until the regions where its objects are going have moved out, and moves them.
+// Workers take regions in address order. A worker first updates the references in its region in place, which needs no
+// other region to be done. Then it waits until the regions at its destination have moved out, and moves its objects.
 template <class Model>
 class Compactor {
  public:
-  // `ranks` has an entry for each cell of the live map. The objects before `compacted_end` are as the last compaction
-  // left them but for their fields, and the live map knows their reach.
+  // `ranks` has an entry for each cell of the live map. Objects below the word `compacted_end` have not moved since the
+  // last compaction, so their headers and recorded starts are still right, and a region of them can be skipped if it
+  // points to nothing that moves.
   Compactor(const Model& model, Generations& generations, const LiveMap& live, std::uint32_t* ranks,
             std::size_t compacted_end, std::size_t most_old_bytes)
       : model_(model),
@@ -36,14 +38,14 @@ class Compactor {
     moved_ = std::vector<std::atomic<bool>>(regions_.size());
     std::vector<Worker> workers(static_cast<std::size_t>(gang.workers()));
     const std::size_t excess_bytes = ExcessOver(resident_limit_bytes);
-    const bool cramped = excess_bytes > kHugePageBytes;
-    const std::size_t wave = cramped ? kWaveRegions : regions_.size();
-    for (std::size_t first = 0; first < regions_.size(); first += wave) {
-      const std::size_t count = std::min(wave, regions_.size() - first);
+    const bool over_limit = excess_bytes > kHugePageBytes;
+    const std::size_t batch = over_limit ? kBatchRegions : regions_.size();
+    for (std::size_t first = 0; first < regions_.size(); first += batch) {
+      const std::size_t count = std::min(batch, regions_.size() - first);
       gang.ForEach(count, worth_sharing, [&](int worker, std::size_t index) {
         Relocate(first + index, workers[static_cast<std::size_t>(worker)]);
       });
-      if (cramped && first + count < regions_.size()) GiveBackYoung(regions_[first + count], excess_bytes);
+      if (over_limit && first + count < regions_.size()) GiveBackYoung(regions_[first + count], excess_bytes);
     }
     ForwardRoots(roots);
     for (std::size_t index = 0; index < Generations::kSpaces; ++index) {
@@ -56,7 +58,7 @@ class Compactor {
   }
 
  private:
-  static constexpr std::size_t kWaveRegions = 128;
+  static constexpr std::size_t kBatchRegions = 128;
   static constexpr std::size_t kRunsAhead = 8;
   static constexpr std::size_t kAheadBytes = 2 * kKiB;
 
@@ -65,7 +67,7 @@ class Compactor {
     std::size_t rank;
   };
 
-  // Live words that lie together, from an object's start to an object's end.
+  // A contiguous run of live objects.
   struct LiveRun {
     std::size_t begin;
     std::size_t end;
@@ -73,14 +75,14 @@ class Compactor {
 
   struct alignas(kCacheLineBytes) Worker {
     std::size_t unmoved_region = 0;  // Those before it are known to have moved.
-    std::vector<LiveRun> runs;       // Of the region in hand.
+    std::vector<LiveRun> runs;       // Of the region that this worker is processing.
   };
 
   static std::size_t RegionEnd(std::size_t word) {
     return AlignDown(word, LiveMap::kRegionWords) + LiveMap::kRegionWords;
   }
 
-  // Last, since the regions read the handles' old entries.
+  // Runs last, because updating the regions reads the old addresses in the handle table.
   void ForwardRoots(const RootSet& roots) {
     const auto forward = [this](WordIndex instance) { return table_.Forward(instance); };
     if (model_.has_handles())
@@ -140,14 +142,15 @@ class Compactor {
 
   void ForgetOldLayout() {
     const Range old = generations_.old().extent();
-    // The dense prefix loses the starts in its last cell, but their region is updated, and records them again.
+    // This also clears the dense prefix's starts in the cell where it ends. That region is never skipped, so
+    // UpdateObjects records them again.
     starts_.bits().ClearCells(table_.dense_prefix_end, model_.WordOf(old.end));
     for (const std::size_t group : generations_.cards().DirtyGroups(model_.OffsetOf(old.end))) {
       generations_.cards().TakeGroup(group, [](std::size_t /*begin*/, std::size_t /*end*/) {});
     }
   }
 
-  // How far old would grow past the limit, if the young pages that it drains were still held.
+  // How far resident memory would exceed the limit if the young spaces kept their pages while old grew.
   std::size_t ExcessOver(std::size_t resident_limit_bytes) const {
     if (table_.end_ranks[0] < live_words_) return 0;
     std::size_t bytes = Excess(FilledBytes(0), generations_.old().extent().size());
@@ -155,7 +158,7 @@ class Compactor {
     return Excess(bytes, resident_limit_bytes);
   }
 
-  // Gives up the young pages before the next region to move, until they come to `wanted_bytes` in all.
+  // Releases the emptied young pages below the region `next`, until `wanted_bytes` have been released in all.
   void GiveBackYoung(const Region& next, std::size_t wanted_bytes) {
     std::byte* const end = model_.base() + AlignDown(next.first * kWordBytes, kHugePageBytes);
     for (const Space& space : std::span(generations_.spaces()).subspan(1)) {
@@ -171,7 +174,7 @@ class Compactor {
     }
   }
 
-  // Moves whole huge pages to where old is about to grow, beyond the `filled_bytes` that it has been given so far.
+  // Remaps whole huge pages of `pages` to the part of old that will be filled next, beyond its first `filled_bytes`.
   void PassOnToOld(Range pages, std::size_t filled_bytes) {
     const Space& old = generations_.old();
     std::byte* const start = old.reserved().begin;
@@ -185,7 +188,7 @@ class Compactor {
   void Relocate(std::size_t index, Worker& worker) {
     const Region& region = regions_[index];
     const std::size_t end_rank = index + 1 < regions_.size() ? regions_[index + 1].rank : live_words_;
-    // Data that lasts settles at the bottom of old, where it mostly points to itself and nothing need be done.
+    // Skips a region of the dense prefix that points only into the dense prefix. Long-lived data mostly ends up so.
     if (RegionEnd(region.first) > untouched_end_ || live_.ReachOf(region.first) >= table_.dense_prefix_end) {
       FindRuns(region.first, end_rank - region.rank, worker.runs);
       UpdateObjects(worker.runs, region.rank, end_rank);
@@ -209,12 +212,13 @@ class Compactor {
 
   void AwaitRoom(std::size_t index, std::size_t destination_end, std::size_t& unmoved) const {
     for (; unmoved < index && regions_[unmoved].first < destination_end; ++unmoved) {
-      // Acquires that region's last reads of the memory that this one overwrites.
+      // Acquire: that region's worker must have finished reading the memory that this one will overwrite.
       while (!moved_[unmoved].load(std::memory_order_acquire)) std::this_thread::yield();
     }
   }
 
-  // Makes the objects right for their new places.
+  // Before the objects move, updates their references and headers, and records their starts and cards at their new
+  // addresses.
   [[gnu::noinline]] void UpdateObjects(std::span<const LiveRun> runs, std::size_t rank, std::size_t end_rank) {
     const Model model = model_;
     const ForwardingTable table = table_;
@@ -259,7 +263,7 @@ class Compactor {
     }
   }
 
-  // Walking objects waits for each header in turn, but the marks say beforehand which lines will be wanted.
+  // Walking objects misses the cache on each header in turn, but the live map shows in advance which lines to prefetch.
   [[gnu::always_inline]] void PrefetchFront(LiveRun run) const {
     const std::byte* const begin = model_.AddressOf(run.begin);
     const std::byte* const last = model_.AddressOf(run.end - 1);

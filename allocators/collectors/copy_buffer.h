@@ -24,7 +24,7 @@ class CopyBuffer {
     refused_bytes_ = SIZE_MAX;
   }
 
-  // Taking a lock waits for all earlier stores, so those that copy must not miss.
+  // Taking a block's lock waits for all earlier stores to complete, so the stores that copy must not miss the cache.
   static void PrefetchBeyond(const std::byte* copy) { __builtin_prefetch(copy + kPrefetchBytes, 1); }
 
   // Null when the space has no room for it.

@@ -10,8 +10,8 @@ namespace heaphammer {
 // Where a sliding compaction puts each live word.
 //
 // A live word's rank is the number of live words before it, in all spaces together. The spaces are filled in turn, each
-// with a run of ranks, so a new address is a rank plus that space's shift. It is small, so that a loop can hold a copy
-// that no store to the heap can be thought to change.
+// with a range of ranks, so a new address is a rank plus that space's shift. The struct is small so that a loop can
+// copy it to a local, which the compiler need not reload after each store to the heap.
 struct ForwardingTable {
   std::size_t Rank(std::size_t word) const {
     const std::uint64_t before = marks[word / WordBitmap::kCellWords] & (WordBitmap::BitOf(word) - 1);

@@ -8,38 +8,38 @@ std::shared_ptr<Gang> Gang::Make(int workers, Executor& executor) {
 
 void Gang::Open(Job job) {
   job_ = std::move(job);
-  seats_ = workers_ - 1;
+  open_slots_ = workers_ - 1;
   idle_.Notify(workers_ - 1);
-  for (int missing = workers_ - 1 - parked_ - invited_; missing > 0; --missing) {
-    ++invited_;
+  for (int missing = workers_ - 1 - parked_ - submitted_; missing > 0; --missing) {
+    ++submitted_;
     executor_.Submit([self = shared_from_this()] {
-      --self->invited_;
+      --self->submitted_;
       self->Help();
     });
   }
 }
 
 void Gang::Close() {
-  seats_ = 0;
-  left_.Await(kWorkerSpinNs, [this] { return inside_ == 0; });
+  open_slots_ = 0;
+  left_.Await(kWorkerSpinNs, [this] { return helping_ == 0; });
 }
 
 void Gang::Help() {
-  ++inside_;
-  int seat = seats_;
-  while (seat > 0 && !seats_.compare_exchange_weak(seat, seat - 1)) {
+  ++helping_;
+  int slot = open_slots_;
+  while (slot > 0 && !open_slots_.compare_exchange_weak(slot, slot - 1)) {
   }
-  if (seat > 0) {
-    job_(seat);
-    seats_ = 0;
+  if (slot > 0) {
+    job_(slot);
+    open_slots_ = 0;
   }
-  if (--inside_ == 0) left_.Notify();
+  if (--helping_ == 0) left_.Notify();
 }
 
 void Gang::HelpWhile(const std::function<bool()>& stopped, std::uint64_t spin_ns) {
   ++parked_;
   while (true) {
-    idle_.Await(spin_ns, [&] { return !stopped() || seats_ > 0; });
+    idle_.Await(spin_ns, [&] { return !stopped() || open_slots_ > 0; });
     if (!stopped()) break;
     Help();
   }

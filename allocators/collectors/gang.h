@@ -8,12 +8,13 @@
 
 namespace heaphammer {
 
-// The threads of a collection: the one that asked for it, parked mutators, and an executor's workers.
-// The first leads, as worker 0. The others take a free seat if they come in time, and the leader never waits for one
-// that has not; so a job must be one that the leader can finish alone.
+// The worker threads of a collection, like HotSpot's WorkGang: the thread that asked for the collection, parked
+// mutators, and an executor's workers. The first is the leader, worker 0. The others are helpers, which claim a free
+// worker slot if they arrive in time. The leader never waits for a helper to arrive, so it must be able to finish any
+// job alone.
 class Gang : public std::enable_shared_from_this<Gang> {
  public:
-  // Returning means that no work is left for a newcomer.
+  // A job returns only when no work is left for a helper that arrives later.
   using Job = std::function<void(int worker)>;
 
   // Shared, because an executor's task may start after the heap is gone.
@@ -40,11 +41,12 @@ class Gang : public std::enable_shared_from_this<Gang> {
 
   const int workers_;
   Executor& executor_;
-  Job job_;  // Written only while there are no seats and nobody has one.
-  std::atomic<int> seats_ = 0;
-  std::atomic<int> inside_ = 0;  // Raised before a seat is tried for, so Close cannot miss a helper.
+  Job job_;  // Written only while no slot is open and no helper is running it.
+  std::atomic<int> open_slots_ = 0;
+  std::atomic<int> helping_ = 0;  // Raised before a helper claims a slot, so Close cannot miss it.
+  // Mutators in HelpWhile.
   std::atomic<int> parked_ = 0;
-  std::atomic<int> invited_ = 0;  // Tasks that the executor has yet to start.
+  std::atomic<int> submitted_ = 0;  // Tasks that the executor has yet to start.
   Signal idle_;
   Signal left_;
 };

@@ -15,7 +15,7 @@ class MarkWorker : public Tracer<Model> {
   using Tracer<Model>::lock_;
   using Tracer<Model>::model_;
   using Tracer<Model>::stack_;
-  using Tracer<Model>::waiting_;
+  using Tracer<Model>::prefetch_queue_;
 
  public:
   MarkWorker(const Model& model, const ClassTable& classes, LiveMap& live, BlockLocks& locks)
@@ -37,10 +37,10 @@ class MarkWorker : public Tracer<Model> {
  private:
   void Drain() {
     WordIndex last = 0;
-    for (WordIndex reference = 0; reference != 0 || !stack_.empty() || !waiting_.empty();) {
+    for (WordIndex reference = 0; reference != 0 || !stack_.empty() || !prefetch_queue_.empty();) {
       if (reference == 0 && !stack_.empty()) reference = Pop();
       if (reference == 0) {
-        if (!stack_.empty() || waiting_.empty()) continue;
+        if (!stack_.empty() || prefetch_queue_.empty()) continue;
         reference = Dequeue();
       } else if (!IsNear(model_.Instance(reference), last)) {
         reference = Enqueue(reference);
@@ -49,7 +49,7 @@ class MarkWorker : public Tracer<Model> {
       last = model_.Instance(reference);
       this->template PrefetchAhead<false>(last);
       reference = Visit(reference);
-      this->Tick();
+      this->CountWork();
     }
   }
 
@@ -58,22 +58,22 @@ class MarkWorker : public Tracer<Model> {
     const Task task = stack_.Pop();
     if (!task.is_run()) return static_cast<WordIndex>(task.item());
     CallRarely([this, task] {
-      const Range slots = this->Peel(task);
+      const Range slots = this->SplitRun(task);
       const std::size_t width = model_.rules().reference_bytes;
       for (std::byte* end = slots.end; end > slots.begin; end -= width) Push(model_.LoadReference(end - width));
     });
     return 0;
   }
 
-  WordIndex Dequeue() { return static_cast<WordIndex>(waiting_.Pop().item()); }
+  WordIndex Dequeue() { return static_cast<WordIndex>(prefetch_queue_.Pop().item()); }
 
   // Returns the reference whose turn has come, or 0 if the queue had room.
   [[gnu::always_inline]] WordIndex Enqueue(WordIndex reference) {
     const WordIndex target = model_.Instance(reference);
     this->template PrefetchAround<false>(target);
     __builtin_prefetch(&live_.bits().CellOf(target), 1);
-    const WordIndex due = waiting_.full() ? Dequeue() : 0;
-    waiting_.Push(Task::Item(reference));
+    const WordIndex due = prefetch_queue_.full() ? Dequeue() : 0;
+    prefetch_queue_.Push(Task::Item(reference));
     return due;
   }
 
@@ -109,10 +109,10 @@ class MarkWorker : public Tracer<Model> {
     using References = ReferenceProcessor<Model>;
     if (shape.kind == ShapeKind::kReferenceArray) return this->PushElements(object);
     if (const WordIndex* const loader = classes_.Get(Model::ClassOf(object)).loader) Push(*loader);
-    const bool lets_go = References::LetsGo(object, shape, soft_expiry_ms_);
+    const bool holds_weakly = References::HoldsWeakly(object, shape, soft_expiry_ms_);
     for (const std::uint32_t offset : shape.reference_offsets) {
       const WordIndex child = model_.LoadReference(object + offset);
-      if (lets_go && child != 0 && offset == References::ReferentOffset(shape)) {
+      if (holds_weakly && child != 0 && offset == References::ReferentOffset(shape)) {
         this->references_.Discover(reference);
       } else {
         Push(child);

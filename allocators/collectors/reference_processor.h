@@ -20,7 +20,7 @@ class ReferenceProcessor {
   static std::uint32_t ReferentOffset(const Shape& shape) { return OffsetOf(shape, Reference::kReferent); }
 
   // Whether `object` leaves its referent to this class. A soft reference used since `soft_expiry_ms` does not.
-  static bool LetsGo(std::byte* object, const Shape& shape, std::int64_t soft_expiry_ms) {
+  static bool HoldsWeakly(std::byte* object, const Shape& shape, std::int64_t soft_expiry_ms) {
     if (shape.strength != Strength::kSoft) return shape.strength != Strength::kStrong;
     const Bits64 used_ms = Model::template As<Bits64>(object + OffsetOf(shape, SoftReference::kTimestamp));
     return static_cast<std::int64_t>(used_ms) < soft_expiry_ms;

@@ -9,18 +9,18 @@
 
 namespace heaphammer {
 
-// One thread's part in a scavenge. It copies depth first, so an object's children land beside it, except that an object
-// far from the last waits in a queue while its memory is fetched.
+// One thread's part in a scavenge. It copies depth first, so that an object's children land beside it. An object far
+// from the last one copied first waits in the prefetch queue while its memory is fetched.
 //
-// A task's item is the offset of a slot that points to a young object not yet known to have moved. Each slot is on
-// one stack, once. Other threads than the one that copies an object need only its new address, and do not look there
-// before the scavenge ends, so relaxed order is enough for a forwarding pointer.
+// A task is the offset of a slot that points to a young object and has not been updated yet. Each such slot is on
+// exactly one stack, once. Forwarding pointers need only relaxed order: other workers use the new address but do not
+// read the copy before the scavenge ends.
 template <class Model, class Lock>
 class ScavengeWorker : public Tracer<Model, Lock> {
   using Tracer<Model, Lock>::lock_;
   using Tracer<Model, Lock>::model_;
   using Tracer<Model, Lock>::stack_;
-  using Tracer<Model, Lock>::waiting_;
+  using Tracer<Model, Lock>::prefetch_queue_;
 
  public:
   ScavengeWorker(const Model& model, Generations& generations, BlockLocks& locks)
@@ -30,7 +30,7 @@ class ScavengeWorker : public Tracer<Model, Lock> {
         cards_(generations.cards().marker()),
         starts_(generations.starts()) {}
 
-  // Comes before any thread copies.
+  // Must be called before any worker starts copying.
   void SizeBuffers(int workers, bool inject_delays) {
     survivors_.Begin(generations_.to(), workers, inject_delays);
     promotions_.Begin(generations_.old(), workers, inject_delays);
@@ -51,8 +51,9 @@ class ScavengeWorker : public Tracer<Model, Lock> {
     }
   }
 
-  // What a thread holds in its own roots is what it writes most. Packed beside another thread's, one shared cache line
-  // of a 4 KiB table is enough to slow both by half.
+  // Leaves a gap between the objects copied from one mutator's roots and the next one's, to prevent false sharing.
+  // Those are the objects that a mutator writes most, and one shared cache line in a 4 KiB table can halve both
+  // threads' speed.
   void SeparateThreads() {
     survivors_.Separate();
     promotions_.Separate();
@@ -69,7 +70,7 @@ class ScavengeWorker : public Tracer<Model, Lock> {
   }
 
  private:
-  // A slot, and the young reference in it. The first of an object's is followed at once, without going by the stack.
+  // A slot, and the young reference in it. An object's first edge is followed directly, and its others are pushed.
   struct Edge {
     std::size_t slot_offset = 0;
     WordIndex reference = 0;
@@ -84,8 +85,8 @@ class ScavengeWorker : public Tracer<Model, Lock> {
       if (const Edge edge = PopEdge(); edge.reference != 0) {
         Follow(edge);
       } else if (!stack_.empty()) {
-        ScanRun(this->Peel(stack_.Pop()));
-      } else if (!waiting_.empty()) {
+        ScanRun(this->SplitRun(stack_.Pop()));
+      } else if (!prefetch_queue_.empty()) {
         Follow(Dequeue());
       } else {
         return;
@@ -101,16 +102,16 @@ class ScavengeWorker : public Tracer<Model, Lock> {
     });
   }
 
-  // Returns the edge whose turn has come, or none if the queue had room.
+  // Adds `edge` to the prefetch queue. Returns the oldest edge if the queue was full, or else an empty edge.
   [[gnu::always_inline]] Edge Enqueue(Edge edge) {
     this->template PrefetchAround<true>(model_.Instance(edge.reference));
-    const Edge due = waiting_.full() ? Dequeue() : Edge{};
-    waiting_.Push(Task::Item(edge.slot_offset));
+    const Edge due = prefetch_queue_.full() ? Dequeue() : Edge{};
+    prefetch_queue_.Push(Task::Item(edge.slot_offset));
     return due;
   }
 
   [[gnu::always_inline]] Edge Dequeue() {
-    const Edge edge = EdgeOf(waiting_.Pop());
+    const Edge edge = EdgeOf(prefetch_queue_.Pop());
     latest_ = model_.Instance(edge.reference);
     return edge;
   }
@@ -145,7 +146,7 @@ class ScavengeWorker : public Tracer<Model, Lock> {
       const auto [slot_offset, reference] = std::exchange(edge, {});
       Redirect(slot_offset, Evacuate(reference, edge));
       if (edge.reference == 0) edge = PopEdge();
-      this->Tick();
+      this->CountWork();
     }
   }
 
@@ -154,7 +155,8 @@ class ScavengeWorker : public Tracer<Model, Lock> {
     StoreRacy(Model::template As<std::uint64_t>(object), mark.bits());
   }
 
-  // Unless the word that it returns is settled, no other thread will move the object before this one claims another.
+  // Returns the object's mark word. If that is not forwarded or self-forwarded, this worker now holds the lock on the
+  // object's block, so no other worker can move the object until this one locks another block.
   [[gnu::always_inline]] MarkWord ClaimMark(WordIndex target, std::byte* object) {
     if (this->shared_ && !lock_.Covers(target)) [[unlikely]] {
       if (!MarkOf(object).settled()) lock_.MoveTo(target);
@@ -162,7 +164,8 @@ class ScavengeWorker : public Tracer<Model, Lock> {
     return MarkOf(object);
   }
 
-  // Returns the object's instance from now on.
+  // Copies the object unless that has been done, and returns its new address. Its first young child goes to
+  // `first_child`.
   [[gnu::always_inline]] WordIndex Evacuate(WordIndex reference, Edge& first_child) {
     const WordIndex target = model_.Instance(reference);
     std::byte* const object = model_.AddressOf(target);
@@ -207,7 +210,7 @@ class ScavengeWorker : public Tracer<Model, Lock> {
     PushSpecial(object, 0);
   }
 
-  // Pushes all young children but the first, which it returns. It reads the original, which is already at hand.
+  // Pushes all young children but the first, which it returns. It reads them from the original, which is in the cache.
   [[gnu::always_inline]] Edge PushChildren(std::byte* copy, std::byte* original, std::span<const std::uint32_t> offsets,
                                            std::uint32_t skipped_offset = 0) {
     Edge first;
@@ -220,7 +223,9 @@ class ScavengeWorker : public Tracer<Model, Lock> {
     return first;
   }
 
-  // `survivor` is the reference to the object if it went to the to-space, else 0. Only then can it let its referent go.
+  // Scans a reference array, a Reference or another object that the fast path cannot. `survivor` is the reference to
+  // the object if it was copied to the to-space, and otherwise 0. Only a Reference in the to-space holds its referent
+  // weakly.
   [[gnu::noinline]] void PushSpecial(std::byte* object, WordIndex survivor) {
     const Shape& shape = model_.ShapeOf(object);
     using References = ReferenceProcessor<Model>;
@@ -228,7 +233,7 @@ class ScavengeWorker : public Tracer<Model, Lock> {
       if (model_.WordOf(object) < young_start_) Model::SetNeedsBarrier(object, true);
       return this->PushElements(object);
     }
-    if (survivor == 0 || !References::LetsGo(object, shape, orders_.soft_expiry_ms))
+    if (survivor == 0 || !References::HoldsWeakly(object, shape, orders_.soft_expiry_ms))
       return Defer(PushChildren(object, object, shape.reference_offsets));
     const std::uint32_t referent_offset = References::ReferentOffset(shape);
     if (model_.Load(object + referent_offset) >= young_start_) this->references_.Discover(survivor);

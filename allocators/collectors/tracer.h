@@ -8,13 +8,13 @@
 
 namespace heaphammer {
 
-// Whether an object lies so near the last one traced that its memory is at hand, or on its way.
+// Whether `object` is so close to the last object traced that its memory is probably cached or already being fetched.
 inline bool IsNear(WordIndex object, WordIndex latest) {
   constexpr WordIndex kNearWords = 512 / kWordBytes;
   return object - latest + kNearWords <= 2 * kNearWords;
 }
 
-// The part of a worker that the scavenger and the marker have in common: its stack, and its dealings with the others.
+// What the scavenger's and the marker's workers have in common: a work stack, a prefetch queue, and load balancing.
 template <class Model, class Lock = BlockLocks::Holder>
 class alignas(kCacheLineBytes) Tracer {
  public:
@@ -28,7 +28,7 @@ class alignas(kCacheLineBytes) Tracer {
     exchange_ = &exchange;
     shared_ = exchange.shared();
     until_offer_ = WorkExchange::kOfferInterval;
-    shapes_ = ShapeCache<Model>(model_);  // An id may have passed to another class.
+    shapes_ = ShapeCache<Model>(model_);  // Class unloading may have freed an id for reuse.
   }
 
   // Calls `drain`, which empties the stack, until no worker has anything left.
@@ -40,8 +40,9 @@ class alignas(kCacheLineBytes) Tracer {
     stack_.Shrink();
   }
 
-  // Counts work done. It may take tasks from the bottom of the stack, and may set shared_.
-  void Tick(int objects = 1) {
+  // Counts objects traced, and at intervals offers work to other workers. So it may take tasks from the bottom of the
+  // stack, and may set shared_.
+  void CountWork(int objects = 1) {
     until_offer_ -= objects;
     if (until_offer_ > 0) [[likely]] {
       return;
@@ -52,7 +53,8 @@ class alignas(kCacheLineBytes) Tracer {
     });
   }
 
-  // An object's children were mostly made just before it or just after, and are copied to just after it.
+  // Prefetches the object's neighbours too. Its children were usually allocated just before or just after it, and a
+  // scavenge copies them to just after it.
   template <bool kToWrite>
   [[gnu::always_inline]] void PrefetchAround(WordIndex object) {
     const std::byte* const first = model_.AddressOf(object) - kLinesBefore * kCacheLineBytes;
@@ -62,7 +64,7 @@ class alignas(kCacheLineBytes) Tracer {
     if (shared_) lock_.Prefetch(object);
   }
 
-  // The processor's own prefetching starts too late for a structure of a few KiB that was made in one go.
+  // The hardware prefetcher starts too late to help with a contiguous structure of only a few KiB.
   template <bool kToWrite>
   [[gnu::always_inline]] void PrefetchAhead(WordIndex object) const {
     __builtin_prefetch(model_.AddressOf(object) + kAheadBytes, kToWrite);
@@ -73,15 +75,16 @@ class alignas(kCacheLineBytes) Tracer {
     stack_.PushRun(model_.OffsetOf(elements.begin), elements.size());
   }
 
-  // Returns the first few slots of `run`. The rest go on the stack in halves, so the oldest are worth handing over.
-  Range Peel(Task run) {
+  // Returns the first slice of a run of array slots. The rest is pushed in halves, largest first, so that the oldest
+  // tasks on the stack are large enough to be worth giving to another worker.
+  Range SplitRun(Task run) {
     std::size_t bytes = run.run_bytes();
-    while (bytes > kPeelBytes) {
+    while (bytes > kSliceBytes) {
       const std::size_t half = AlignDown(bytes / 2, kWordBytes);
       stack_.Push(Task::Run(run.run_offset() + half, bytes - half));
       bytes = half;
     }
-    Tick(static_cast<int>(bytes / kCacheLineBytes));
+    CountWork(static_cast<int>(bytes / kCacheLineBytes));
     std::byte* const first = model_.base() + run.run_offset();
     return {first, first + bytes};
   }
@@ -92,23 +95,25 @@ class alignas(kCacheLineBytes) Tracer {
   Lock lock_;
   ReferenceProcessor<Model> references_{model_};
   WorkExchange* exchange_ = nullptr;
-  PrefetchQueue<Task, 32> waiting_;  // Items whose objects are being fetched.
-  bool shared_ = false;              // Whether other threads may reach the same objects.
+  PrefetchQueue<Task, 32> prefetch_queue_;  // Items whose objects are being fetched.
+  bool shared_ = false;                     // Whether other threads may reach the same objects.
 
  private:
-  static constexpr std::size_t kPeelBytes = 2 * kKiB;
+  static constexpr std::size_t kSliceBytes = 2 * kKiB;
   static constexpr std::size_t kLinesBefore = 2;
   static constexpr std::size_t kLinesAround = 6;
   static constexpr std::size_t kAheadBytes = kKiB;
 
-  // A task that has waited since the last offer is behind a long run of other work, such as a list, and can be spared.
+  // Offers the oldest tasks to other workers. A single task is normally kept. But one that has not moved since the last
+  // offer, on the stack or in the prefetch queue, is stuck behind a long chain such as a linked list, and can be given
+  // away.
   void Offer() {
     bool has_spare = !stack_.empty() && stack_.bottom() == bottom_at_offer_;
-    if (!waiting_.empty() && waiting_.popped() == popped_at_offer_) {
-      while (!waiting_.empty()) stack_.Push(waiting_.Pop());
+    if (!prefetch_queue_.empty() && prefetch_queue_.popped() == popped_at_offer_) {
+      while (!prefetch_queue_.empty()) stack_.Push(prefetch_queue_.Pop());
       has_spare = true;
     }
-    popped_at_offer_ = waiting_.popped();
+    popped_at_offer_ = prefetch_queue_.popped();
     exchange_->Offer(stack_, has_spare || stack_.size() > 1);
     if (!stack_.empty()) bottom_at_offer_ = stack_.bottom();
     shared_ = exchange_->shared();

@@ -19,9 +19,9 @@ void WorkExchange::Offer(WorkStack& stack, bool has_spare) {
     shared_ = true;
     gang_.Open(help_);
   }
-  if (hungry_.load(std::memory_order_relaxed) <= packet_count_.load(std::memory_order_relaxed)) return;
-  // In a depth-first walk the oldest task leads to about half of the work, and to other objects than the rest do.
-  // A longer stack is a list of equals.
+  if (idle_workers_.load(std::memory_order_relaxed) <= packet_count_.load(std::memory_order_relaxed)) return;
+  // In a depth-first walk of a tree, the oldest task leads to about half of the remaining work, so one task is enough
+  // to give. A stack deeper than a tree's holds many tasks of similar size, so half of them are given.
   constexpr std::size_t kDeepestWalk = 64;
   std::vector<Task> packet = stack.TakeOldest(stack.size() > kDeepestWalk ? stack.size() / 2 : 1);
   {
@@ -42,7 +42,7 @@ bool WorkExchange::Join() {
 bool WorkExchange::Refill(WorkStack& stack) {
   std::unique_lock lock(mutex_);
   --busy_;
-  ++hungry_;
+  ++idle_workers_;
   while (packets_.empty()) {
     if (busy_ == 0) finished_ = true;
     lock.unlock();
@@ -56,7 +56,7 @@ bool WorkExchange::Refill(WorkStack& stack) {
   const std::vector<Task> packet = std::move(packets_.back());
   packets_.pop_back();
   --packet_count_;
-  --hungry_;
+  --idle_workers_;
   ++busy_;
   lock.unlock();
   for (const Task task : packet) stack.Push(task);

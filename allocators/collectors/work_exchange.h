@@ -9,17 +9,19 @@
 
 namespace heaphammer {
 
-// Balances one trace among a gang, and detects its end.
+// Balances the work of one trace among a gang's workers, and detects termination.
 //
-// The leader starts alone and needs no atomic operations. Only when the trace has shown itself to be long and divisible
-// does it call the gang. From then on a worker that runs dry says so, and a busy one hands over its oldest tasks.
+// The leader starts alone and needs no atomic operations. It opens the gang only once the trace has run for a while and
+// has tasks to spare. From then on, a worker whose stack is empty counts itself idle, and a busy worker that sees an
+// idle one gives away its oldest tasks.
 class WorkExchange {
  public:
-  // A worker calls Offer after this many objects, so a graph that barely divides cannot make sharing the main cost.
+  // A worker calls Offer once per this many objects, which bounds the cost of sharing on a graph with little
+  // parallelism.
   static constexpr int kOfferInterval = 256;
 
-  // The leader calls the gang at its first divisible offer after `solo_offers`. `help` is what the others then run: it
-  // should call Join, and if that succeeds work until Refill fails.
+  // The leader ignores its first `solo_offers` offers, and opens the gang at the next one that has a spare task. The
+  // helpers then run `help`, which should call Join and, if that succeeds, work until Refill fails.
   WorkExchange(Gang& gang, int solo_offers, Gang::Job help);
   WorkExchange(const WorkExchange&) = delete;
   WorkExchange& operator=(const WorkExchange&) = delete;
@@ -34,7 +36,7 @@ class WorkExchange {
   // False if the trace is over.
   bool Join();
 
-  // Waits for tasks to put on the empty `stack`. False when every worker has run dry.
+  // Waits for tasks to put on the empty `stack`. Returns false when every worker is out of work.
   bool Refill(WorkStack& stack);
 
  private:
@@ -47,7 +49,7 @@ class WorkExchange {
   alignas(kCacheLineBytes) std::mutex mutex_;
   std::vector<std::vector<Task>> packets_;
   int busy_ = 1;
-  std::atomic<int> hungry_ = 0;
+  std::atomic<int> idle_workers_ = 0;
   std::atomic<int> packet_count_ = 0;
   std::atomic<bool> finished_ = false;
   Signal changed_;

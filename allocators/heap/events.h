@@ -1,4 +1,4 @@
-// What a heap tells of itself.
+// A heap's exceptions, its records of collections and pauses, its listener interface and its statistics.
 #pragma once
 
 #include <array>
@@ -14,11 +14,11 @@
 
 namespace heaphammer {
 
-// Thrown when no collection can make room. The heap is unharmed, and works again once some objects are let go.
+// Thrown when no collection can make room. The heap stays valid, and allocates again once some objects are dropped.
 class OutOfMemoryError : public std::bad_alloc {
  public:
   OutOfMemoryError(std::size_t requested_bytes, std::size_t heap_bytes) {
-    // No memory is taken for the message, so the error can always be thrown and copied.
+    // The message is stored inline, so throwing or copying the error never allocates.
     std::snprintf(message_.data(), message_.size(), "out of memory: no room for %zu bytes in a heap of %zu MiB",
                   requested_bytes, heap_bytes / kMiB);
   }
@@ -28,7 +28,8 @@ class OutOfMemoryError : public std::bad_alloc {
   std::array<char, 96> message_{};
 };
 
-// Thrown when the backend refuses an object that would take no more than half of an empty Eden. Only a user's can.
+// Thrown when the backend refuses an object that would take no more than half of an empty Eden. The built-in backends
+// never do.
 class UnsupportedSizeError : public std::runtime_error {
  public:
   explicit UnsupportedSizeError(std::size_t bytes)
@@ -41,10 +42,11 @@ enum class CollectionCause {
   kAllocationFailure,
   kGuaranteeRefused,  // Old might not have held what a minor collection would promote.
   kPromotionFailure,
-  kOldGrowth,  // Adaptive sizing found a full collection cheaper than a minor one, for the room that it leaves Eden.
+  // Adaptive sizing expected a full collection to cost less than a minor one, per byte of Eden that it frees.
+  kOldGrowth,
   kLastDitch,
   kExplicit,
-  kIdle,  // A heap that had grown went without collections, and gives its pages back.
+  kIdle,  // No collection ran for UncommitDelay, so the heap returns its free pages to the kernel.
 };
 
 struct SpaceUsage {
@@ -58,7 +60,7 @@ struct SpaceUsage {
 // Numbers of handles. All are 0 with direct access.
 struct HandleUsage {
   std::size_t claimed = 0;
-  std::size_t touched = 0;  // The most that were ever claimed. Their memory stays.
+  std::size_t touched = 0;  // The peak of `claimed`. The pool never returns that memory.
   std::size_t capacity = 0;
 };
 
@@ -90,13 +92,14 @@ struct Guarantee {
 struct Tenuring {
   unsigned threshold = 0;  // For the next minor collection.
   unsigned max_threshold = 0;
-  std::size_t target_bytes = 0;  // The survivors' share of a survivor space, above which the threshold falls.
+  std::size_t target_bytes = 0;  // The desired survivor size: with more, the threshold falls.
 };
 
 struct Collection {
+  // Whether the waiting allocation can be satisfied only in old.
   bool waits_for_old() const { return pretenured || pending_bytes > before.eden.capacity_bytes; }
 
-  // Whether it is the first that an allocation called for.
+  // Whether this is the first collection of a pause that a failed allocation caused.
   bool follows_full_eden() const {
     return cause == CollectionCause::kAllocationFailure || cause == CollectionCause::kGuaranteeRefused ||
            cause == CollectionCause::kOldGrowth;
@@ -107,36 +110,39 @@ struct Collection {
   std::uint64_t start_ns = 0;
   std::uint64_t duration_ns = 0;
   std::size_t pending_bytes = 0;  // The allocation that is waiting, if any.
-  bool pretenured = false;        // Whether that may only go to old.
-  bool tight = false;             // Whether the heap was tight, so that no minor collection was tried.
+  bool pretenured = false;        // Whether that object may only go to old.
+  bool tight = false;             // See CollectionDriver::tight. No minor collection was tried.
   HeapUsage before{};
   HeapUsage after{};
   std::optional<Guarantee> guarantee{};  // The test that let this minor collection run, or made it a full one.
+  // The tenuring threshold that applied to this collection; `tenuring` has the next one.
   unsigned threshold_used = 0;
   Tenuring tenuring{};
   std::optional<ScavengeResult> scavenge{};  // A full collection that sweeps ends with one too.
   std::optional<MarkResult> live{};
-  bool kept_young = false;  // A full collection left the young survivors young, by choice.
+  bool kept_young = false;  // The policy told a full collection not to promote the young survivors.
   bool compacted = false;
-  std::size_t given_back_bytes = 0;  // Of young pages, in mid-compaction.
+  std::size_t given_back_bytes = 0;  // Young pages that a compaction released as it emptied them.
   bool fragmented = false;           // A sweep freed enough for the waiting object, but in pieces.
   std::vector<std::string> unloaded_classes{};
 };
 
 // One stop of the world for one or more collections, from the request until the mutators may run.
 struct Pause {
-  std::uint64_t longest_wait_ns() const { return std::max(duration_ns, bench_ns); }
+  std::uint64_t longest_wait_ns() const { return std::max(duration_ns, throttle_ns); }
 
   std::uint64_t start_ns = 0;
   std::uint64_t time_to_safepoint_ns = 0;
   std::uint64_t duration_ns = 0;
-  // With more threads than cores, some sit out several pauses. This is the longest such wait to end since the last.
-  std::uint64_t bench_ns = 0;
+  // With more threads than cores, some are throttled: they sleep through several pauses (see Safepoint). This is the
+  // longest such sleep that has ended since the previous pause.
+  std::uint64_t throttle_ns = 0;
 };
 
 class HeapView;
 
-// Called with the world stopped, by the thread that collects. A listener must not throw, or use the heap but by a view.
+// Listeners are called with the world stopped, on the thread that collects. A listener must not throw, and may use the
+// heap only through the HeapView that it is given.
 class HeapListener {
  public:
   virtual ~HeapListener() = default;
@@ -149,7 +155,7 @@ class HeapListener {
 };
 
 struct LockCounts {
-  std::uint64_t revocations = 0;  // Of biases, that stopped the world.
+  std::uint64_t revocations = 0;  // Bias revocations that stopped the world.
   std::uint64_t inflations = 0;
   std::uint64_t deflations = 0;
 };
@@ -164,8 +170,8 @@ struct CollectionCounts {
   std::uint64_t full_ns = 0;
   std::uint64_t pauses = 0;
   std::uint64_t total_pause_ns = 0;
-  std::uint64_t longest_pause_ns = 0;  // For any one thread.
-  std::uint64_t copied_bytes = 0;      // By scavenges, the promoted included.
+  std::uint64_t longest_pause_ns = 0;  // The longest that any one thread was held up.
+  std::uint64_t copied_bytes = 0;      // By scavenges, including promoted_bytes.
   std::uint64_t promoted_bytes = 0;
 };
 

@@ -14,7 +14,7 @@ HeapOptions Settled(HeapOptions options) {
   return options;
 }
 
-// One for each of the smallest objects that the heap could hold.
+// The handle pool can hold a handle for every object of a heap that is full of the smallest objects.
 std::size_t MostHandles(const HeapOptions& options) {
   return options.access == Access::kHandle ? UsableHeapBytes(options) / (2 * kWordBytes) : 0;
 }
@@ -28,7 +28,7 @@ auto WithWorldStopped(HeapParts& parts, Work work) {
   return work(World::Stop(parts.world, nullptr));
 }
 
-// The same, with the heap as an Inspector needs it.
+// Like WithWorldStopped, but also restores displaced mark words and measures Eden, as an Inspector needs.
 template <class Work>
 auto WithHeapReadable(HeapParts& parts, Work work) {
   return WithWorldStopped(parts, [&](const World::Stop& stop) {
@@ -38,7 +38,8 @@ auto WithHeapReadable(HeapParts& parts, Work work) {
   });
 }
 
-// Nobody asked for this collection, so it gives up on a mutator that does not poll, and leaves the others to run.
+// The program did not ask for this collection, so it must not hang the program. If a mutator is slow to reach a
+// safepoint, the stop is cancelled and the others resume.
 void CollectIdle(HeapParts& parts) {
   constexpr std::chrono::milliseconds kPatience(10);
   Safepoint& safepoint = parts.world.safepoint();

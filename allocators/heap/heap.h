@@ -15,8 +15,8 @@ class ClassRegistry;
 class GlobalRoots;
 struct HeapParts;
 
-// Any thread may call these, attached or not. All but the first three stop the world, so on an attached thread
-// they are safepoints. The heap must outlive its mutators and Globals.
+// Any thread may call these methods, whether or not it has a mutator. All but options, classes and soft_clock_ms stop
+// the world, so they are safepoints for a thread that has one. The heap must outlive its mutators and Globals.
 class Heap {
  public:
   // Throws std::invalid_argument as Validate does.
@@ -28,12 +28,13 @@ class Heap {
   const HeapOptions& options() const { return options_; }
   ClassTable& classes() { return *classes_; }
 
-  // The time of the latest collection, from the heap's making. Soft references are stamped with it.
+  // When the latest collection ended, in milliseconds since the heap was made. Soft references use it as their clock.
   std::int64_t soft_clock_ms() const;
 
   void Collect(CollectionKind kind);
 
-  // Frees the monitors that nobody is using. Collections do so when there are many, and full ones always under JDK 8.
+  // Frees the monitors that no thread is using. A collection does this too when there are many monitors, and under JDK
+  // 8 every full collection does.
   void DeflateIdleMonitors();
 
   // Lets `look` read the whole heap; see heap_view.h.
@@ -48,6 +49,7 @@ class Heap {
   // Describes the first sign of corruption among the reachable objects, if there is one.
   std::optional<std::string> Verify();
 
+  // A listener must outlive the heap or be removed first: an idle heap collects on a thread of its own at any time.
   void AddListener(HeapListener& listener);
   void RemoveListener(HeapListener& listener);
 

@@ -7,7 +7,7 @@
 
 namespace heaphammer {
 
-// Each part knows only those above it.
+// Each member depends only on those declared before it.
 struct HeapParts {
   HeapParts(const HeapOptions& options, ClassTable& classes);
 

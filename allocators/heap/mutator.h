@@ -24,7 +24,7 @@
 
 namespace heaphammer {
 
-// What names a slot of a T: one of its class's Fields, a FoundField, or an index if T is an array.
+// A key selects a field or element of a T: one of its class's Fields, a FoundField, or an index if T is an array.
 template <class Key, class T>
 concept KeyOf =
     (std::integral<Key> && requires { typename T::Element; }) || requires(Key key) { key.offset; } || FieldOf<Key, T>;
@@ -56,15 +56,15 @@ class BasicMutator : public MutatorCore {
         classes_(heap.classes()),
         fresh_mark_(heap.options().biased_locking ? MarkWord::Biasable() : MarkWord::Fresh()) {}
 
-  // All mutators of one heap are of one type, so a callback that knows the heap's model can have it back.
+  // Downcasts the MutatorCore that a callback was given. That is safe because all mutators of a heap have one type.
   static BasicMutator& Of(MutatorCore& core) {
     Assert(core.heap().options().needs_general_model() != Model::kConstant,
            "a mutator was taken for the other model's");
     return static_cast<BasicMutator&>(core);
   }
 
-  // Creation: the class check, allocation, zeroing, the header and the constructor. Each is a safepoint, and may throw
-  // OutOfMemoryError.
+  // Creating an object initialises its class if need be, allocates and zeroes memory, writes the header and runs the
+  // constructor. Each of these functions is a safepoint, and may throw OutOfMemoryError.
 
   // The constructor, if T has one, is `static void Construct(auto& mutator, const Local<T>& self, Arguments...)`.
   template <ExtendsItsBase T, class... Arguments>
@@ -91,14 +91,14 @@ class BasicMutator : public MutatorCore {
     return CreateArray<Array<E>>(ClassTable::Resolve<Array<E>>(), FieldTypeOf<E>(), length);
   }
 
-  // For numbers that the caller is about to write. Until then they are whatever bytes dead objects left there.
+  // Like NewArray, but the elements hold arbitrary bytes until the caller writes them.
   template <Primitive E>
     requires(!std::same_as<E, bool>)
   [[gnu::always_inline]] Ref<Array<E>> NewUnzeroedArray(std::size_t length) {
     return CreateArray<Array<E>, Zeroing::kNone>(ClassTable::Resolve<Array<E>>(), FieldTypeOf<E>(), length);
   }
 
-  // For classes defined at run time, in this heap's table.
+  // These two make objects of classes that were defined at run time, in this heap's class table.
   Ref<Object> New(const ClassInfo& info) {
     Assert(!info.is_array(), "an array needs a length");
     const Local<Loader> keeps_class(*this, ClassLife(*this).LoaderOf(info));
@@ -201,7 +201,7 @@ class BasicMutator : public MutatorCore {
     return model_.LengthOf(AddressOf(array.get()));
   }
 
-  // The span is good for as long as a Ref would be.
+  // The span is valid until the next safepoint, as a Ref is.
   template <class Holder, Primitive E = typename Holder::Pointee::Element>
   std::span<E> Elements(const Holder& array) {
     return {reinterpret_cast<E*>(AddressOf(array.get()) + model_.rules().array_base()), Length(array)};
@@ -215,14 +215,15 @@ class BasicMutator : public MutatorCore {
   }
   bool IsYoung(Ref<Object> object) const { return !barrier().IsOld(model_.Instance(WordOf(object))); }
 
-  // The word as it stands, which while the object is locked is not the one with its age and hash.
+  // The raw mark word. While the object is locked it points to a lock record or monitor, which has the age and hash.
   MarkWord MarkOf(Ref<Object> object) {
     return MarkWord(Model::MarkOf(AddressOf(object)).load(std::memory_order_relaxed));
   }
   std::size_t SizeOf(Ref<Object> object) { return model_.SizeOf(AddressOf(object), model_.ShapeOf(AddressOf(object))); }
 
-  // Null unless `object` is a T. An array of references is only what it was made as: through any other type of array,
-  // a store could put there what its elements' type rules out. One made from a FieldType is an Array<Object>.
+  // Returns null unless `object` is a T. Arrays of references are not covariant, because stores into them are not
+  // checked: such an array can be cast only to the type that it was made as. One made from a FieldType is an
+  // Array<Object>.
   template <class T>
   Ref<T> Cast(Ref<Object> object) {
     if (!object) return nullptr;
@@ -235,9 +236,10 @@ class BasicMutator : public MutatorCore {
  private:
   friend class ClassLife<BasicMutator>;
 
-  // A field is stored as the bits of its width, which is how it was cleared. Elements are also seen through spans,
-  // so they keep their type. The three character types need not, since a span of them may alias anything; and must not,
-  // since the compiler would take each store to change anything.
+  // Stored is the C++ type through which a primitive is read and written, chosen for strict aliasing. A field uses the
+  // Bits type of its width, as the code that zeroes it does. An array element keeps its own type, to agree with the
+  // span from Elements. Character elements use Bits too: their spans may alias any type, and a store through a
+  // character type would make the compiler reload everything that it holds in registers.
   template <class V>
   static constexpr bool kAliasesAll =
       std::is_same_v<V, char> || std::is_same_v<V, signed char> || std::is_same_v<V, unsigned char>;
@@ -274,7 +276,7 @@ class BasicMutator : public MutatorCore {
       std::byte* const object = base().AddressOf(instance);
       PrefetchBeyond(object);
       model_.WriteHeader(object, MarkWord::Fresh(), id, std::nullopt);
-      // The compiler drops each of these stores whose field is set at once.
+      // Zeroes each field. The compiler drops the store for any field that the caller sets straight away.
       [object]<std::size_t... kIndex>(std::index_sequence<kIndex...>) {
         ((Model::template As<Bits<LayoutRules{}.Width(T::kClass.fields[kIndex].type)>>(object +
                                                                                        Layout::OffsetAt(kIndex)) = {}),
@@ -336,8 +338,8 @@ class BasicMutator : public MutatorCore {
     return {model_.Instance(WordOf(object)), address + offset};
   }
 
-  // An object that wraps an array, as strings and vectors do, is mostly followed by it: they are made in that order,
-  // and a scavenge copies them so. Asking for both at once makes one wait for memory of two.
+  // An object that wraps an array, as strings and vectors do, is usually followed in memory by that array: they are
+  // allocated in that order, and a scavenge keeps the order. Prefetching there overlaps the two cache misses.
   template <class T>
   [[gnu::always_inline]] void PrefetchFollower(Ref<T> object) {
     __builtin_prefetch(AddressOf(object) + InstanceBytes<T>() + model_.rules().header_bytes);

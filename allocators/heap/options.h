@@ -20,12 +20,12 @@ struct CollectorSetup;
 
 // Makes rare paths common, for tests. None of it is on a fast path.
 struct HeapStress {
-  bool always_share = false;            // Call every collector thread, however small the collection.
-  unsigned fail_promotion_every = 0;    // Leave each nth scavenge too little room.
+  bool always_share = false;            // Collect in parallel, however small the collection.
+  unsigned fail_promotion_every = 0;    // Make every nth scavenge run out of room.
   unsigned delay_every = 0;             // Yield or sleep at about each nth step of the safepoint protocol.
   std::size_t collect_every_bytes = 0;  // Collect whenever a thread has allocated about this much.
 
-  // If set, this is given the heap's own collectors, and returns those to use: a decorator of them, or others.
+  // If set, this receives the heap's own collectors and returns the ones to use: a decorator, or a replacement.
   std::function<std::unique_ptr<Collectors>(std::unique_ptr<Collectors> own, const CollectorSetup& setup)>
       replace_collectors{};
 };
@@ -39,7 +39,7 @@ enum class Access { kDirect, kHandle };
 
 enum class OldForm { kCompacted, kSwept };
 
-// HotSpot's choice of collectors, as far as it maps to ours.
+// HotSpot's -XX:+Use...GC flags. Here they select only the thread count, old's form and the names in logs.
 struct CollectorChoice {
   bool serial = false;  // One collector thread.
   bool parallel = false;
@@ -84,7 +84,7 @@ struct HeapOptions {
     return force_general_model || layout_rules() != LayoutRules{} || access == Access::kHandle || biased_locking;
   }
 
-  // Objects of this size or more are made old; SIZE_MAX for none.
+  // Objects of this size or more are allocated in old; SIZE_MAX if none is.
   std::size_t effective_pretenure_bytes() const {
     const std::size_t bytes = pretenure_bytes.value_or(policy == Policy::kTextbook ? kMiB : 0);
     return bytes == 0 ? SIZE_MAX : bytes;
@@ -95,22 +95,24 @@ struct HeapOptions {
   std::size_t initial_heap_bytes = 0;   // The least size of an adaptive heap. Pages are committed when first used.
   unsigned uncommit_delay_ms = 2000;    // An adaptive heap that is idle for so long gives its pages back; 0 for never.
   std::string backend = "tlab";
-  // If set, this makes Eden's backend, and `backend` chooses only the old generation. It is given all that is reserved
-  // for Eden, and then Reset to the part in use.
+  // If set, this makes Eden's backend, and `backend` chooses only the old generation's form. `region` is all the
+  // addresses reserved for Eden; the heap then calls Backend::Reset with the part that is in use.
   std::function<std::unique_ptr<Backend>(Range region)> make_backend{};
   BackendOptions buffers{};
-  bool zero_at_refill = true;  // Else each object is zeroed as it is made, as small instances always are.
+  // ZeroTLAB: zero memory in bulk, ahead of allocation. If false, each object is zeroed as it is made, as small
+  // instances always are.
+  bool zero_at_refill = true;
 
   bool adaptive_sizing = true;
   std::optional<std::size_t> young_bytes{};
-  std::optional<unsigned> new_ratio{};       // Old to young; 2 if sizes are fixed and this is not.
-  std::optional<unsigned> survivor_ratio{};  // Eden to one survivor space; 8 if sizes are fixed and this is not.
+  std::optional<unsigned> new_ratio{};       // Old to young. With fixed sizes the default is 2.
+  std::optional<unsigned> survivor_ratio{};  // Eden to one survivor space. With fixed sizes the default is 8.
 
   Policy policy = Policy::kHotSpot;
   unsigned max_tenuring_threshold = 15;
   unsigned target_survivor_percent = 50;
   std::optional<std::size_t> pretenure_bytes{};  // 0 for none.
-  unsigned soft_ms_per_free_mib = 1000;          // How long an unused soft reference holds.
+  unsigned soft_ms_per_free_mib = 1000;          // SoftRefLRUPolicyMSPerMB.
   bool disable_explicit_collection = false;      // Ignore requests for a full collection.
 
   std::optional<OldForm> old_form{};  // If not set, swept with a free-list backend or mark_sweep, and else compacted.
@@ -121,12 +123,13 @@ struct HeapOptions {
   bool compressed_references = true;
   bool compressed_class_pointers = true;
   unsigned object_alignment_bytes = 8;
-  unsigned jdk = 17;                                  // Whose ways to follow where they differ: 8, 17 or 25.
+  unsigned jdk = 17;                                  // The JDK to imitate where they differ: 8, 17 or 25.
   std::optional<unsigned> fields_allocation_style{};  // Of JDK 8.
   bool compact_headers = false;                       // Of JDK 25, and only for laying classes out.
   Access access = Access::kDirect;
   bool biased_locking = false;
-  bool force_general_model = false;  // The baseline for comparing the options above.
+  // Use GeneralMutator even with the default layout, as a baseline for timing the options above.
+  bool force_general_model = false;
 
   // For an interpreter over this heap, such as that of scenarios. The heap itself does not use them.
   bool escape_analysis = true;
@@ -145,7 +148,8 @@ struct HeapOptions {
 // Throws std::invalid_argument, naming the option, unless a heap can be made with these.
 void Validate(const HeapOptions& options);
 
-// The part of that which layout_rules() needs. It passes the layouts that no live heap has.
+// Checks only the options that layout_rules() reads. It accepts layouts that can be printed but that no Heap supports,
+// such as compact headers.
 void ValidateLayout(const HeapOptions& options);
 
 // The heap's size after rounding. The largest heap gives up 2 MiB so that no object has the null reference.

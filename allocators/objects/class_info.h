@@ -52,8 +52,8 @@ struct FieldInfo {
 // The part of a class that the heap changes as it runs.
 struct ClassState {
   std::atomic<bool> initialized = false;
-  std::atomic<const WordIndex*> class_object =
-      nullptr;  // Its root, once the class is initialised and that is asked for.
+  // The root that holds the class object. Null until the class is initialised and its class object is first used.
+  std::atomic<const WordIndex*> class_object = nullptr;
 
   // These change only with the world stopped.
   bool biasable = true;

@@ -19,8 +19,8 @@ namespace heaphammer {
 class ClassTable {
  public:
   static constexpr std::size_t kMaxClasses = 1 << 20;
-  static constexpr std::size_t kMaxTypes =
-      1 << 12;  // Classes declared in C++, in the whole program. Also types of array.
+  // The limit on classes declared in C++ in the whole program, and also the limit on array types.
+  static constexpr std::size_t kMaxTypes = 1 << 12;
 
   // All arrays of references are of one class, to which many ids lead. Each C++ type of array has a pair of them, so
   // that a cast can tell the types apart. The odd one of a pair marks an array whose stores need the write barrier.

@@ -118,10 +118,10 @@ void CloseArena(Arena* arena) {
   delete arena;
 }
 
-// Every slot is kept for the crew's own threads, so oneTBB adds no workers. A helper steals while it waits for a group
+// Every slot is kept for the pool's own threads, so oneTBB adds no workers. A helper steals while it waits for a group
 // whose only task is never run, and is let go when that task's handle is destroyed.
-struct Crew {
-  explicit Crew(int threads) : arena(threads, threads), groups(threads - 1) {
+struct ForkJoinArena {
+  explicit ForkJoinArena(int threads) : arena(threads, threads), groups(threads - 1) {
     for (tbb::task_group& group : groups) holds.push_back(DeferIn(arena, group, [] {}));
   }
 
@@ -130,18 +130,18 @@ struct Crew {
   std::vector<tbb::task_handle> holds;
 };
 
-Crew* OpenCrew(int threads) { return new Crew(threads); }
+ForkJoinArena* OpenForkJoinArena(int threads) { return new ForkJoinArena(threads); }
 
-void Lead(Crew* crew, Callback callback) {
-  crew->arena.execute([&] { callback.function(callback.context, 0); });
-  crew->holds.clear();
+void Lead(ForkJoinArena* pool, Callback callback) {
+  pool->arena.execute([&] { callback.function(callback.context, 0); });
+  pool->holds.clear();
 }
 
-void Help(Crew* crew, int helper) {
-  crew->arena.execute([&] { crew->groups[helper].wait(); });
+void Help(ForkJoinArena* pool, int helper) {
+  pool->arena.execute([&] { pool->groups[helper].wait(); });
 }
 
-void CloseCrew(Crew* crew) { delete crew; }
+void CloseForkJoinArena(ForkJoinArena* pool) { delete pool; }
 
 void Fork(Callback callback) {
   char fork = 0;

@@ -22,11 +22,11 @@ Arena* OpenArena(int workers);
 void Enqueue(Arena* arena, Callback callback);
 void CloseArena(Arena* arena);  // Returns when every callback has run.
 
-struct Crew;
-Crew* OpenCrew(int threads);
-void Lead(Crew* crew, Callback callback);  // Calls back once, and then dismisses the helpers.
-void Help(Crew* crew, int helper);
-void CloseCrew(Crew* crew);
+struct ForkJoinArena;
+ForkJoinArena* OpenForkJoinArena(int threads);
+void Lead(ForkJoinArena* pool, Callback callback);  // Calls back once, and then dismisses the helpers.
+void Help(ForkJoinArena* pool, int helper);
+void CloseForkJoinArena(ForkJoinArena* pool);
 void Fork(Callback callback);  // Calls back with 0 and with 1, as two tasks.
 
 struct Queue;

@@ -77,18 +77,19 @@ void RunOnThreads(int threads, const std::function<void(int)>& body) {
   guarded.RethrowFirst();
 }
 
-TaskCrew::TaskCrew(int threads) : crew_(tbb_boundary::OpenCrew(threads), tbb_boundary::CloseCrew) {}
+ForkJoinPool::ForkJoinPool(int threads)
+    : pool_(tbb_boundary::OpenForkJoinArena(threads), tbb_boundary::CloseForkJoinArena) {}
 
-void TaskCrew::Lead(const std::function<void()>& work) {
+void ForkJoinPool::Lead(const std::function<void()>& work) {
   const std::function<void(int)> body = [&](int /*index*/) { work(); };
   Guarded guarded(body);
-  tbb_boundary::Lead(crew_.get(), guarded.callback());
+  tbb_boundary::Lead(pool_.get(), guarded.callback());
   guarded.RethrowFirst();
 }
 
-void TaskCrew::Help(int thread) { tbb_boundary::Help(crew_.get(), thread - 1); }
+void ForkJoinPool::Help(int thread) { tbb_boundary::Help(pool_.get(), thread - 1); }
 
-void TaskCrew::Fork(const std::function<void(int)>& task) {
+void ForkJoinPool::Fork(const std::function<void(int)>& task) {
   Guarded guarded(task);
   tbb_boundary::Fork(guarded.callback());
   guarded.RethrowFirst();

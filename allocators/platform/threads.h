@@ -10,7 +10,7 @@
 namespace heaphammer {
 
 namespace tbb_boundary {
-struct Crew;
+struct ForkJoinArena;
 struct Queue;
 }  // namespace tbb_boundary
 
@@ -24,9 +24,9 @@ void RunOnThreads(int threads, const std::function<void(int)>& body);
 
 // Makes threads that are already running, such as those of RunOnThreads, steal one another's tasks. It is good for one
 // use, in which thread 0 leads and each of the others helps.
-class TaskCrew {
+class ForkJoinPool {
  public:
-  explicit TaskCrew(int threads);
+  explicit ForkJoinPool(int threads);
 
   // Runs `work`, which may Fork, and rethrows its exception.
   void Lead(const std::function<void()>& work);
@@ -35,11 +35,11 @@ class TaskCrew {
   void Help(int thread);
 
   // Runs task(0) and task(1), perhaps at once, and rethrows the first exception when both have ended.
-  // The calling thread may run any of the crew's tasks meanwhile.
+  // The calling thread may run any of the pool's tasks meanwhile.
   static void Fork(const std::function<void(int)>& task);
 
  private:
-  std::unique_ptr<tbb_boundary::Crew, void (*)(tbb_boundary::Crew*)> crew_;
+  std::unique_ptr<tbb_boundary::ForkJoinArena, void (*)(tbb_boundary::ForkJoinArena*)> pool_;
 };
 
 // Passes numbers from 0 up between any threads, in order. Whoever pops one sees all that its pusher did before.

@@ -44,8 +44,8 @@ class TraceWork final : public Work {
   explicit TraceWork(const std::string& name) : Work(name, TraceWorkload()), script_(*ScriptOf(name)) {}
 
   Job FirstJob() const override {
-    const int lanes = script_.summary().lanes;
-    return {name(), {}, lanes, (script_.summary().operations + lanes - 1) / lanes};
+    const int replayers = script_.summary().replayers;
+    return {name(), {}, replayers, (script_.summary().operations + replayers - 1) / replayers};
   }
 
   bool fixed() const override { return true; }

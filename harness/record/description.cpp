@@ -109,8 +109,9 @@ std::string DescribeScope(const trace::Trace& trace) {
 ReplayCost MeasureReplayCost(const std::string& name) {
   const trace::Script& script = trace::Script::Of(name);
   const trace::ScriptSummary& summary = script.summary();
-  ReserveThreads(summary.lanes);
-  return {summary.lanes, summary.operations, summary.waits, ReplayOverheadNs(script), ReplayCpuSecondsOnMalloc(script)};
+  ReserveThreads(summary.replayers);
+  return {summary.replayers, summary.operations, summary.waits, ReplayOverheadNs(script),
+          ReplayCpuSecondsOnMalloc(script)};
 }
 
 std::string DescribeAsText(const trace::Trace& trace, const std::optional<ReplayCost>& cost) {

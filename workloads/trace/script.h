@@ -1,7 +1,7 @@
 // A trace worked out ahead of time, so that the timed replay neither decodes nor looks anything up.
 //
-// Each replaying thread, a lane, gets a list of fixed-width steps. The lists lie in a nameless temporary file, which a
-// lane reads a page at a time. The layout is private to one build.
+// Each replaying thread, or replayer, gets a list of fixed-width steps. The lists lie in a nameless temporary file,
+// which a replayer reads a page at a time. The layout is private to one build.
 #pragma once
 
 #include <array>
@@ -12,8 +12,8 @@
 
 namespace heaphammer::trace {
 
-inline constexpr int kMostLanes = 256;
-// A lane tells the others how far it is after this many steps, and whenever it stops.
+inline constexpr int kMostReplayers = 256;
+// A replayer tells the others how far it is after this many steps, and whenever it stops.
 inline constexpr std::size_t kStrideSteps = 256;
 
 enum class StepKind : std::uint32_t { kAllocate, kFree, kAllocateZeroed, kReallocate, kWait };
@@ -22,12 +22,12 @@ enum class StepKind : std::uint32_t { kAllocate, kFree, kAllocateZeroed, kReallo
 struct Step {
   static constexpr int kSlotBits = 29;
 
-  static Step Wait(int lane, std::uint64_t position) {
-    return Step{StepKind::kWait, static_cast<std::uint32_t>((position >> 32) * kMostLanes + lane),
+  static Step Wait(int replayer, std::uint64_t position) {
+    return Step{StepKind::kWait, static_cast<std::uint32_t>((position >> 32) * kMostReplayers + replayer),
                 static_cast<std::uint32_t>(position)};
   }
-  int awaited_lane() const { return static_cast<int>(slot % kMostLanes); }
-  std::uint64_t awaited_position() const { return std::uint64_t{slot} / kMostLanes << 32 | length; }
+  int awaited_replayer() const { return static_cast<int>(slot % kMostReplayers); }
+  std::uint64_t awaited_position() const { return std::uint64_t{slot} / kMostReplayers << 32 | length; }
 
   StepKind kind : 3;
   std::uint32_t slot : kSlotBits;  // In the table of live blocks.
@@ -42,12 +42,12 @@ inline std::uint64_t WorthOf(std::uint32_t slot, std::uint32_t length) { return 
 
 struct ScriptPage {
   std::array<Step, 16 * kStrideSteps> steps;
-  std::uint64_t count;  // Less than a full page only on a lane's last.
-  std::uint64_t next;   // The offset of the lane's next page, or 0.
+  std::uint64_t count;  // Less than a full page only on a replayer's last.
+  std::uint64_t next;   // The offset of the replayer's next page, or 0.
 };
 
 struct ScriptSummary {
-  int lanes = 0;
+  int replayers = 0;
   std::uint32_t slots = 0;
   std::uint64_t operations = 0;  // The events, and a closing free for each block that the program left.
   std::uint64_t waits = 0;
@@ -57,7 +57,7 @@ struct ScriptSummary {
   std::uint64_t largest_block_bytes = 0;
   std::uint64_t program_cpu_us = 0;   // Of the recorded process, or 0 if the trace does not say.
   std::uint64_t other_processes = 0;  // In the trace's file.
-  std::array<std::uint64_t, kMostLanes> first_pages{};
+  std::array<std::uint64_t, kMostReplayers> first_pages{};
 };
 
 class Script {

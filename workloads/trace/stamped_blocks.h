@@ -1,4 +1,4 @@
-// The live blocks of a replay, by slot, as one lane sees them.
+// The live blocks of a replay, by slot, as one replayer sees them.
 #pragma once
 
 #include <algorithm>

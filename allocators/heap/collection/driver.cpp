@@ -59,7 +59,7 @@ Guarantee CollectionDriver::CurrentGuarantee() const {
 
 std::optional<CollectionCause> CollectionDriver::TryMinor(Request& request, CollectionCause cause) {
   Spaces& spaces = parts_.spaces;
-  // As in HotSpot, only what an allocation calls for counts towards the guarantee's average.
+  // As in HotSpot, only collections caused by allocation count towards the average of past promotions.
   const bool for_allocation = cause == CollectionCause::kAllocationFailure;
   spaces.Measure(request.stop);
   if (spaces.plan().full_next) return for_allocation ? CollectionCause::kOldGrowth : cause;
@@ -147,7 +147,7 @@ void CollectionDriver::Announce(Collection& collection) {
 
 void CollectionDriver::AnnouncePause(const World::Stop& stop) {
   const Pause pause = {stop.requested_ns(), stop.reached_ns() - stop.requested_ns(), NowNs() - stop.requested_ns(),
-                       stop.TakeLongestBenchNs()};
+                       stop.TakeLongestThrottleNs()};
   for (HeapListener* const listener : listeners_) listener->OnPause(pause);
 }
 

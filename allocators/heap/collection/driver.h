@@ -10,9 +10,9 @@
 
 namespace heaphammer {
 
-// Runs the collections of one pause, in the order of HotSpot's Serial collector. It asks the policies, has the spaces
-// do the work, and tells the listeners. Any running mutator may call the two accessors.
-// All else needs the world stopped.
+// Runs the collections of one pause, in the order of HotSpot's Serial collector. It asks the policies what to do, has
+// Spaces do it, and tells the listeners. Any running mutator may call tight and soft_clock_ms; every other method needs
+// the world stopped.
 class CollectionDriver {
  public:
   struct Parts {
@@ -28,16 +28,17 @@ class CollectionDriver {
   // Opens the spaces with their first plan.
   explicit CollectionDriver(const Parts& parts);
 
-  // Whether the latest full collection left Eden occupied and the guarantee failing. No minor one is tried meanwhile.
+  // The heap is tight when the latest full collection could not empty Eden and the promotion guarantee still fails.
+  // While it is tight, a failed allocation goes straight to a full collection.
   bool tight() const { return tight_; }
   std::int64_t soft_clock_ms() const { return soft_.clock_ms(); }
 
   void AddListener(HeapListener& listener) { listeners_.push_back(&listener); }
   void RemoveListener(HeapListener& listener) { std::erase(listeners_, &listener); }
 
-  // Collects ever harder, until satisfied(kind of the last collection): a minor collection, unless the heap is tight or
-  // the waiting object is pretenured; a full one; and the last ditch, which clears all soft references and compacts.
-  // Returns false if memory has run out.
+  // Tries these in turn, until `satisfied` returns true for the kind of collection that has just run: a minor
+  // collection, unless the heap is tight or the waiting object is pretenured; a full collection; and a last-ditch
+  // collection, which clears all soft references and compacts. Returns false if memory has run out.
   bool CollectUntil(const World::Stop& stop, std::size_t pending_bytes,
                     const std::function<bool(CollectionKind)>& satisfied);
 
@@ -48,17 +49,17 @@ class CollectionDriver {
   void CollectIdle(const World::Stop& stop);
 
  private:
-  // One pause's collections.
+  // The state that the collections of one pause share.
   struct Request {
     const World::Stop& stop;
     std::size_t pending_bytes = 0;
     Spaces::FreePages free_pages = Spaces::FreePages::kKeep;
-    std::optional<Guarantee> guarantee{};  // For the next collection's record.
+    std::optional<Guarantee> guarantee{};  // The latest test of the guarantee, until Begin records it.
   };
 
   Guarantee CurrentGuarantee() const;
 
-  // Returns the cause of the full collection that has to follow or replace it, if any.
+  // Returns nothing if a minor collection succeeded, or else the cause of the full collection that must run next.
   std::optional<CollectionCause> TryMinor(Request& request, CollectionCause cause);
   void CollectFull(Request& request, CollectionCause cause);
 

@@ -8,7 +8,8 @@ namespace {
 // A heap that holds less has too little to give back.
 constexpr std::size_t kGrownBytes = 32 * kMiB;
 
-// Sizing spaces collections by up to 50 times their length, so only a longer gap is idleness.
+// Adaptive sizing aims to spend 2% of the time collecting, so a busy heap can run for 50 times the length of a
+// collection before the next one. Only a longer gap means that the heap is idle.
 constexpr std::uint64_t kLeastGapPerPause = 100;
 
 constexpr std::chrono::hours kLongestRetry(1);

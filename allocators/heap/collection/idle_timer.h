@@ -10,10 +10,11 @@
 
 namespace heaphammer {
 
-// Notices when a heap that has grown goes without collections. Its thread starts with the first such growth.
+// Triggers a collection when a large heap has had none for a while, so that it can return its free pages to the kernel.
+// The timer's thread starts at the first collection that finds the heap large.
 class IdleTimer final : public HeapListener {
  public:
-  // `collect` is called on the timer's thread, and again from time to time until it has made an idle collection.
+  // `collect` is called on the timer's thread. If it does not lead to an idle collection, it is retried with backoff.
   IdleTimer(std::chrono::milliseconds delay, std::function<void()> collect)
       : delay_(delay), collect_(std::move(collect)) {}
 

@@ -36,7 +36,7 @@ HeapStats Statistics::Read(const World::Stop& stop) {
 void Statistics::Reset(const World::Stop& stop) {
   spaces_.Measure(stop);
   stop.ResetAllocationStats();
-  stop.TakeLongestBenchNs();
+  stop.TakeLongestThrottleNs();
   counts_ = {};
   synchronizer_.counts(stop) = {};
   uncounted_eden_bytes_ = spaces_.eden_handed_out_bytes();

@@ -9,11 +9,13 @@ namespace heaphammer {
 
 // After each collection, sizes the heap, divides it among the spaces, and chooses the kind of the next collection.
 //
-// A scavenge costs what survives, however large Eden is, and an Eden that fits in the cache is cheaper to fill. So Eden
-// stays cache-sized while little survives. Otherwise it takes as much as makes collecting a small share of the time, or
-// all that can be spared. What cannot be spared is the reserve: room, in the to-space and old, for the next survivors.
+// A scavenge's cost depends on what survives and not on Eden's size, and an Eden that fits in the cache is cheaper to
+// fill. So Eden stays cache-sized while little survives. Otherwise it grows until collecting is a small share of the
+// time, or until only the reserve is left. The reserve is the free memory, in the to-space and old, that is kept for
+// the survivors of the next scavenge.
 //
-// A full collection needs no reserve and frees old's garbage. It comes when that makes it the cheaper kind.
+// A full collection needs no reserve and frees old's garbage, so it allows a larger Eden. It is chosen when it costs
+// less than a scavenge per byte of Eden.
 class AdaptiveSizing final : public Sizing {
  public:
   AdaptiveSizing(const HeapOptions& options, const Processor& processor);
@@ -27,7 +29,7 @@ class AdaptiveSizing final : public Sizing {
   SpacePlan Plan(const HeapUsage& usage, Demand demand) override;
 
  private:
-  // What a division of the heap starts from.
+  // The state of the heap that a plan starts from.
   struct Load {
     std::size_t room_bytes;   // Free for Eden and the reserve.
     std::size_t young_bytes;  // Already in the young spaces.
@@ -38,12 +40,13 @@ class AdaptiveSizing final : public Sizing {
     bool full = false;
   };
 
-  // From the end of one full collection to the next.
+  // Totals since the end of the latest full collection.
   struct Cycle {
-    std::size_t room_bytes = 0;  // At its start.
-    std::size_t made_bytes = 0;
+    std::size_t room_bytes = 0;  // The free memory that the full collection left.
+    std::size_t allocated_bytes = 0;
     double scavenge_ns = 0;
-    double lost_ns = 0;  // The part of that which a full collection, by giving Eden more room, would have saved.
+    // The part of scavenge_ns that a full collection would have saved, by giving Eden more room.
+    double avoidable_ns = 0;
     std::size_t most_copied_bytes = 0;  // By one scavenge.
   };
 
@@ -59,12 +62,12 @@ class AdaptiveSizing final : public Sizing {
   double ScavengeNs(const Load& load, std::size_t eden_bytes) const;
   std::size_t WantedEden(const Load& load, double pause_ns) const;
   std::size_t EdenForScavenge(const Load& load) const;
-  Choice Choose(const Load& load, double lost_ns) const;
+  Choice Choose(const Load& load, double avoidable_ns) const;
   unsigned TenuringDelay() const;
   void DivideReserve(std::size_t reserve_bytes, std::size_t eden_bytes, SpacePlan& plan) const;
 
-  // Whether most of what survived one scavenge died before the latest. Promoting it would have filled old with garbage.
-  bool survivors_die() const { return !survivor_ratio_ && survival_.lasting_rate() < 0.5; }
+  // Whether most objects that survive one scavenge die before the next. Promoting them would fill old with garbage.
+  bool survivors_die() const { return !survivor_ratio_ && survival_.second_survival_rate() < 0.5; }
 
   const std::size_t most_bytes_;
   const std::optional<unsigned> survivor_ratio_;
@@ -74,21 +77,21 @@ class AdaptiveSizing final : public Sizing {
   HeapGrowth growth_;
   Survival survival_;
   Cycle cycle_;
-  std::size_t lasting_bytes_ = 0;  // What the latest full collection found alive in old.
+  std::size_t old_live_bytes_ = 0;  // What the latest full collection found alive in old.
 
   // Of the latest plan.
   std::size_t total_bytes_ = 0;
-  std::size_t heap_bytes_ = 0;  // Without the handles.
+  std::size_t heap_bytes_ = 0;  // total_bytes_ less the handle pool.
   std::size_t mutators_ = 1;
-  double squeeze_ = 0;  // The share by which Eden is smaller than it would be after a full collection.
+  double eden_shortfall_ = 0;  // The share by which Eden is smaller than it would be after a full collection.
 
-  // After scavenges that proved of no use, some collections are full ones: twice as many each time that happens in a
-  // row.
-  unsigned fulls_owed_ = 0;
+  // When the scavenges between two full collections did not pay, the next forced_fulls_ collections are full ones.
+  // backoff_ is the latest such count, which doubles each time that this happens in a row.
+  unsigned forced_fulls_ = 0;
   unsigned backoff_ = 0;
 
   double handles_per_byte_ = 1.0 / 24;
-  std::size_t kept_handles_ = 0;  // By the last collection.
+  std::size_t kept_handles_ = 0;  // The handles that survived the latest collection.
 };
 
 }  // namespace heaphammer

@@ -10,10 +10,13 @@ constexpr std::size_t kBytesPerRoot = 8;
 
 constexpr double kFirstScavengeNsPerByte = 0.25;  // Until one has been timed.
 
-// For each byte. A full collection visits an object twice, and a scavenge once.
+// The usual ratio of a full collection's cost per byte to a scavenge's. A full collection visits each object twice, and
+// a scavenge once.
 constexpr double kUsualFullPerScavenge = 2.5;
-constexpr double kMostScavengePerFull =
-    0.7;  // A scavenge that seems slower took page faults, or was too small to share.
+
+// A scavenge that measures slower than this share of a full collection's cost per byte took page faults, or was too
+// small to run in parallel.
+constexpr double kMostScavengePerFull = 0.7;
 
 constexpr double kWeightAfterSample = 0.5;
 constexpr double kScavengeWeightAfterFull = 0.85;
@@ -50,8 +53,8 @@ void CollectionCosts::Observe(const Collection& collection) {
   resumed_ns_ = collection.start_ns + collection.duration_ns;
 }
 
-// While all collections are full ones, the scavenges' samples may be small or stale. So they are blended with what is
-// usual beside a full collection, which also makes sure that a scavenge is tried again.
+// During a run of full collections the measurements of scavenges go stale. So the measured rate is blended with a rate
+// derived from full collections, and counts for less as it ages. That also ensures that a scavenge is tried again.
 double CollectionCosts::ScavengeNs(std::size_t work_bytes) const {
   const auto bytes = static_cast<double>(work_bytes);
   const double measured = scavenges_.ns_per_byte().value_or(kFirstScavengeNsPerByte);

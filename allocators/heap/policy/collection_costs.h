@@ -15,7 +15,7 @@ class CollectionCosts {
   void Observe(const Collection& collection);
   void ObservePageFaults(std::size_t bytes, std::uint64_t duration_ns) { faults_.Add(duration_ns, bytes); }
 
-  // `work_bytes` is what it copies, and its overhead.
+  // `work_bytes` is the bytes that the scavenge copies plus its OverheadBytes.
   double ScavengeNs(std::size_t work_bytes) const;
   double FullNs(std::size_t live_bytes) const;
 
@@ -24,7 +24,7 @@ class CollectionCosts {
   std::optional<double> fault_ns_per_byte() const { return faults_.ns_per_byte(); }
 
  private:
-  // A mean in which a sample weighs by its bytes, and half as much with each later sample.
+  // A decaying mean of time per byte. A sample is weighted by its bytes, and its weight halves with each later sample.
   class Rate {
    public:
     void Add(std::uint64_t duration_ns, std::size_t bytes);

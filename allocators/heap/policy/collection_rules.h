@@ -17,7 +17,7 @@ bool MaySweep(const Collection& collection, bool follows_sweep);
 enum class SweepVerdict {
   kSuffices,
   kTooLittleRoom,
-  kStarvesEden,  // The holes, which Eden cannot use, are most of the free memory.
+  kStarvesEden,  // Most of the free memory is in old's holes, which Eden cannot use.
   kFragmented,   // There is enough for the waiting object, but in pieces.
 };
 

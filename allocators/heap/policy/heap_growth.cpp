@@ -4,12 +4,13 @@ namespace heaphammer {
 namespace {
 
 constexpr double kLeastPerLive = 2;
-constexpr double kMostPerLive = 4.8;  // With the side tables, that is within 5.
+constexpr double kMostPerLive = 4.8;  // With the side tables, the total stays under 5 times.
 
-// The peak falls by this share at each full collection, so one that comes in a trough does not halve the heap.
+// The remembered peak falls by only 1/16 at each full collection, so that one collection at a moment of little live
+// data does not halve the heap.
 constexpr std::size_t kPeakDecayShare = 16;
 
-constexpr std::size_t kSteadyShare = 8;  // Live data within this share above the peak is not growing.
+constexpr std::size_t kSteadyShare = 8;  // Live data up to 1/8 above the peak does not count as growing.
 
 }  // namespace
 

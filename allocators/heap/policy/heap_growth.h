@@ -6,11 +6,11 @@
 
 namespace heaphammer {
 
-// How much of the most that it may use an adaptive heap does use.
+// Decides an adaptive heap's total size, between -Xms and -Xmx.
 //
-// Its size is a base, and between 2 and 4.8 times the live data. Within that range it has the pages that the time spent
-// in collections would have paid for, so a short run never loses more to page faults than it lost to collecting.
-// Only a full collection shows what is alive, so only after one does the range move.
+// The size is a base plus 2 to 4.8 times the live data. Beyond twice, the heap grows only by as many pages as could
+// have been faulted in during the time spent collecting so far, so a short run never loses more time to page faults
+// than to collections. The live data is known only after a full collection, so the bounds change only then.
 class HeapGrowth {
  public:
   struct Need {
@@ -29,7 +29,7 @@ class HeapGrowth {
   std::size_t live_bytes() const { return live_bytes_; }  // At the latest full collection.
   std::size_t peak_bytes() const { return peak_live_bytes_; }
 
-  // The most that was lately alive, if the latest full collection found no more than that.
+  // The recent peak of live data, or nothing if the latest full collection found the live data still growing.
   std::optional<std::size_t> steady_peak_bytes() const {
     return growing_ ? std::nullopt : std::optional(peak_live_bytes_);
   }
@@ -43,7 +43,7 @@ class HeapGrowth {
   std::size_t peak_live_bytes_ = 0;
   bool growing_ = true;
   std::uint64_t collecting_ns_ = 0;  // Since the heap was last idle.
-  std::size_t kept_bytes_ = 0;       // It does not shrink between full collections.
+  std::size_t kept_bytes_ = 0;       // The current size, which never shrinks between full collections.
 };
 
 }  // namespace heaphammer

@@ -6,9 +6,9 @@
 
 namespace heaphammer {
 
-// HotSpot's rule for soft references: one holds for so many milliseconds of disuse per free MiB. Time and free memory
-// are both read at the end of a collection, so a reference that was used since the latest one always holds.
-// It changes only with the world stopped.
+// HotSpot's LRU rule for soft references: one keeps its referent alive until it has gone unused for a number of
+// milliseconds per free MiB. The clock and the free memory are both read at the end of a collection, so a reference
+// that was used since the latest collection is always kept. Tick needs the world stopped.
 class SoftPolicy {
  public:
   SoftPolicy(unsigned ms_per_free_mib, std::uint64_t start_ns)

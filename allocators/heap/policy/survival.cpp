@@ -19,11 +19,12 @@ void Survival::Observe(const Collection& collection, std::optional<std::size_t> 
 }
 
 void Survival::ObserveFull(const Collection& collection) {
-  // Dead old objects keep young ones alive in a scavenge but not in marking, so the scavenge that failed knows better.
+  // After a promotion failure, the failed scavenge is the better guide to the next one: dead old objects keep young
+  // ones alive in a scavenge, but not in marking.
   if (collection.cause == CollectionCause::kPromotionFailure) return;
   young_bytes_ = collection.before.young_bytes();
   survived_bytes_ = collection.live->young_bytes;
-  settled_bytes_ = 0;
+  tenured_bytes_ = 0;
   margin_ = kWidestMargin;
 }
 
@@ -36,16 +37,16 @@ void Survival::ObserveScavenge(const Collection& collection) {
   margin_ = std::min(kWidestMargin, kSteadyMargin + std::abs(static_cast<double>(survived_bytes_) / formerly - 1));
   overhead_bytes_ = CollectionCosts::OverheadBytes(result);
   // At threshold 0 what was tenured came straight from Eden.
-  settled_bytes_ = collection.threshold_used > 0 ? result.tenured_bytes : 0;
+  tenured_bytes_ = collection.threshold_used > 0 ? result.tenured_bytes : 0;
   if (before.from.used_bytes == 0 || result.promotion_failed()) return;
-  const std::size_t lasting_bytes = settled_bytes_ + result.survivor_bytes() - result.ages[1];
-  // What overflowed is of unknown age, so the rate is that of the rest.
+  const std::size_t lasting_bytes = tenured_bytes_ + result.survivor_bytes() - result.ages[1];
+  // The ages of objects that overflowed into old are not recorded, so they are assumed to be like those of the others.
   const double placed = 1 - static_cast<double>(result.overflowed_bytes) / static_cast<double>(survived_bytes_ + 1);
-  lasting_rate_ =
+  second_survival_rate_ =
       std::min(1.0, static_cast<double>(lasting_bytes) / placed / static_cast<double>(before.from.used_bytes));
 }
 
-// Survivors grow no faster than the young generation does, and need not shrink with it.
+// Assumes the worst: survivors grow in proportion to the young generation, but do not shrink with it.
 std::size_t Survival::Forecast(std::size_t young_bytes) const {
   if (young_bytes_ == 0) return young_bytes;
   const double growth = std::max(1.0, static_cast<double>(young_bytes) / static_cast<double>(young_bytes_));

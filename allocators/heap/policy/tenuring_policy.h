@@ -5,7 +5,7 @@
 
 namespace heaphammer {
 
-// The two rules about promotion: at what age, and whether old can be trusted to take it.
+// The two rules about promotion: the age at which objects are tenured, and how much the promotion guarantee expects.
 class TenuringPolicy {
  public:
   explicit TenuringPolicy(const HeapOptions& options)
@@ -19,7 +19,7 @@ class TenuringPolicy {
   // in the textbook.
   void AdjustThreshold(const AgeTable& ages, std::size_t survivor_bytes);
 
-  // Keeps the survivors young for one more collection than that, within the greatest threshold.
+  // Raises the threshold by `collections`, up to the maximum.
   void Postpone(unsigned collections) {
     tenuring_.threshold = std::min(tenuring_.threshold + collections, tenuring_.max_threshold);
   }

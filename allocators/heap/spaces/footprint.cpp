@@ -9,7 +9,7 @@ namespace {
 
 constexpr std::uint64_t kUnneededNs = 1'000'000'000;
 
-// Pages move whole, so a difference of less than one for each space is not worth a move.
+// Only whole huge pages are moved, so each space is allowed one huge page of slack.
 constexpr std::size_t kRoundingBytes = Generations::kSpaces * kHugePageBytes;
 
 }  // namespace
@@ -24,7 +24,7 @@ Footprint::~Footprint() {
 void Footprint::OnPlan(const SpacePlan& plan, std::uint64_t now_ns) {
   plan_ = plan;
   if (plan.elastic) {
-    // Before the first collection the forecast is no more than a bound.
+    // Before the first collection the forecast is only an upper bound, so no pages are set aside for it.
     const bool foreseen = now_ns != 0 && !plan.full_next;
     PassOnSparePages(foreseen ? plan.forecast_bytes : 0);
     Balance(plan.resident_limit_bytes, Spare::kPassOn);
@@ -40,8 +40,8 @@ void Footprint::OnIdle() {
     Trim(space, generations_.spaces()[space].extent().size(), Spare::kGiveBack);
 }
 
-// Schedules the pages that are needed and untouched. Eden's come last and from its end, since allocation itself touches
-// them from the front; they are there to be timed.
+// Schedules the pages that are needed but not yet resident. Eden's come last and from its end, because allocation
+// touches them from the front anyway; they are scheduled only so that the cost of a page fault gets measured.
 void Footprint::SchedulePrefaults() {
   std::vector<std::byte*> pages;
   for (const std::size_t space : {3, 2, 0, 1}) {
@@ -63,7 +63,7 @@ void Footprint::BeforeScavenge() {
 
 void Footprint::BeforeSweep() { NoteExtents(); }
 
-// Counts the pages of each space, before it empties.
+// Records how far each space is filled, and so resident, before a collection empties it.
 void Footprint::NoteExtents() {
   for (std::size_t space = 0; space < accounts_.size(); ++space) {
     Account& account = accounts_[space];
@@ -107,7 +107,8 @@ void Footprint::PassOnSparePages(std::size_t survivor_bytes) {
   Balance(std::max(needed_bytes, touched_bytes) + kRoundingBytes, Spare::kPassOn);
 }
 
-// Keeps within the limit even if the young spaces fill, and a scavenge then copies `survivor_bytes`.
+// Trims enough pages to stay within the limit even if the young spaces fill and a scavenge then copies
+// `survivor_bytes`.
 void Footprint::Prepare(std::size_t survivor_bytes) {
   NeedForSurvivors(survivor_bytes);
   Balance(plan_.resident_limit_bytes, Spare::kPassOn);
@@ -123,7 +124,7 @@ void Footprint::BeforeCompaction(std::size_t live_bytes) {
 }
 
 void Footprint::OnOldAllocation(const std::byte* end) {
-  // Acquires the poisoning and trimming that the release below follows.
+  // Acquire: pairs with the release below, so that this thread sees the poisoning and trimming done before it.
   if (end <= old_covered_.load(std::memory_order_acquire)) return;
   const std::lock_guard lock(old_mutex_);
   const Space& old = generations_.old();
@@ -162,8 +163,8 @@ void Footprint::Trim(std::size_t space, std::size_t kept_bytes, Spare spare) {
   GiveBack(pages);
 }
 
-// Null if no space needs another huge page. A space may not fill all that it needs, so the page is the
-// one that lies nearest to what is filled already.
+// Returns the address of a huge page that some space needs and has not touched, and counts it as touched; or null if
+// there is none. A space may never fill all that it needs, so the page nearest to a space's filled part is chosen.
 std::byte* Footprint::ClaimUntouchedPage() {
   Account* claimant = nullptr;
   Range claimed;  // From the start of its space.

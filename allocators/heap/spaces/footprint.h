@@ -10,10 +10,10 @@
 
 namespace heaphammer {
 
-// Keeps the pages that the spaces hold within the heap's size, although together they reserve more.
+// Keeps the spaces' resident memory within the heap's size, although together they reserve more addresses than that.
 //
-// A space that shrinks keeps its pages, which are dear to fault in again, until another space needs them or the
-// heap has done without them for a second. Under AddressSanitizer this is also where fresh memory gets its poison.
+// Faulting a page in is slow, so a space that shrinks keeps its pages until another space needs them, or until the heap
+// has not needed them for a second. Under AddressSanitizer this class also poisons memory before its first use.
 class Footprint {
  public:
   explicit Footprint(Generations& generations) : generations_(generations) {}
@@ -21,8 +21,8 @@ class Footprint {
   Footprint& operator=(const Footprint&) = delete;
   ~Footprint();
 
-  // What happens to the spaces. Each event does all its own accounting, and all but the last need the world stopped.
-  void OnPlan(const SpacePlan& plan, std::uint64_t now_ns);  // The spaces have its capacities.
+  // Spaces calls these as things happen. All but OnOldAllocation need the world stopped.
+  void OnPlan(const SpacePlan& plan, std::uint64_t now_ns);  // The spaces already have the plan's capacities.
   void OnIdle();
   void BeforeScavenge();
   void BeforeSweep();
@@ -32,13 +32,16 @@ class Footprint {
   Prefaulter& prefaulter() { return prefaulter_; }
 
  private:
+  // Three lengths from the start of a space: what it may fill before the next event, what may be resident, and what has
+  // been poisoned for AddressSanitizer.
   struct Account {
     std::size_t needed_bytes = 0;
     std::size_t touched_bytes = 0;
     std::size_t poisoned_bytes = 0;
   };
 
-  // What becomes of the pages that a space loses. Passing them on needs the world stopped.
+  // What Trim does with pages: returns them to the kernel, or remaps them to a space that needs pages. Remapping needs
+  // the world stopped.
   enum class Spare { kGiveBack, kPassOn };
 
   static constexpr std::size_t kOld = 0;
@@ -59,7 +62,8 @@ class Footprint {
   Prefaulter prefaulter_;
   std::array<Account, Generations::kSpaces> accounts_;
   std::uint64_t unneeded_check_ns_ = 0;
-  std::size_t lately_needed_bytes_ = 0;  // The most at once, since that check.
+  std::size_t lately_needed_bytes_ = 0;  // The peak need of all spaces together, since unneeded_check_ns_.
+  // Old is accounted for up to here, so allocations below this address take no lock.
   std::atomic<const std::byte*> old_covered_ = nullptr;
   std::mutex old_mutex_;
 };

@@ -8,9 +8,9 @@
 
 namespace heaphammer {
 
-// Has the mutators fault in fresh pages ahead of need, one at a time, so that no pause does; and times them at it.
-// On a virtual machine whose host has taken free memory back, a fresh page costs ten times as much as copying into it.
-// Any running mutator may Step. All else needs the world stopped.
+// Has the mutators fault in new pages one at a time before they are needed, so that collections take no page faults,
+// and measures how long that takes. On a virtual machine whose host has reclaimed free memory, faulting a page in costs
+// ten times as much as copying into it. Any running mutator may call Step. The other methods need the world stopped.
 class Prefaulter {
  public:
   struct Faults {
@@ -21,7 +21,7 @@ class Prefaulter {
   // A mutator steps each time that it has allocated this much.
   static constexpr std::size_t kStepBytes = kHugePageBytes / 4;
 
-  // Replaces the huge pages that are left.
+  // Sets the huge pages to fault in, and forgets any that were still scheduled.
   void Schedule(std::vector<std::byte*> pages) {
     pages_ = std::move(pages);
     next_.store(0, std::memory_order_relaxed);

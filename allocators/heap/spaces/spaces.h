@@ -9,8 +9,9 @@
 
 namespace heaphammer {
 
-// Does all that changes what the spaces hold, and decides none of it. Each operation tells the footprint itself, so no
-// caller accounts for pages. The two allocations are for any running mutator; all else needs the world stopped.
+// Carries out every operation that changes the spaces' contents, but makes no decisions. Each operation notifies the
+// Footprint, so callers need not account for pages. Any running mutator may call the two Allocate methods; the other
+// operations need the world stopped.
 class Spaces {
  public:
   // What Open does with the resident pages that hold no object.
@@ -34,11 +35,12 @@ class Spaces {
   std::size_t old_lost_bytes() const { return old_lost_bytes_; }
   std::uint64_t eden_handed_out_bytes() const { return eden_.handed_out_bytes(); }
 
-  // Collections go between these two.
+  // Close takes Eden back from the backend before a collection. Open applies the new plan and gives Eden to the
+  // backend.
   void Close(const World::Stop& stop) { eden_.Close(stop); }
   void Open(const SpacePlan& plan, std::uint64_t now_ns, FreePages free_pages = FreePages::kKeep);
 
-  // As those of Collectors.
+  // See Collectors.
   ScavengeResult Scavenge(const RootSet& roots, const TraceOrders& orders, unsigned tenuring_threshold);
   MarkResult Mark(const RootSet& roots, const TraceOrders& orders) { return collectors_->Mark(roots, orders); }
   void Sweep();

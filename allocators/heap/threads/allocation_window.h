@@ -21,7 +21,7 @@ class AllocationWindow {
 
   const HeapBase& base() const { return base_; }
   Backend::Client& client() const { return *client_; }
-  std::uint64_t changes() const { return changes_; }  // How often one was opened or zeroed.
+  std::uint64_t changes() const { return changes_; }  // How often a window was opened or zeroed.
 
   bool Fits(std::size_t bytes) { return Position{top() + bytes / kWordBytes} <= LoadRacy(limit_); }
   bool FitsZeroed(std::size_t bytes) { return Position{top() + bytes / kWordBytes} <= LoadRacy(zeroed_limit_); }
@@ -49,7 +49,7 @@ class AllocationWindow {
     return end_ == 0 && client_->buffer.empty() ? 0 : MoveToBuffer();
   }
 
-  // Whether objects that need no zeroing have been made beyond what is zeroed.
+  // Whether unzeroed allocations have moved the top past the zeroed part of the window.
   bool overtaken() { return LoadRacy(zeroed_limit_) != Position{} && top_ > LoadRacy(zeroed_limit_); }
 
   // Lets FitsZeroed serve some more of the window. `overtaken` is from before the latest object was made.
@@ -68,7 +68,7 @@ class AllocationWindow {
 
   // A limit of 0 sends the next allocation to the slow path.
   Position top_{};
-  Position limit_{};         // Else it is end_.
+  Position limit_{};         // Either 0 or end_.
   Position zeroed_limit_{};  // The window is zero from the top up to here.
   const HeapBase base_;
   std::size_t end_ = 0;  // 0 while it is closed.

@@ -37,7 +37,7 @@ MutatorCore::MutatorCore(Heap& heap, Widths widths)
     throw std::logic_error(widths == Widths::kGeneral ? "this heap needs a Mutator, or force_general_model"
                                                       : "this heap needs a GeneralMutator");
   }
-  // A collection would wait for ever for the one that the thread is not polling.
+  // A thread polls one mutator at a time, so a collection would wait for ever for the other.
   if (MutatorThread::RunningUnder(thread_.safepoint()) != nullptr) {
     throw std::logic_error("this thread already runs a mutator of this heap");
   }
@@ -47,7 +47,8 @@ MutatorCore::MutatorCore(Heap& heap, Widths widths)
 
 MutatorCore::~MutatorCore() {
   if (!thread_.locals.slots().empty()) Die("a Local outlived its mutator");
-  // Detaching waits out a collection, which must not wait in turn for another mutator that this thread is running.
+  // Detaching waits for any collection to end. If this thread is running another mutator, that collection would wait
+  // for it in turn, so the other mutator is blocked meanwhile.
   std::optional<Blocking> other_blocked;
   if (MutatorThread* const other = MutatorThread::RunningUnder(thread_.safepoint());
       other != nullptr && other != &thread_) {
@@ -164,7 +165,8 @@ std::size_t MutatorCore::AllocateSlowly(std::size_t bytes) {
     if (bytes < pretenure_bytes_) object = static_cast<std::byte*>(client.Allocate(bytes));
     OpenWindow();
     if (object == nullptr) object = parts_.allocator.AllocateOutsideEden(client, bytes);
-    // If it wins the request, this thread has been running since it failed, so nobody has collected in between.
+    // If this thread wins the request, no collection has run since its allocation failed, so one is still needed. If it
+    // loses, it parks at the top of the loop and tries again.
     if (object != nullptr || !thread_.safepoint().TryRequest()) continue;
     former_buffer = {};
     object = parts_.allocator.CollectAndAllocate(World::Stop(parts_.world, &thread_), client, bytes);
@@ -175,7 +177,7 @@ std::size_t MutatorCore::AllocateSlowly(std::size_t bytes) {
   return object;
 }
 
-// The backend is not asked where the object came from: its counters and the thread's buffer show that.
+// Works out where the object came from by comparing the thread's counters and buffer before and after.
 void MutatorCore::AnnounceAllocation(const std::byte* object, std::size_t bytes, Range former_buffer,
                                      const AllocationStats& former_stats) const {
   using enum Allocation::Source;

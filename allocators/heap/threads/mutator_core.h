@@ -40,13 +40,13 @@ class MutatorCore {
   void Notify(Ref<Object> object);
   void NotifyAll(Ref<Object> object);
 
-  // 31 bits and not 0, made on first use and the same from then on.
+  // A non-zero 31-bit hash, generated on first use and constant from then on.
   std::uint32_t IdentityHash(Ref<Object> object);
 
   // Where the object lies now. It is not a safepoint.
   ReferencePath PathOf(Ref<Object> object) const;
 
-  // Numbers the mutators of a process from 1. It is the thread in a biased mark word.
+  // This mutator's number within the process, from 1. A biased mark word stores it as the owning thread.
   std::uint64_t serial() const { return thread_.serial(); }
 
   // What this thread's allocations have cost so far.
@@ -56,14 +56,16 @@ class MutatorCore {
   MutatorCore(Heap& heap, Widths widths);
   ~MutatorCore();
 
-  // Objects up to this size are best cleared as they are made, when the compiler knows their fields.
+  // Instances up to this size take unzeroed memory and are zeroed field by field, so that the compiler can drop the
+  // stores to fields that are set straight away.
   static constexpr std::size_t kMostUnzeroedBytes = 64;
 
-  // Such objects are the first to touch their memory, and a large Eden is in no cache, so the miss is started early.
+  // No bulk zeroing has brought unzeroed memory into the cache, so allocation prefetches ahead of itself.
   static void PrefetchBeyond(const std::byte* object) { __builtin_prefetch(object + 8 * kKiB, 0, /*second level*/ 2); }
 
-  // These three return the word of `bytes` of memory, and throw OutOfMemoryError. They are safepoints.
-  // Zeroed memory is zero but for its first word.
+  // These three allocate `bytes` and return the address as a word index from the heap's base. They are safepoints, and
+  // throw OutOfMemoryError. AllocateZeroed does not zero the first word, which the header will overwrite.
+  // AllocateToFill is AllocateUnzeroed with a prefetch, for a caller that is about to write all of the memory.
   [[gnu::always_inline]] std::size_t AllocateZeroed(std::size_t bytes) {
     thread_.NextEpoch();
     if (thread_.window.FitsZeroed(bytes)) [[likely]] {
@@ -83,14 +85,15 @@ class MutatorCore {
   }
   std::size_t AllocateUnzeroed(std::size_t bytes) { return Fits(bytes) ? Bump(bytes) : AllocateSlowly(bytes); }
 
-  // The fast path in two steps, for a caller that has a rare path of its own.
+  // The fast path in two steps, for a caller that has its own slow path.
   bool Fits(std::size_t bytes) {
     thread_.NextEpoch();
     return thread_.window.Fits(bytes);
   }
   std::size_t Bump(std::size_t bytes) { return thread_.window.Bump(bytes); }
 
-  // Returns 0 after a collection, if it took one to find a handle. Throws OutOfMemoryError.
+  // Returns 0 if the thread had to refill its handles through a collection. The caller's new object is then gone, and
+  // must be allocated again. Throws OutOfMemoryError.
   WordIndex TakeHandle() {
     if (thread_.handles.empty() && !RefillHandles()) [[unlikely]] {
       return 0;
@@ -134,10 +137,12 @@ class MutatorCore {
   HandlePool* const handle_pool_;
   const std::size_t pretenure_bytes_;
   const std::size_t stress_bytes_;
+  // Allocated since stress last forced a collection.
   std::size_t unstressed_bytes_ = 0;
-  std::size_t prefaulted_at_ = 0;  // The word that this thread had reached.
+  std::size_t prefaulted_at_ = 0;  // The word at which this thread last called Prefaulter::Step.
   MutatorListener* const listener_;
-  const bool instrumented_;  // Whether stress or the listener must see each allocation that leaves the window.
+  // Whether every slow-path allocation must go through AllocateAnywhere, for stress or for the listener.
+  const bool instrumented_;
   const bool zero_at_refill_;
 };
 

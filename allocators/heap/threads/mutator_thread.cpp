@@ -43,7 +43,7 @@ void MutatorThread::Leave() {
   }
   *link = next_running_;
   safepoint_.Leave(running_);
-  safepoint_.RecallBenched();
+  safepoint_.WakeThrottled();
 }
 
 void MutatorThread::Park() {

@@ -5,15 +5,17 @@
 namespace heaphammer {
 namespace {
 
-// Longer than a small scavenge, so that its mutators are back at once.
+// How long a stopped thread spins before it sleeps. It outlasts a small scavenge, so mutators resume without a wake-up.
 constexpr std::uint64_t kSafepointSpinNs = 300'000;
 
-// With more threads than cores: enough for one that is on a core to stop. One that is not may need this core.
-constexpr std::uint64_t kCrowdedSpinNs = 10'000;
+// The spin with more threads than cores. It is long enough for a thread that is on a core to reach its safepoint, and
+// no longer, because a descheduled thread may need the spinner's core to get there.
+constexpr std::uint64_t kOversubscribedSpinNs = 10'000;
 
-// Less than the kernel's time slice, so nobody sits on the bench for longer than it would have waited for a core.
-constexpr std::uint64_t kTurnNs = 1'000'000;
-constexpr std::uint64_t kHurriedCycleNs = 2'000'000;
+// Throttled threads sleep one slice, plus one for every `cores_` of them. A slice is shorter than the kernel's time
+// slice, so no thread sleeps longer than it would have waited for a core.
+constexpr std::uint64_t kThrottleSliceNs = 1'000'000;
+constexpr std::uint64_t kFrequentStopGapNs = 2'000'000;
 
 }  // namespace
 
@@ -23,7 +25,7 @@ Safepoint::Safepoint(Gang& gang, unsigned delay_every)
 void Safepoint::SetThreadCount(std::size_t threads) { threads_.store(threads, std::memory_order_relaxed); }
 
 std::uint64_t Safepoint::spin_ns() const {
-  return threads_.load(std::memory_order_relaxed) <= cores_ ? kSafepointSpinNs : kCrowdedSpinNs;
+  return threads_.load(std::memory_order_relaxed) <= cores_ ? kSafepointSpinNs : kOversubscribedSpinNs;
 }
 
 void Safepoint::Enter(Running& running) {
@@ -43,13 +45,14 @@ void Safepoint::Leave(Running& running) {
 }
 
 void Safepoint::AwaitResume() {
-  // A thread may not get a core until the next stop, and must then come back to choose again how to wait.
+  // A thread may not be scheduled again until a later stop has begun. It then returns, so that its caller comes back
+  // and decides afresh whether it is throttled.
   const auto same_stop = [this, resumed_ns = resumed_ns_.load()] { return requested_ && resumed_ns_ == resumed_ns; };
-  // The first to stop are those that were on the cores, of which the stopper has one.
+  // The threads that were on a core stop first, and the stopper has one of the cores. Any later thread is surplus.
   const bool surplus =
       threads_.load(std::memory_order_relaxed) > cores_ && waiting_.load(std::memory_order_relaxed) + 1 >= cores_;
-  if (surplus && hurried_.load(std::memory_order_relaxed)) {
-    SitOnBench();
+  if (surplus && frequent_stops_.load(std::memory_order_relaxed)) {
+    SleepThrottled();
     return gang_.HelpWhile(same_stop, 0);
   }
   waiting_.fetch_add(1, std::memory_order_relaxed);
@@ -57,29 +60,31 @@ void Safepoint::AwaitResume() {
   waiting_.fetch_sub(1, std::memory_order_relaxed);
 }
 
-// All get up at once, or each would take its turn at a core and leave survivors of its own.
-void Safepoint::SitOnBench() {
+// All throttled threads share one deadline. If they woke one by one, each would run in a different cycle and add its
+// own survivors to that cycle's scavenge.
+void Safepoint::SleepThrottled() {
   const std::uint64_t now_ns = NowNs();
-  std::uint64_t end_ns = bench_end_ns_.load(std::memory_order_relaxed);
+  std::uint64_t end_ns = throttle_end_ns_.load(std::memory_order_relaxed);
   if (end_ns <= now_ns) {
     const std::size_t lately =
-        std::min(benched_.exchange(0, std::memory_order_relaxed), threads_.load(std::memory_order_relaxed));
-    end_ns = now_ns + kTurnNs * (1 + lately / cores_);
-    bench_end_ns_.store(end_ns, std::memory_order_relaxed);
+        std::min(throttled_.exchange(0, std::memory_order_relaxed), threads_.load(std::memory_order_relaxed));
+    end_ns = now_ns + kThrottleSliceNs * (1 + lately / cores_);
+    throttle_end_ns_.store(end_ns, std::memory_order_relaxed);
   }
-  benched_.fetch_add(1, std::memory_order_relaxed);
-  bench_.Doze(end_ns - now_ns);
+  throttled_.fetch_add(1, std::memory_order_relaxed);
+  throttle_ended_.Doze(end_ns - now_ns);
   // Any time past the end is a wait for a core, which is the scheduler's doing.
   const std::uint64_t waited_ns = std::min(NowNs(), end_ns) - now_ns;
-  std::uint64_t longest_ns = longest_bench_ns_.load(std::memory_order_relaxed);
+  std::uint64_t longest_ns = longest_throttle_ns_.load(std::memory_order_relaxed);
   while (waited_ns > longest_ns &&
-         !longest_bench_ns_.compare_exchange_weak(longest_ns, waited_ns, std::memory_order_relaxed)) {
+         !longest_throttle_ns_.compare_exchange_weak(longest_ns, waited_ns, std::memory_order_relaxed)) {
   }
 }
 
 bool Safepoint::TryRequest() {
   if (requested_.exchange(true)) return false;
-  hurried_.store(NowNs() - resumed_ns_.load(std::memory_order_relaxed) < kHurriedCycleNs, std::memory_order_relaxed);
+  frequent_stops_.store(NowNs() - resumed_ns_.load(std::memory_order_relaxed) < kFrequentStopGapNs,
+                        std::memory_order_relaxed);
   return true;
 }
 

@@ -27,7 +27,7 @@ class World {
     std::uint64_t reached_ns() const { return reached_ns_; }
     const std::vector<MutatorThread*>& threads() const { return world_.threads_; }
 
-    std::uint64_t TakeLongestBenchNs() const { return world_.safepoint_.TakeLongestBenchNs(); }
+    std::uint64_t TakeLongestThrottleNs() const { return world_.safepoint_.TakeLongestThrottleNs(); }
     Roots globals() const;
     Roots stacks() const;
     AllocationStats SumAllocationStats() const;

@@ -50,7 +50,7 @@ TEST(Safepoints, CollectionsPassBlockedThreadsAndStopPollingOnes) {
   EXPECT_EQ(moved, 2);
 }
 
-// No thread ends, blocks or collects once it has seen enough, so only the clock can end the others' time on the bench.
+// No thread ends, blocks or collects once it has seen enough, so only the clock can end the others' throttling.
 TEST(Safepoints, SurplusThreadsAllGetTheirTurnWhileStopsComeFast) {
   const int threads = UsableCores() + 6;
   Heap heap(OptionsFrom("-Xmx2m -Xmn192k"));
@@ -73,7 +73,7 @@ TEST(Safepoints, SurplusThreadsAllGetTheirTurnWhileStopsComeFast) {
   EXPECT_EQ(sum, SumBelow(500) * 40 * threads);
 }
 
-TEST(Safepoints, AWaitOnTheBenchIsMeasured) {
+TEST(Safepoints, AThrottledThreadsWaitIsMeasured) {
   const std::unique_ptr<Executor> executor = MakeTbbExecutor(0);
   const std::shared_ptr<Gang> gang = Gang::Make(1, *executor);
   Safepoint safepoint(*gang, 0);
@@ -90,7 +90,7 @@ TEST(Safepoints, AWaitOnTheBenchIsMeasured) {
     });
   }
   // A test that finds no wait never ends.
-  for (; safepoint.TakeLongestBenchNs() == 0; safepoint.Resume()) {
+  for (; safepoint.TakeLongestThrottleNs() == 0; safepoint.Resume()) {
     ASSERT_TRUE(safepoint.TryRequest());
     std::this_thread::sleep_for(std::chrono::microseconds(200));
   }

@@ -36,13 +36,13 @@ TEST(TbbExecutor, ATaskMayOutliveTheThreadThatSubmittedIt) {
   EXPECT_EQ(ran, kSubmitters);
 }
 
-TEST(TaskCrew, MayOutliveTheThreadThatMadeIt) {
+TEST(ForkJoinPool, MayOutliveTheThreadThatMadeIt) {
   std::atomic<int> ran = 0;
   for (int count = 0; count < 20; ++count) {
-    std::optional<TaskCrew> crew;
-    std::thread([&] { crew.emplace(2); }).join();
-    const std::jthread helper([&] { crew->Help(1); });
-    crew->Lead([&] { TaskCrew::Fork([&](int /*index*/) { ++ran; }); });
+    std::optional<ForkJoinPool> pool;
+    std::thread([&] { pool.emplace(2); }).join();
+    const std::jthread helper([&] { pool->Help(1); });
+    pool->Lead([&] { ForkJoinPool::Fork([&](int /*index*/) { ++ran; }); });
   }
   EXPECT_EQ(ran, 40);
 }

@@ -100,8 +100,8 @@ TEST(LatencyInstrument, AnOpenLoopWaitsForEachTurnAndPollsMeanwhile) {
 }
 
 TEST(Pauses, AWaitOnTheBenchCountsAsAPause) {
-  const std::vector<Pause> pauses = {{.duration_ns = 20, .bench_ns = 900},
-                                     {.start_ns = 50, .duration_ns = 30, .bench_ns = 10}};
+  const std::vector<Pause> pauses = {{.duration_ns = 20, .throttle_ns = 900},
+                                     {.start_ns = 50, .duration_ns = 30, .throttle_ns = 10}};
   Measurement measured = {.seconds = 0.001};
   ReportPauses(pauses, measured);
   EXPECT_EQ(measured.pause_ns->max, 900U);

@@ -16,19 +16,19 @@
 namespace heaphammer::trace {
 namespace {
 
-// Returns the checksum, or rethrows what a lane threw. Each lane builds its M from `arguments`.
+// Returns the checksum, or rethrows what a replayer threw. Each replayer builds its M from `arguments`.
 template <Memory M>
 std::uint64_t ReplayOn(const Script& script, auto&... arguments) {
   const Replay replay(script);
-  std::vector<std::future<std::uint64_t>> lanes(script.summary().lanes);
-  for (int lane = 0; lane < script.summary().lanes; ++lane) {
-    lanes[lane] = std::async(std::launch::async, [&, lane] {
+  std::vector<std::future<std::uint64_t>> replayers(script.summary().replayers);
+  for (int replayer = 0; replayer < script.summary().replayers; ++replayer) {
+    replayers[replayer] = std::async(std::launch::async, [&, replayer] {
       M memory(arguments...);
-      return replay.Run(memory, lane);
+      return replay.Run(memory, replayer);
     });
   }
   std::uint64_t checksum = 0;
-  for (auto& lane : lanes) checksum += lane.get();
+  for (auto& replayer : replayers) checksum += replayer.get();
   return checksum;
 }
 
@@ -207,7 +207,7 @@ TEST(ReplayTest, ThreadsThatShareNothingNeverWait) {
   EXPECT_EQ(script.summary().waits, 0);
 }
 
-TEST(ReplayTest, ThreadsThatNeverOverlapShareALaneAndSoDoThosePastTheLimit) {
+TEST(ReplayTest, ThreadsThatNeverOverlapShareAReplayerAndSoDoThosePastTheLimit) {
   for (const bool threads_end : {true, false}) {
     const Script& script = ScriptFrom([&](ProcessWriter& out) {
       std::uint32_t slot = out.Allocate(0, 8);
@@ -216,12 +216,12 @@ TEST(ReplayTest, ThreadsThatNeverOverlapShareALaneAndSoDoThosePastTheLimit) {
         if (threads_end) out.EndThread(thread);
       }
     });
-    EXPECT_EQ(script.summary().lanes, threads_end ? 2 : kMostLanes);
+    EXPECT_EQ(script.summary().replayers, threads_end ? 2 : kMostReplayers);
     EXPECT_EQ(ReplayOn<NativeMemory<MallocAllocator>>(script), script.summary().checksum);
   }
 }
 
-TEST(ReplayTest, RunningOutOfMemoryStopsTheLanesThatWait) {
+TEST(ReplayTest, RunningOutOfMemoryStopsTheReplayersThatWait) {
   const Script& script = ScriptFrom([](ProcessWriter& out) { WriteHandoff(out, 100, 16 * kMiB); });
   Ledger ledger;
   ledger.most_requests = 2;

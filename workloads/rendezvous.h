@@ -8,15 +8,15 @@
 
 namespace heaphammer {
 
-// The threads of one pass of a workload whose threads share objects. If one fails, none of the others waits for it.
-// The atomics are seq_cst, as Signal needs.
-class Team {
+// A barrier and a broadcast for the threads of one pass of a workload. If one thread throws, the others stop waiting
+// for it. The atomics are seq_cst, as Signal needs.
+class Rendezvous {
  public:
-  explicit Team(int threads) : threads_(threads) {}
+  explicit Rendezvous(int threads) : threads_(threads) {}
 
   int threads() const { return threads_; }
 
-  // Each thread does its part in here. Returns what `part` does, or 0 if it was cut short by another's exception.
+  // Each thread runs all its work as `part`. Returns its result, or 0 if another thread's exception cut it short.
   std::uint64_t Join(auto part) {
     try {
       return part();
