@@ -133,9 +133,8 @@ std::optional<std::string> Contradiction(const Example& example, const std::stri
   const bool shows_error =
       std::ranges::any_of(example.shown, [](auto& line) { return line.starts_with("heaphammer: "); });
   const bool is_verdict = (exit_status == 1 || exit_status == 3) && std::regex_search(example.command, kJudges);
-  if (exit_status != 0 && !is_verdict && !(exit_status == 2 && shows_error)) {
-    return "its exit status is " + std::to_string(exit_status);
-  }
+  const bool is_shown_error = exit_status == 2 && shows_error;
+  if (exit_status != 0 && !is_verdict && !is_shown_error) return "its exit status is " + std::to_string(exit_status);
   return (std::regex_search(example.command, kMeasures) ? CompareWords : CompareExactly)(example.shown,
                                                                                          LinesOf(output));
 }

@@ -17,9 +17,9 @@ class Container : public CommandTest {
   // In the shell's `line`, $0 is the command, and $1 the folder of examples.
   ProcessResult Run(const std::string& line, const char* launcher = IN_CONTAINER) const {
     const std::string folder = scratch_.path();
-    return RunProcess(
-        {.arguments = {"env", "-C", folder, launcher, "sh", "-c", line, Program(), HEAPHAMMER_SOURCE_DIR "/examples"},
-         .environment = {{"XDG_CACHE_HOME", folder}}});
+    const std::string examples = HEAPHAMMER_SOURCE_DIR "/examples";
+    return RunProcess({.arguments = {"env", "-C", folder, launcher, "sh", "-c", line, Program(), examples},
+                       .environment = {{"XDG_CACHE_HOME", folder}}});
   }
 };
 
