@@ -1,5 +1,6 @@
 #include <sys/mman.h>
 
+#include <random>
 #include <thread>
 
 #include "allocators/backends/plugin_backend.h"
@@ -232,6 +233,43 @@ TEST(AdaptiveSizing, PretenuredObjectsCanFillTheWholeHeap) {
     for (int index = 0; index < 31; ++index) {
       ASSERT_NO_THROW(rig.m.Set(table, index, rig.Block(kMiB))) << backend << ", with " << index << " MiB alive";
     }
+  }
+}
+
+// Replaces blocks of all sizes at random. The live ones always fit, with room to spare for the rounding to pages.
+void ReplaceBlocksThatFit(const HeapOptions& options, std::mt19937_64& random) {
+  Rig<GeneralMutator> rig(options);
+  std::array<std::size_t, 24> sizes{};
+  const Local table(rig.m, rig.m.NewArray<Bytes>(sizes.size()));
+  std::size_t free_bytes = options.heap_bytes - 512 * kKiB;
+  for (int turn = 0; turn < 200; ++turn) {
+    const std::size_t index = random() % sizes.size();
+    if (const Ref<Bytes> former = rig.m.Get(table, index)) {
+      const auto bytes = rig.m.Elements(former);
+      ASSERT_TRUE(bytes.front() == index + 1 && bytes.back() == index + 1) << "turn " << turn;
+    }
+    rig.m.Set(table, index, nullptr);
+    free_bytes += sizes[index];
+    const std::size_t most_bytes = options.heap_bytes >> random() % 8;
+    sizes[index] = std::min(free_bytes, 1 + random() % most_bytes);
+    if (sizes[index] == 0) continue;
+    free_bytes -= sizes[index];
+    ASSERT_NO_THROW(rig.m.Set(table, index, rig.m.NewUnzeroedArray<std::uint8_t>(sizes[index]))) << "turn " << turn;
+    const auto bytes = rig.m.Elements(rig.m.Get(table, index));
+    bytes.front() = bytes.back() = static_cast<std::uint8_t>(index + 1);
+  }
+}
+
+TEST(AdaptiveSizing, NoAllocationFailsWhileTheLiveDataFits) {
+  for (std::uint64_t seed = 0; seed < 12; ++seed) {
+    SCOPED_TRACE(testing::Message() << "seed " << seed);
+    std::mt19937_64 random(seed);
+    ReplaceBlocksThatFit({.heap_bytes = 8 * kMiB,
+                          .backend = seed % 2 == 0 ? "tlab" : "lab-freelist",
+                          .pretenure_bytes = std::array{0 * kKiB, 64 * kKiB, kMiB}[seed / 2 % 3],
+                          .access = seed < 6 ? Access::kDirect : Access::kHandle,
+                          .force_general_model = true},
+                         random);
   }
 }
 
