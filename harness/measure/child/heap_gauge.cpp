@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "allocators/heap/diagnostics/object_graph.h"
+#include "allocators/platform/range.h"
 #include "harness/measure/child/holes.h"
 
 namespace heaphammer {
@@ -64,9 +65,10 @@ Reading HeapGauge::Read() {
       extent_bytes += &space == &generations.eden() ? space.used_bytes() : space.extent().size();
       capacity_bytes += space.capacity_bytes();
     }
-    // Adaptive sizing takes the pool of handles out of the heap.
+    // Adaptive sizing takes the pool of handles out of the heap, in whole pages.
     const HandlePool* const handles = heap_.options().adaptive() ? generations.handles() : nullptr;
-    const std::uint64_t pool_bytes = handles != nullptr ? handles->limit() * HandlePool::kBytesPerHandle : 0;
+    const std::uint64_t pool_bytes =
+        handles != nullptr ? AlignUp(handles->limit() * HandlePool::kBytesPerHandle, kPageBytes) : 0;
     bytes.dead_bytes = used_bytes - live_bytes;
     bytes.idle_bytes = extent_bytes - used_bytes + pool_bytes;
     bytes.unused_bytes = capacity_bytes - extent_bytes;
