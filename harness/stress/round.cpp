@@ -15,6 +15,7 @@ constexpr std::uint64_t kLongestAttachment = 2'000;
 
 constexpr std::uint64_t kOperationsPerLargeRound = 4'000;
 constexpr std::size_t kBallastBytes = 32 * kMiB;
+constexpr int kMostBallastThreads = 8;
 constexpr std::size_t kLargestTinyHeapBytes = 8 * kMiB;
 
 class EventCounter final : public HeapListener {
@@ -70,8 +71,9 @@ RoundTotals RunRoundWith(const HeapOptions& options, int threads, std::uint64_t 
   const bool large = options.heap_bytes > kLargestTinyHeapBytes;
   const std::uint64_t operations =
       std::max((large ? kOperationsPerLargeRound : kOperationsPerRound) / by_thread.size(), kFewestOperationsPerThread);
-  const std::size_t ballast_bytes = large ? kBallastBytes / by_thread.size() : 0;
+  const int carriers = large ? std::min(threads, kMostBallastThreads) : 0;
   RunOnThreads(threads, [&](int thread) {
+    const std::size_t ballast_bytes = thread < carriers ? kBallastBytes / static_cast<std::size_t>(carriers) : 0;
     by_thread[thread] = RunThread<M>(heap, graph, thread, operations, ballast_bytes, seed, progress);
   });
 

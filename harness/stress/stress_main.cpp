@@ -59,8 +59,8 @@ void RunRounds(const HeapOptions& base, const std::optional<Plugin>& plugin, int
 int main(int argc, char** argv) {
   try {
     const std::vector<std::string> arguments(argv + 1, argv + argc);
-    heaphammer::OperationCount progress = 0;
-    const heaphammer::Watchdog watchdog(progress, std::chrono::milliseconds(std::stoll(arguments.at(5))));
+    heaphammer::OperationCount& progress =
+        heaphammer::StartWatchdog(std::chrono::milliseconds(std::stoll(arguments.at(5))));
     heaphammer::HeapOptions base;
     std::optional<heaphammer::Plugin> plugin;
     if (const auto library = heaphammer::UserAllocator::PluginOfThisChild()) {

@@ -9,7 +9,8 @@ namespace {
 constexpr std::size_t kGrownBytes = 32 * kMiB;
 
 // Adaptive sizing aims to spend 2% of the time collecting, so a busy heap can run for 50 times the length of a
-// collection before the next one. Only a longer gap means that the heap is idle.
+// collection before the next one. Only a longer gap means that the heap is idle. Measuring the gap in full collections
+// too keeps the idle ones under 1% of the time when a large heap allocates slowly.
 constexpr std::uint64_t kLeastGapPerPause = 100;
 
 constexpr std::chrono::hours kLongestRetry(1);
@@ -19,13 +20,14 @@ constexpr std::chrono::hours kLongestRetry(1);
 void IdleTimer::OnCollection(const Collection& collection) {
   const std::lock_guard lock(mutex_);
   retry_ = delay_;
+  if (collection.kind == CollectionKind::kFull) full_ns_ = collection.duration_ns;
   if (collection.cause == CollectionCause::kIdle) return deadline_.reset();
   const HeapUsage& after = collection.after;
   const std::size_t held_bytes =
       std::max(collection.before.used_bytes(), after.old.extent_bytes + after.eden.capacity_bytes);
   const bool was_armed = deadline_.has_value();
   if (!was_armed && held_bytes <= kGrownBytes) return;
-  const std::chrono::nanoseconds gap(kLeastGapPerPause * collection.duration_ns);
+  const std::chrono::nanoseconds gap(kLeastGapPerPause * std::max(collection.duration_ns, full_ns_));
   deadline_ = Clock::now() + std::max<Clock::duration>(delay_, gap);
   if (was_armed) return;
   armed_.notify_one();

@@ -33,6 +33,7 @@ class IdleTimer final : public HeapListener {
   std::mutex mutex_;
   std::condition_variable_any armed_;
   std::optional<Clock::time_point> deadline_;
+  std::uint64_t full_ns_ = 0;  // The length of the latest full collection.
   Clock::duration retry_{};
   std::jthread thread_;
 };
