@@ -27,6 +27,16 @@ struct alignas(MutatorThread) Identity {
   std::byte bytes[sizeof(MutatorThread)];
 };
 
+// The heap has a scheduler only in a scenario. Without one, the conditions that a scheduler is given are never reached.
+#ifdef SCHEDULED
+struct Scheduler : heaphammer::MonitorScheduler {
+  void BeforeWaiting(Awaited /*awaited*/, const std::function<bool()>& ready) override { ready(); }
+} the_scheduler;
+Scheduler* const scheduler = &the_scheduler;
+#else
+heaphammer::MonitorScheduler* const scheduler = nullptr;
+#endif
+
 Identity producer;
 Identity consumer;
 int message = 0;
@@ -45,7 +55,7 @@ void Consume(heaphammer::Monitor& monitor) {
 }  // namespace
 
 int main() {
-  heaphammer::Monitor monitor;
+  heaphammer::Monitor monitor(scheduler);
   monitor.Inherit(&producer.mutator(), 1, 0);
   std::thread thread([&] { Consume(monitor); });
   monitor.Exit();

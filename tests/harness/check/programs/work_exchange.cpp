@@ -24,7 +24,7 @@ int visits[kObjects];
 void Work(WorkExchange& exchange, WorkStack& stack) {
   do {
     while (!stack.empty()) {
-      exchange.Offer(stack);
+      exchange.Offer(stack, /*has_spare=*/stack.size() > 1);
       ++visits[stack.Pop().item()];
     }
   } while (exchange.Refill(stack));
