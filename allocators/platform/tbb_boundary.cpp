@@ -11,6 +11,9 @@
 #include <array>
 #include <atomic>
 #include <chrono>
+#include <map>
+#include <memory>
+#include <mutex>
 #include <optional>
 #include <vector>
 
@@ -35,6 +38,48 @@ void KeepSchedulerIfSanitized() {
   [[maybe_unused]] static const auto* const kHandle =
       __tsan_acquire != nullptr ? new tbb::task_scheduler_handle(tbb::attach{}) : nullptr;
 }
+
+// An arena that goes with its owner, except under ThreadSanitizer, where the next owner gets it. The last worker to
+// leave an arena of oneTBB 2022 clears it with memset, which ThreadSanitizer intercepts and takes for a race with its
+// maker.
+class OwnedArena {
+ public:
+  OwnedArena(int slots, int reserved_slots) : shape_(slots, reserved_slots) {
+    if (__tsan_acquire == nullptr) {
+      arena_ = std::make_unique<tbb::task_arena>(slots, reserved_slots);
+      return;
+    }
+    const std::lock_guard lock(TheSpares().mutex);
+    auto spare = TheSpares().arenas.extract(shape_);
+    arena_ = spare ? std::move(spare.mapped()) : std::make_unique<tbb::task_arena>(slots, reserved_slots);
+    arena_->initialize();
+  }
+
+  ~OwnedArena() {
+    if (__tsan_acquire == nullptr) return;
+    const std::lock_guard lock(TheSpares().mutex);
+    TheSpares().arenas.emplace(shape_, std::move(arena_));
+  }
+
+  tbb::task_arena& operator*() const { return *arena_; }
+  tbb::task_arena* operator->() const { return arena_.get(); }
+
+ private:
+  using Shape = std::pair<int, int>;
+
+  struct Spares {
+    std::mutex mutex;
+    std::multimap<Shape, std::unique_ptr<tbb::task_arena>> arenas;
+  };
+
+  static Spares& TheSpares() {
+    static auto* const kSpares = new Spares;
+    return *kSpares;
+  }
+
+  Shape shape_;
+  std::unique_ptr<tbb::task_arena> arena_;
+};
 
 // From oneTBB 2022.0 to 2022.2, a deferred task is counted in a record of the arena in which it was made. Outside any
 // that is the thread's own, which is freed when the thread exits, though the task may not have run (oneTBB's pull
@@ -85,13 +130,13 @@ bool RunTogether(int threads, Callback callback) {
     AnnounceRelease(&join);
   };
   AnnounceRelease(&fork);
-  tbb::task_arena(threads).execute([&] { tbb::parallel_for(0, threads, run_one, tbb::simple_partitioner()); });
+  OwnedArena(threads, 1)->execute([&] { tbb::parallel_for(0, threads, run_one, tbb::simple_partitioner()); });
   AnnounceAcquire(&join);
   return barrier.opened();
 }
 
 struct Arena {
-  tbb::task_arena arena;
+  OwnedArena arena;
   tbb::task_group tasks{};
   char fork = 0;
   char join = 0;
@@ -100,12 +145,12 @@ struct Arena {
 // One slot is kept for the thread that submits to the arena or closes it, so that neither waits for a worker.
 Arena* OpenArena(int workers) {
   KeepSchedulerIfSanitized();
-  return new Arena{tbb::task_arena(workers + 1)};
+  return new Arena{OwnedArena(workers + 1, 1)};
 }
 
 void Enqueue(Arena* arena, Callback callback) {
   AnnounceRelease(&arena->fork);
-  arena->arena.enqueue(DeferIn(arena->arena, arena->tasks, [arena, callback] {
+  arena->arena->enqueue(DeferIn(*arena->arena, arena->tasks, [arena, callback] {
     AnnounceAcquire(&arena->fork);
     callback.function(callback.context, 0);
     AnnounceRelease(&arena->join);
@@ -113,7 +158,7 @@ void Enqueue(Arena* arena, Callback callback) {
 }
 
 void CloseArena(Arena* arena) {
-  arena->arena.execute([arena] { arena->tasks.wait(); });
+  arena->arena->execute([arena] { arena->tasks.wait(); });
   AnnounceAcquire(&arena->join);
   delete arena;
 }
@@ -122,10 +167,10 @@ void CloseArena(Arena* arena) {
 // whose only task is never run, and is let go when that task's handle is destroyed.
 struct ForkJoinArena {
   explicit ForkJoinArena(int threads) : arena(threads, threads), groups(threads - 1) {
-    for (tbb::task_group& group : groups) holds.push_back(DeferIn(arena, group, [] {}));
+    for (tbb::task_group& group : groups) holds.push_back(DeferIn(*arena, group, [] {}));
   }
 
-  tbb::task_arena arena;
+  OwnedArena arena;
   std::vector<tbb::task_group> groups;
   std::vector<tbb::task_handle> holds;
 };
@@ -133,12 +178,12 @@ struct ForkJoinArena {
 ForkJoinArena* OpenForkJoinArena(int threads) { return new ForkJoinArena(threads); }
 
 void Lead(ForkJoinArena* pool, Callback callback) {
-  pool->arena.execute([&] { callback.function(callback.context, 0); });
+  pool->arena->execute([&] { callback.function(callback.context, 0); });
   pool->holds.clear();
 }
 
 void Help(ForkJoinArena* pool, int helper) {
-  pool->arena.execute([&] { pool->groups[helper].wait(); });
+  pool->arena->execute([&] { pool->groups[helper].wait(); });
 }
 
 void CloseForkJoinArena(ForkJoinArena* pool) { delete pool; }
