@@ -39,13 +39,12 @@ class Compactor {
     std::vector<Worker> workers(static_cast<std::size_t>(gang.workers()));
     const std::size_t excess_bytes = ExcessOver(resident_limit_bytes);
     const bool over_limit = excess_bytes > kHugePageBytes;
-    const std::size_t batch = over_limit ? kBatchRegions : regions_.size();
-    for (std::size_t first = 0; first < regions_.size(); first += batch) {
-      const std::size_t count = std::min(batch, regions_.size() - first);
-      gang.ForEach(count, worth_sharing, [&](int worker, std::size_t index) {
+    for (std::size_t first = 0, end = 0; first < regions_.size(); first = end) {
+      end = over_limit ? BatchEnd(first) : regions_.size();
+      gang.ForEach(end - first, worth_sharing, [&](int worker, std::size_t index) {
         Relocate(first + index, workers[static_cast<std::size_t>(worker)]);
       });
-      if (over_limit && first + count < regions_.size()) GiveBackYoung(regions_[first + count], excess_bytes);
+      if (end < regions_.size()) GiveBackYoung(regions_[end], excess_bytes);
     }
     ForwardRoots(roots);
     for (std::size_t index = 0; index < Generations::kSpaces; ++index) {
@@ -58,7 +57,7 @@ class Compactor {
   }
 
  private:
-  static constexpr std::size_t kBatchRegions = 128;
+  static constexpr std::size_t kBatchBytes = 8 * kMiB;
   static constexpr std::size_t kRunsAhead = 8;
   static constexpr std::size_t kAheadBytes = 2 * kKiB;
 
@@ -156,6 +155,13 @@ class Compactor {
     std::size_t bytes = Excess(FilledBytes(0), generations_.old().extent().size());
     for (const Space& space : generations_.spaces()) bytes += space.extent().size();
     return Excess(bytes, resident_limit_bytes);
+  }
+
+  // Pages go back only between batches, so the limit can be exceeded by one batch: kBatchBytes and its last object.
+  std::size_t BatchEnd(std::size_t first) const {
+    const std::size_t end_word = regions_[first].first + kBatchBytes / kWordBytes;
+    return static_cast<std::size_t>(std::ranges::lower_bound(regions_, end_word, {}, &Region::first) -
+                                    regions_.begin());
   }
 
   // Releases the emptied young pages below the region `next`, until `wanted_bytes` have been released in all.

@@ -93,6 +93,22 @@ TEST(AdaptiveSizing, ATightHeapKeepsWithinItsSizeAndScavengesOnceLittleSurvives)
   EXPECT_TRUE(rig.history.Kinds().ends_with("mmmmm")) << rig.history.Kinds();
 }
 
+// Old grows by all that moves out of Eden, so Eden's pages must go back while it moves, or the heap outgrows -Xmx.
+TEST(AdaptiveSizing, ACompactionGivesPagesBackAsItGoesWhateverTheObjectsSize) {
+  for (const std::size_t block_bytes : {16 * kKiB, kMiB}) {
+    Rig rig("-Xms128m -Xmx128m");
+    const Local table(rig.m, rig.m.NewArray<Bytes>(48 * kMiB / block_bytes));
+    std::size_t given_back_bytes = 0;
+    for (int round = 0; round < 12; ++round) {
+      for (std::uint32_t index = 0; index < rig.m.Length(table); ++index)
+        rig.m.Set(table, index, rig.Block(block_bytes));
+    }
+    for (const Collection& collection : rig.history.collections)
+      given_back_bytes = std::max(given_back_bytes, collection.given_back_bytes);
+    EXPECT_GE(given_back_bytes, 16 * kMiB) << block_bytes;
+  }
+}
+
 TEST(AdaptiveSizing, AHeapTakesMemoryByItsLiveDataAndNotByItsLimit) {
   Rig rig("-Xmx8g");
   const Local table(rig.m, rig.m.NewArray<Bytes>(160));
