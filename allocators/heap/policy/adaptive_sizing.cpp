@@ -25,8 +25,7 @@ constexpr std::size_t kBaseBytes = 40 * kMiB;
 constexpr std::size_t kWorkPerMutator = 2 * kKiB;
 // The reserve is at least 1/4 of the room, in case survival jumps.
 constexpr std::size_t kLeastReserveShare = 4;
-constexpr std::size_t kCopyWasteShare = 16;  // The unused tails of copy buffers take up to 1/16 more.
-constexpr std::size_t kOverdraftShare = 4;
+constexpr std::size_t kCopyWasteShare = 16;    // The unused tails of copy buffers take up to 1/16 more.
 constexpr double kGrowingSurvivalRate = 0.75;  // Above this, the program is building long-lived data.
 constexpr double kNegligibleSecondSurvivalRate = 0.125;
 constexpr std::size_t kNepotismShare = 16;
@@ -252,11 +251,9 @@ void AdaptiveSizing::DivideReserve(std::size_t reserve_bytes, std::size_t eden_b
   plan.to_bytes = std::clamp(AlignDown(std::min(needed_bytes, reserve_bytes - promotion_bytes), kPageBytes),
                              plan.to_bytes, reserved().survivor_bytes);
   plan.old_bytes = Excess(heap_bytes_, plan.eden_bytes + plan.from_bytes + plan.to_bytes);
-  // While the live data grows, survivors beyond the forecast are mostly new live data, so the to-space may exceed its
-  // capacity by an overdraft. A scavenge uses the overdraft before it overflows into old, so there is none when old has
-  // most of the reserve: it would fault in new pages needlessly.
-  if (!survivor_ratio_ && !growth_.steady_peak_bytes() && promotion_bytes < reserve_bytes / 2)
-    plan.overdraft_bytes = std::min(heap_bytes_ / kOverdraftShare, most_bytes_ - total_bytes_);
+  // A scavenge uses the overdraft before it overflows into old, so there is none when old has most of the reserve: it
+  // would fault in new pages needlessly.
+  if (!survivor_ratio_ && promotion_bytes < reserve_bytes / 2) plan.overdraft_bytes = growth_.overdraft_bytes();
 }
 
 SpacePlan AdaptiveSizing::Plan(const HeapUsage& usage, Demand demand) {

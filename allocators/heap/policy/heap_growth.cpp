@@ -11,6 +11,7 @@ constexpr double kMostPerLive = 4.8;  // With the side tables, the total stays u
 constexpr std::size_t kPeakDecayShare = 16;
 
 constexpr std::size_t kSteadyShare = 8;  // Live data up to 1/8 above the peak does not count as growing.
+constexpr std::size_t kOverdraftShare = 4;
 
 }  // namespace
 
@@ -43,7 +44,15 @@ std::size_t HeapGrowth::Resize(const Need& need, std::optional<double> fault_ns_
   if (kept_bytes_ == 0)
     kept_bytes_ = AlignUp(need.occupied_bytes + pending_bytes + need.base_bytes / 2, kHugePageBytes);
   kept_bytes_ = std::max(kept_bytes_, SizeFor(live_bytes_ + pending_bytes, need, fault_ns_per_byte));
-  return std::min(most_bytes_, kept_bytes_);
+  const std::size_t size_bytes = std::min(most_bytes_, kept_bytes_);
+
+  // While the live data grows, survivors beyond the forecast are mostly new live data. They may also be garbage that
+  // dead old objects keep, so only the base may be overdrawn beyond the most that the known live data allows.
+  const std::size_t ceiling_bytes =
+      std::max(SizeFor(live_bytes_ + pending_bytes, need, std::nullopt),
+               std::min(most_bytes_, need.base_bytes + need.base_bytes / kOverdraftShare));
+  overdraft_bytes_ = growing_ ? std::min(size_bytes / kOverdraftShare, Excess(ceiling_bytes, size_bytes)) : 0;
+  return size_bytes;
 }
 
 }  // namespace heaphammer

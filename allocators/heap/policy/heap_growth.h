@@ -26,6 +26,9 @@ class HeapGrowth {
   // The size for the next cycle. Without a measured cost of page faults, they are taken to be free.
   std::size_t Resize(const Need& need, std::optional<double> fault_ns_per_byte);
 
+  // What survivors may take beyond that size.
+  std::size_t overdraft_bytes() const { return overdraft_bytes_; }
+
   std::size_t live_bytes() const { return live_bytes_; }  // At the latest full collection.
   std::size_t peak_bytes() const { return peak_live_bytes_; }
 
@@ -44,6 +47,7 @@ class HeapGrowth {
   bool growing_ = true;
   std::uint64_t collecting_ns_ = 0;  // Since the heap was last idle.
   std::size_t kept_bytes_ = 0;       // The current size, which never shrinks between full collections.
+  std::size_t overdraft_bytes_ = 0;
 };
 
 }  // namespace heaphammer

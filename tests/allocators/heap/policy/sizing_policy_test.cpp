@@ -196,6 +196,17 @@ RC_GTEST_PROP(SizingPolicy, MoreHeapIsNeverMuchSlowerAndTheSizeFollowsTheLiveDat
   RC_ASSERT(SizeOf(more.plan) + more.plan.overdraft_bytes <= 5 * live_bytes + 54 * kMiB);
 }
 
+// The survivors that would use an overdraft may be garbage that dead old objects keep.
+RC_GTEST_PROP(SizingPolicy, AnOverdraftKeepsWithinTheBoundOfTheLiveData, ()) {
+  const std::size_t live_bytes = Mebibytes(1, 200);
+  SizedHeap heap({.heap_bytes = 8 * kGiB});
+  heap.Full(0, live_bytes);
+  for (int count = 0; count < 20; ++count) {
+    RC_ASSERT(SizeOf(heap.plan) + heap.plan.overdraft_bytes <= 5 * live_bytes + 54 * kMiB);
+    heap.Minor(live_bytes / 4);
+  }
+}
+
 RC_GTEST_PROP(SizingPolicy, EveryPlanKeepsWithinTheHeapAndHasRoomForTheWaitingObject, ()) {
   const std::size_t heap_bytes = 2 * Mebibytes(1, 1000);
   SizedHeap heap({.heap_bytes = heap_bytes});
