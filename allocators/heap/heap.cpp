@@ -44,8 +44,9 @@ void CollectIdle(HeapParts& parts) {
   constexpr std::chrono::milliseconds kPatience(10);
   Safepoint& safepoint = parts.world.safepoint();
   if (!safepoint.TryRequest()) return;
+  const std::uint64_t requested_ns = NowNs();
   if (!parts.world.StopsWithin(kPatience)) return safepoint.Resume();
-  parts.driver.CollectIdle(World::Stop(parts.world, nullptr));
+  parts.driver.CollectIdle(World::Stop(parts.world, nullptr, requested_ns));
 }
 
 }  // namespace

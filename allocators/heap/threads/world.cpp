@@ -6,7 +6,8 @@
 
 namespace heaphammer {
 
-World::Stop::Stop(World& world, const MutatorThread* self) : world_(world), membership_(world.mutex_) {
+World::Stop::Stop(World& world, const MutatorThread* self, std::uint64_t requested_ns)
+    : world_(world), requested_ns_(requested_ns), membership_(world.mutex_) {
   for (MutatorThread* const thread : world.threads_) {
     if (thread != self) thread->window.Interrupt();
   }

@@ -18,7 +18,7 @@ class World {
   class Stop {
    public:
     // The caller has won the safepoint's request. `self` is its mutator, if that is running.
-    Stop(World& world, const MutatorThread* self);
+    Stop(World& world, const MutatorThread* self, std::uint64_t requested_ns = NowNs());
     Stop(const Stop&) = delete;
     Stop& operator=(const Stop&) = delete;
     ~Stop();
@@ -35,7 +35,7 @@ class World {
 
    private:
     World& world_;
-    const std::uint64_t requested_ns_ = NowNs();
+    const std::uint64_t requested_ns_;
     std::uint64_t reached_ns_ = 0;
     std::unique_lock<std::mutex> membership_;
     std::unique_lock<std::mutex> globals_;

@@ -181,6 +181,31 @@ TEST(AdaptiveSizing, AnIdleCollectionGivesUpOnAMutatorThatDoesNotPoll) {
   EXPECT_LE(heap.Stats().full_collections, collections + 1);
 }
 
+TEST(AdaptiveSizing, AnIdleCollectionsPauseIncludesTheWaitForTheMutators) {
+  struct IdlePauses final : HeapListener {
+    void OnCollection(const Collection& collection) override { idle = collection.cause == CollectionCause::kIdle; }
+    void OnPause(const Pause& pause) override {
+      if (idle) waits_ns.push_back(pause.time_to_safepoint_ns);
+    }
+
+    bool idle = false;
+    std::vector<std::uint64_t> waits_ns;
+  } pauses;
+  Heap heap(OptionsFrom("-XX:UncommitDelay=1"));
+  heap.AddListener(pauses);
+  Mutator m(heap);
+  // The mutator may happen to poll just as it is asked to stop, so one pause is not enough.
+  for (std::size_t round = 0; round < 3; ++round) {
+    m.NewArray<std::uint8_t>(48 * kMiB);
+    m.Collect(CollectionKind::kFull);
+    while (pauses.waits_ns.size() <= round) {
+      std::this_thread::sleep_for(std::chrono::milliseconds(3));
+      m.Poll();
+    }
+  }
+  EXPECT_GE(std::ranges::max(pauses.waits_ns), 100'000);
+}
+
 TEST(Prefaulter, TimesOnlyThePagesThatWereNotResident) {
   const Reservation memory(2 * kHugePageBytes, Pages::kHuge);
   std::byte* const first = memory.range().begin;
