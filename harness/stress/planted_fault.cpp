@@ -87,7 +87,8 @@ struct NoBlockLock {
   void Release() {}
 };
 
-HeapOptions WithFaultyCollectors(HeapOptions options, PlantedFault fault) {
+HeapOptions WithFault(HeapOptions options, PlantedFault fault) {
+  if (fault == PlantedFault::kLostRoom && options.adaptive()) options.heap_bytes = 2 * kMiB;
   options.stress.replace_collectors = [fault](std::unique_ptr<Collectors> sound,
                                               const CollectorSetup& setup) -> std::unique_ptr<Collectors> {
     if (fault == PlantedFault::kMissedRoot) return std::make_unique<MissedRoot>(std::move(sound));
@@ -102,8 +103,7 @@ HeapOptions WithFaultyCollectors(HeapOptions options, PlantedFault fault) {
 
 }  // namespace
 
-HeapWithFault::HeapWithFault(HeapOptions options, PlantedFault fault)
-    : heap_(WithFaultyCollectors(std::move(options), fault)) {
+HeapWithFault::HeapWithFault(HeapOptions options, PlantedFault fault) : heap_(WithFault(std::move(options), fault)) {
   if (fault != PlantedFault::kDroppedBarrier) return;
   heap_.Inspect([&](const HeapView& view) { listener_ = std::make_unique<DroppedBarrier>(view.generations()); });
   heap_.AddListener(*listener_);

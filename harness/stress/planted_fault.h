@@ -9,11 +9,11 @@
 
 namespace heaphammer {
 
-enum class PlantedFault { kNone, kDroppedBarrier, kMissedRoot, kRacyForwarding, kLostWakeup };
+enum class PlantedFault { kNone, kDroppedBarrier, kMissedRoot, kRacyForwarding, kLostWakeup, kLostRoom };
 
 // The values of --plant, in that order.
-inline constexpr std::array<std::string_view, 5> kPlantedFaultNames = {"none", "dropped-barrier", "missed-root",
-                                                                       "racy-forwarding", "lost-wakeup"};
+inline constexpr std::array<std::string_view, 6> kPlantedFaultNames = {
+    "none", "dropped-barrier", "missed-root", "racy-forwarding", "lost-wakeup", "lost-room"};
 
 class HeapWithFault {
  public:

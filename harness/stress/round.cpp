@@ -5,6 +5,7 @@
 #include "harness/stress/ballast.h"
 #include "harness/stress/graph_audit.h"
 #include "harness/stress/graph_mutator.h"
+#include "harness/stress/out_of_memory_audit.h"
 
 namespace heaphammer {
 namespace {
@@ -33,8 +34,9 @@ class EventCounter final : public HeapListener {
 
 // Attaches again and again, for a while each time.
 template <class M>
-RoundTotals RunThread(Heap& heap, GraphModel& graph, int thread, std::uint64_t operations, std::size_t ballast_bytes,
-                      std::uint64_t seed, OperationCount& progress) {
+RoundTotals RunThread(Heap& heap, GraphModel& graph, const OutOfMemoryAudit& memory_audit, int thread,
+                      std::uint64_t operations, std::size_t ballast_bytes, std::uint64_t seed,
+                      OperationCount& progress) {
   std::seed_seq seeds = {seed, seed >> 32, static_cast<std::uint64_t>(thread)};
   std::mt19937_64 random(seeds);
   RoundTotals totals;
@@ -47,6 +49,7 @@ RoundTotals RunThread(Heap& heap, GraphModel& graph, int thread, std::uint64_t o
     for (std::uint64_t left = 1 + random() % kLongestAttachment; left > 0; --left, ++totals.operations) {
       if (!work.Step()) ++totals.out_of_memory;
       if (ballast) ballast->Step(mutator, random);
+      memory_audit.Check();
       progress.fetch_add(1, std::memory_order_relaxed);
     }
     if (ballast) ballast->CheckAll(mutator);
@@ -58,9 +61,11 @@ template <class M>
 RoundTotals RunRoundWith(const HeapOptions& options, int threads, std::uint64_t seed, OperationCount& progress,
                          PlantedFault fault) {
   EventCounter events;
+  OutOfMemoryAudit memory_audit(options);
   HeapWithFault subject(options, fault);
   Heap& heap = subject.heap();
   heap.AddListener(events);
+  heap.AddListener(memory_audit);
   GraphModel graph(heap, threads);
   {
     M mutator(heap);
@@ -74,7 +79,7 @@ RoundTotals RunRoundWith(const HeapOptions& options, int threads, std::uint64_t 
   const int carriers = large ? std::min(threads, kMostBallastThreads) : 0;
   RunOnThreads(threads, [&](int thread) {
     const std::size_t ballast_bytes = thread < carriers ? kBallastBytes / static_cast<std::size_t>(carriers) : 0;
-    by_thread[thread] = RunThread<M>(heap, graph, thread, operations, ballast_bytes, seed, progress);
+    by_thread[thread] = RunThread<M>(heap, graph, memory_audit, thread, operations, ballast_bytes, seed, progress);
   });
 
   M mutator(heap);

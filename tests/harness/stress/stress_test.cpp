@@ -66,9 +66,9 @@ TEST(Stress, BallastShowsALostPage) {
 }
 
 // The budget is only a ceiling: the child stops at its first finding.
-std::string FindingWith(PlantedFault fault) {
+std::string FindingWith(PlantedFault fault, std::uint64_t seed = 1) {
   std::ostringstream out;
-  EXPECT_EQ(Stress({.backends = {"tlab"}, .budget = std::chrono::seconds(100), .seed = 1, .fault = fault}, out),
+  EXPECT_EQ(Stress({.backends = {"tlab"}, .budget = std::chrono::seconds(100), .seed = seed, .fault = fault}, out),
             ExitStatus::kFinding);
   EXPECT_THAT(out.str(), HasSubstr("heaphammer stress --backend tlab --threads 4 --seed "));
   return out.str();
@@ -85,6 +85,12 @@ TEST(Stress, CatchesAMissedRoot) {
 // What gives it away first depends on the schedule.
 TEST(Stress, CatchesARacyForwardingInstall) {
   EXPECT_THAT(FindingWith(PlantedFault::kRacyForwarding), HasSubstr("FAILED"));
+}
+
+TEST(Stress, CatchesAnOutOfMemoryErrorWithRoomToSpare) {
+  constexpr std::uint64_t kLargeRound = 15;
+  ASSERT_TRUE(IsLargeRound(kLargeRound));
+  EXPECT_THAT(FindingWith(PlantedFault::kLostRoom, kLargeRound), HasSubstr("out of memory, though"));
 }
 
 TEST(Stress, CatchesALostWakeupByItsLackOfProgress) {
