@@ -54,6 +54,7 @@ AdaptiveSizing::AdaptiveSizing(const HeapOptions& options, const Processor& proc
     : most_bytes_(UsableHeapBytes(options)),
       survivor_ratio_(options.survivor_ratio),
       processor_(processor),
+      pretenures_(options.pretenures(most_bytes_)),
       growth_(options.initial_heap_bytes, most_bytes_) {}
 
 // Reserves addresses for the most that each space could ever hold, within the 32 GiB that references can reach.
@@ -69,6 +70,7 @@ void AdaptiveSizing::Observe(const Collection& collection) {
     ObserveHandles(collection.before);
     cycle_.allocated_bytes += collection.before.eden.used_bytes;
   }
+  if (pretenures_) pretenured_.Observe(collection);
   costs_.Observe(collection);
   growth_.Observe(collection);
   survival_.Observe(collection, growth_.steady_peak_bytes());
@@ -163,8 +165,14 @@ HeapGrowth::Need AdaptiveSizing::NeedOf(const HeapUsage& usage, std::size_t pend
           .occupied_bytes = OccupiedBytes(usage) + handle_bytes};
 }
 
+std::size_t AdaptiveSizing::FreeBytes(const HeapUsage& usage) const {
+  return Excess(heap_bytes_, OccupiedBytes(usage));
+}
+
 AdaptiveSizing::Load AdaptiveSizing::LoadOf(const HeapUsage& usage) const {
-  return {Excess(heap_bytes_, OccupiedBytes(usage)), usage.eden.extent_bytes + usage.from.extent_bytes};
+  const std::size_t free_bytes = FreeBytes(usage);
+  const std::size_t young_part = YoungPart(free_bytes + pretenured_.UsefulHoleBytes(usage.old), pretenured_.share());
+  return {std::min(free_bytes, young_part), usage.eden.extent_bytes + usage.from.extent_bytes};
 }
 
 // Divides total_bytes_ between the handle pool and the spaces. The pool gets what the next Eden will need at the latest
@@ -260,6 +268,7 @@ SpacePlan AdaptiveSizing::Plan(const HeapUsage& usage, Demand demand) {
   SpacePlan plan = {.from_bytes = usage.from.extent_bytes,
                     .to_bytes = usage.to.extent_bytes,
                     .elastic = true,
+                    .pretenured_share = pretenured_.share(),
                     .tenuring_delay = TenuringDelay()};
   mutators_ = demand.mutators;
   const HeapGrowth::Need need = NeedOf(usage, demand.pending_bytes);
@@ -270,8 +279,8 @@ SpacePlan AdaptiveSizing::Plan(const HeapUsage& usage, Demand demand) {
   Load load = LoadOf(usage);
   if (cycle_.allocated_bytes == 0) cycle_.room_bytes = load.room_bytes;
   Choice choice = Choose(load, cycle_.avoidable_ns);
-  if ((demand.pretenured || demand.pending_bytes > choice.eden_bytes) && demand.pending_bytes <= load.room_bytes) {
-    load.room_bytes -= demand.pending_bytes;
+  if ((demand.pretenured || demand.pending_bytes > choice.eden_bytes) && demand.pending_bytes <= FreeBytes(usage)) {
+    load.room_bytes = std::min(load.room_bytes, FreeBytes(usage) - demand.pending_bytes);
     choice = Choose(load, cycle_.avoidable_ns);
   }
   plan.full_next = choice.full;
@@ -281,7 +290,7 @@ SpacePlan AdaptiveSizing::Plan(const HeapUsage& usage, Demand demand) {
 
   // Estimates the Eden that a full collection would allow. Memory in use beyond the known peak of live data would
   // become room either way: it is garbage, or it is new live data for which the heap would grow.
-  load.room_bytes += Excess(usage.used_bytes(), growth_.peak_bytes());
+  load.room_bytes += YoungPart(Excess(usage.used_bytes(), growth_.peak_bytes()), plan.pretenured_share);
   eden_shortfall_ = 1 - static_cast<double>(choice.eden_bytes + 1) /
                             static_cast<double>(std::max(choice.eden_bytes, EdenForScavenge(load)) + 1);
 

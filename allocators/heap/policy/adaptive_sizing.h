@@ -2,6 +2,7 @@
 
 #include "allocators/heap/policy/collection_costs.h"
 #include "allocators/heap/policy/heap_growth.h"
+#include "allocators/heap/policy/pretenured_share.h"
 #include "allocators/heap/policy/sizing.h"
 #include "allocators/heap/policy/survival.h"
 
@@ -31,7 +32,7 @@ class AdaptiveSizing final : public Sizing {
  private:
   // The state of the heap that a plan starts from.
   struct Load {
-    std::size_t room_bytes;   // Free for Eden and the reserve.
+    std::size_t room_bytes;   // Free for Eden and the reserve. It leaves out the share of pretenured objects.
     std::size_t young_bytes;  // Already in the young spaces.
   };
 
@@ -57,6 +58,7 @@ class AdaptiveSizing final : public Sizing {
 
   std::size_t CachedEdenBytes(std::size_t mutators) const;
   HeapGrowth::Need NeedOf(const HeapUsage& usage, std::size_t pending_bytes) const;
+  std::size_t FreeBytes(const HeapUsage& usage) const;
   Load LoadOf(const HeapUsage& usage) const;
   std::size_t ChargeHandles(const HeapUsage& usage, std::size_t pending_bytes);
   double ScavengeNs(const Load& load, std::size_t eden_bytes) const;
@@ -72,10 +74,12 @@ class AdaptiveSizing final : public Sizing {
   const std::size_t most_bytes_;
   const std::optional<unsigned> survivor_ratio_;
   const Processor processor_;
+  const bool pretenures_;
 
   CollectionCosts costs_;
   HeapGrowth growth_;
   Survival survival_;
+  PretenuredShare pretenured_;
   Cycle cycle_;
   std::size_t old_live_bytes_ = 0;  // What the latest full collection found alive in old.
 

@@ -25,9 +25,9 @@ SweepVerdict JudgeSweep(const Collection& collection, const HeapUsage& swept, st
   if (room_bytes < live.young_bytes) return SweepVerdict::kTooLittleRoom;
 
   const std::size_t beyond_old_bytes = plan.elastic ? Excess(plan.resident_limit_bytes, swept.old.extent_bytes) : 0;
-  if (plan.elastic && beyond_old_bytes < Excess(plan.resident_limit_bytes, live.old_bytes) / 3) {
-    return SweepVerdict::kStarvesEden;
-  }
+  const std::size_t edens_part_bytes =
+      YoungPart(Excess(plan.resident_limit_bytes, live.old_bytes), plan.pretenured_share);
+  if (plan.elastic && beyond_old_bytes < edens_part_bytes / 3) return SweepVerdict::kStarvesEden;
   // The next step would clear soft references, which compacting may make needless.
   if (collection.waits_for_old() && std::max(old_largest_free_bytes, beyond_old_bytes) < collection.pending_bytes) {
     return swept.old.free_bytes() >= collection.pending_bytes ? SweepVerdict::kFragmented

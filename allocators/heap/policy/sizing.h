@@ -41,10 +41,16 @@ struct SpacePlan {
   bool elastic = false;
   std::size_t forecast_bytes = SIZE_MAX;  // The most that the next scavenge is expected to copy.
   std::size_t overdraft_bytes = 0;  // What the to-space may take beyond its capacity, rather than fail a promotion.
+  double pretenured_share = 0;      // Of the bytes that the program is expected to allocate.
 
   std::size_t nominal_survivor_bytes = 0;  // The survivor size that the dynamic age rule assumes.
   unsigned tenuring_delay = 0;             // Added to the threshold that the rule gives.
 };
+
+// The part of `free_bytes` that Eden and its survivors should have.
+inline std::size_t YoungPart(std::size_t free_bytes, double pretenured_share) {
+  return free_bytes - static_cast<std::size_t>(pretenured_share * static_cast<double>(free_bytes));
+}
 
 // A policy is told of every collection, and then asked for a plan. It is called with the world stopped.
 class Sizing {

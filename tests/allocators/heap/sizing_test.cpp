@@ -277,6 +277,46 @@ TEST(AdaptiveSizing, PretenuredObjectsCanFillTheWholeHeap) {
   }
 }
 
+std::ptrdiff_t FullCollections(const History& history) {
+  return std::ranges::count(history.collections, CollectionKind::kFull, &Collection::kind);
+}
+
+// Eden must not keep the room that pretenured objects need, nor old keep it once they stop coming.
+TEST(AdaptiveSizing, TheRoomGoesToTheSpaceInWhichTheProgramAllocates) {
+  for (const std::string backend : {"tlab", "lab-freelist"}) {
+    Rig rig("-Xmx48m -XX:PretenureSizeThreshold=32k", backend);
+    const Local table(rig.m, rig.m.NewArray<Bytes>(512));
+    Refill(rig, table);
+    // Each phase allocates 128 MiB, which is 8 times the room.
+    for (const std::size_t pretenured_eighths : {8U, 0U, 4U, 1U, 7U, 0U, 8U}) {
+      rig.history.collections.clear();
+      for (std::size_t turn = 0; turn < 2048; ++turn) {
+        if (turn % 8 < pretenured_eighths) {
+          rig.m.Set(table, turn * 37 % 512, rig.Block(64 * kKiB));
+        } else {
+          for (int count = 0; count < 4; ++count) rig.Block(16 * kKiB);
+        }
+      }
+      EXPECT_LE(FullCollections(rig.history), 20) << backend << ' ' << pretenured_eighths;
+      if (pretenured_eighths == 0 && backend == "tlab") {
+        EXPECT_LE(rig.history.collections.size(), 80);
+      }
+    }
+  }
+}
+
+TEST(AdaptiveSizing, HolesCountAsRoomForPretenuredObjectsOnlyIfTheyFit) {
+  Rig rig("-Xmx48m -XX:PretenureSizeThreshold=32k", "lab-freelist");
+  const Local table(rig.m, rig.m.NewArray<Bytes>(512));
+  Refill(rig, table);
+  for (int index = 0; index < 512; index += 2) rig.m.Set(table, index, nullptr);
+  rig.Full();
+  // Now 16 MiB are alive, between as many of holes, which are too small for what follows.
+  rig.history.collections.clear();
+  for (int count = 0; count < 512 * 17; ++count) rig.Block(count % 17 == 0 ? 128 * kKiB : 16 * kKiB);
+  EXPECT_LE(FullCollections(rig.history), 30) << rig.history.Kinds();
+}
+
 // Replaces blocks of all sizes at random. The live ones always fit, with room to spare for the rounding to pages.
 void ReplaceBlocksThatFit(const HeapOptions& options, std::mt19937_64& random) {
   Rig<GeneralMutator> rig(options);

@@ -57,6 +57,7 @@ TEST(CollectionRules, ASweepSufficesIfItLeavesRoomForTheSurvivorsEdenAndTheWaiti
     bool elastic;
     std::size_t old_extent, live_young, pretenured_bytes;
     SweepVerdict verdict;
+    double pretenured_share = 0;
   };
   // Of a heap of 1000 bytes, old has 600, with 400 alive and no hole over 50. The to-space has 100.
   for (const Row& row :
@@ -66,6 +67,8 @@ TEST(CollectionRules, ASweepSufficesIfItLeavesRoomForTheSurvivorsEdenAndTheWaiti
                                   {"it cannot", true, 600, 301, 0, kTooLittleRoom},
                                   {"a third of the free memory lies beyond old", true, 800, 0, 0, kSuffices},
                                   {"less does", true, 801, 0, 0, kStarvesEden},
+                                  {"Eden needs half as much", true, 900, 0, 0, kSuffices, 0.5},
+                                  {"it has not even that", true, 901, 0, 0, kStarvesEden, 0.5},
                                   {"the waiting object fits a hole", false, 600, 0, 50, kSuffices},
                                   {"it fits only the holes together", false, 600, 0, 51, kFragmented},
                                   {"it fits not even those", false, 600, 0, 201, kTooLittleRoom},
@@ -74,8 +77,9 @@ TEST(CollectionRules, ASweepSufficesIfItLeavesRoomForTheSurvivorsEdenAndTheWaiti
                                    .pretenured = row.pretenured_bytes != 0,
                                    .live = MarkResult{.old_bytes = 400, .young_bytes = row.live_young}};
     const HeapUsage swept = {{}, {}, {.capacity_bytes = 100}, {400, 600, row.old_extent}};
-    EXPECT_EQ(JudgeSweep(collection, swept, 50, {.resident_limit_bytes = 1000, .elastic = row.elastic}), row.verdict)
-        << row.why;
+    const SpacePlan plan = {
+        .resident_limit_bytes = 1000, .elastic = row.elastic, .pretenured_share = row.pretenured_share};
+    EXPECT_EQ(JudgeSweep(collection, swept, 50, plan), row.verdict) << row.why;
   }
 }
 
