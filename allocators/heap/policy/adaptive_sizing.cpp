@@ -54,8 +54,8 @@ AdaptiveSizing::AdaptiveSizing(const HeapOptions& options, const Processor& proc
     : most_bytes_(UsableHeapBytes(options)),
       survivor_ratio_(options.survivor_ratio),
       processor_(processor),
-      pretenures_(options.pretenures(most_bytes_)),
-      growth_(options.initial_heap_bytes, most_bytes_) {}
+      growth_(options.initial_heap_bytes, most_bytes_),
+      pretenured_(options.pretenures(most_bytes_)) {}
 
 // Reserves addresses for the most that each space could ever hold, within the 32 GiB that references can reach.
 SpaceSizes AdaptiveSizing::reserved() const {
@@ -70,7 +70,7 @@ void AdaptiveSizing::Observe(const Collection& collection) {
     ObserveHandles(collection.before);
     cycle_.allocated_bytes += collection.before.eden.used_bytes;
   }
-  if (pretenures_) pretenured_.Observe(collection);
+  pretenured_.Observe(collection);
   costs_.Observe(collection);
   growth_.Observe(collection);
   survival_.Observe(collection, growth_.steady_peak_bytes());
@@ -82,9 +82,10 @@ void AdaptiveSizing::ObservePageFaults(std::size_t bytes, std::uint64_t duration
 }
 
 void AdaptiveSizing::ObserveHandles(const HeapUsage& before) {
-  if (before.handles.capacity == 0 || before.eden.used_bytes < kPageBytes) return;
+  const std::size_t allocated_bytes = before.eden.used_bytes + pretenured_.NewBytes(before.old);
+  if (before.handles.capacity == 0 || allocated_bytes < kPageBytes) return;
   const auto taken = static_cast<double>(Excess(before.handles.claimed, kept_handles_));
-  handles_per_byte_ = std::min(kMostHandlesPerByte, kMargin * taken / static_cast<double>(before.eden.used_bytes));
+  handles_per_byte_ = std::min(kMostHandlesPerByte, kMargin * taken / static_cast<double>(allocated_bytes));
 }
 
 void AdaptiveSizing::ObserveScavenge(const Collection& collection) {
@@ -165,26 +166,22 @@ HeapGrowth::Need AdaptiveSizing::NeedOf(const HeapUsage& usage, std::size_t pend
           .occupied_bytes = OccupiedBytes(usage) + handle_bytes};
 }
 
-std::size_t AdaptiveSizing::FreeBytes(const HeapUsage& usage) const {
-  return Excess(heap_bytes_, OccupiedBytes(usage));
-}
-
-AdaptiveSizing::Load AdaptiveSizing::LoadOf(const HeapUsage& usage) const {
-  const std::size_t free_bytes = FreeBytes(usage);
+AdaptiveSizing::Load AdaptiveSizing::LoadOf(const HeapUsage& usage, std::size_t free_bytes) const {
   const std::size_t young_part = YoungPart(free_bytes + pretenured_.UsefulHoleBytes(usage.old), pretenured_.share());
   return {std::min(free_bytes, young_part), usage.eden.extent_bytes + usage.from.extent_bytes};
 }
 
-// Divides total_bytes_ between the handle pool and the spaces. The pool gets what the next Eden will need at the latest
-// rate of handles per byte. Returns the pool's limit.
+// Divides total_bytes_ between the handle pool and the spaces. The pool gets what the next cycle will need at the
+// latest rate of handles per byte. Returns the pool's limit.
 std::size_t AdaptiveSizing::ChargeHandles(const HeapUsage& usage, std::size_t pending_bytes) {
   constexpr auto kEach = static_cast<double>(HandlePool::kBytesPerHandle);
   kept_handles_ = usage.handles.claimed;
-  Load load = LoadOf(usage);
-  const std::size_t room_bytes = Excess(load.room_bytes, kept_handles_ * HandlePool::kBytesPerHandle + pending_bytes);
-  load.room_bytes = static_cast<std::size_t>(static_cast<double>(room_bytes) / (1 + handles_per_byte_ * kEach));
-  const auto expected =
-      static_cast<std::size_t>(static_cast<double>(Choose(load, cycle_.avoidable_ns).eden_bytes) * handles_per_byte_);
+  const std::size_t room_bytes =
+      Excess(total_bytes_, OccupiedBytes(usage) + kept_handles_ * HandlePool::kBytesPerHandle + pending_bytes);
+  const double free_bytes = static_cast<double>(room_bytes) / (1 + handles_per_byte_ * kEach);
+  const Choice choice = Choose(LoadOf(usage, static_cast<std::size_t>(free_bytes)), cycle_.avoidable_ns);
+  const double allocated_bytes = static_cast<double>(choice.eden_bytes) + pretenured_.share() * free_bytes;
+  const auto expected = static_cast<std::size_t>(allocated_bytes * handles_per_byte_);
   const std::size_t fresh = std::min(expected + kSpareHandles, room_bytes / 2 / HandlePool::kBytesPerHandle);
   const std::size_t limit = std::clamp(kept_handles_ + fresh, usage.handles.touched, usage.handles.capacity);
   heap_bytes_ = AlignDown(Excess(total_bytes_, limit * HandlePool::kBytesPerHandle), kPageBytes);
@@ -276,11 +273,12 @@ SpacePlan AdaptiveSizing::Plan(const HeapUsage& usage, Demand demand) {
   if (usage.handles.capacity != 0) plan.handle_limit = ChargeHandles(usage, demand.pending_bytes);
   plan.resident_limit_bytes = heap_bytes_;
 
-  Load load = LoadOf(usage);
+  const std::size_t free_bytes = Excess(heap_bytes_, OccupiedBytes(usage));
+  Load load = LoadOf(usage, free_bytes);
   if (cycle_.allocated_bytes == 0) cycle_.room_bytes = load.room_bytes;
   Choice choice = Choose(load, cycle_.avoidable_ns);
-  if ((demand.pretenured || demand.pending_bytes > choice.eden_bytes) && demand.pending_bytes <= FreeBytes(usage)) {
-    load.room_bytes = std::min(load.room_bytes, FreeBytes(usage) - demand.pending_bytes);
+  if ((demand.pretenured || demand.pending_bytes > choice.eden_bytes) && demand.pending_bytes <= free_bytes) {
+    load.room_bytes = std::min(load.room_bytes, free_bytes - demand.pending_bytes);
     choice = Choose(load, cycle_.avoidable_ns);
   }
   plan.full_next = choice.full;

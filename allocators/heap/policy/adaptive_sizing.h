@@ -58,8 +58,7 @@ class AdaptiveSizing final : public Sizing {
 
   std::size_t CachedEdenBytes(std::size_t mutators) const;
   HeapGrowth::Need NeedOf(const HeapUsage& usage, std::size_t pending_bytes) const;
-  std::size_t FreeBytes(const HeapUsage& usage) const;
-  Load LoadOf(const HeapUsage& usage) const;
+  Load LoadOf(const HeapUsage& usage, std::size_t free_bytes) const;
   std::size_t ChargeHandles(const HeapUsage& usage, std::size_t pending_bytes);
   double ScavengeNs(const Load& load, std::size_t eden_bytes) const;
   std::size_t WantedEden(const Load& load, double pause_ns) const;
@@ -74,7 +73,6 @@ class AdaptiveSizing final : public Sizing {
   const std::size_t most_bytes_;
   const std::optional<unsigned> survivor_ratio_;
   const Processor processor_;
-  const bool pretenures_;
 
   CollectionCosts costs_;
   HeapGrowth growth_;

@@ -8,11 +8,19 @@ namespace heaphammer {
 // makes both fill at once, which is when a collection frees the most.
 class PretenuredShare {
  public:
+  // Without pretenuring the share stays 0: what else goes straight to old is given room when it comes.
+  explicit PretenuredShare(bool pretenures) : pretenures_(pretenures) {}
+
   void Observe(const Collection& collection) {
     eden_bytes_ = eden_bytes_ / 2 + Excess(collection.before.eden.used_bytes, latest_.eden.used_bytes);
-    old_bytes_ = old_bytes_ / 2 + Excess(collection.before.old.used_bytes, latest_.old.used_bytes);
+    old_bytes_ = old_bytes_ / 2 + NewBytes(collection.before.old);
     if (collection.pretenured) useless_hole_bytes_ = HoleBytes(collection.before.old);
     latest_ = collection.after;
+  }
+
+  // What has been pretenured since the latest collection.
+  std::size_t NewBytes(const SpaceUsage& old) const {
+    return pretenures_ ? Excess(old.used_bytes, latest_.old.used_bytes) : 0;
   }
 
   double share() const {
@@ -27,6 +35,7 @@ class PretenuredShare {
 
   static constexpr double kMostShare = 15.0 / 16;  // The program may return to small objects at any time.
 
+  const bool pretenures_;
   HeapUsage latest_{};  // After the latest collection.
   // Allocated in each space. A cycle counts half as much as the one after it.
   std::size_t eden_bytes_ = 0;

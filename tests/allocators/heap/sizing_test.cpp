@@ -317,6 +317,17 @@ TEST(AdaptiveSizing, HolesCountAsRoomForPretenuredObjectsOnlyIfTheyFit) {
   EXPECT_LE(FullCollections(rig.history), 30) << rig.history.Kinds();
 }
 
+TEST(AdaptiveSizing, PretenuredObjectsGetTheHandlesThatTheyNeed) {
+  Rig<GeneralMutator> rig({.heap_bytes = 32 * kMiB, .pretenure_bytes = 100, .access = Access::kHandle});
+  // With their handles, the live ones take about half of the heap, and all of them 4 times the other half.
+  constexpr std::size_t kAlive = 100'000;
+  const Local table(rig.m, rig.m.NewArray<Bytes>(kAlive));
+  for (std::size_t turn = 0; turn < 5 * kAlive; ++turn) {
+    ASSERT_NO_THROW(rig.m.Set(table, turn % kAlive, rig.Block(128))) << turn;
+  }
+  EXPECT_LE(FullCollections(rig.history), 12) << rig.history.Kinds();
+}
+
 // Replaces blocks of all sizes at random. The live ones always fit, with room to spare for the rounding to pages.
 void ReplaceBlocksThatFit(const HeapOptions& options, std::mt19937_64& random) {
   Rig<GeneralMutator> rig(options);
