@@ -34,11 +34,15 @@ function(heaphammer_target name)
   endif()
 endfunction()
 
-# heaphammer_library(NAME SOURCES file.. [PUBLIC library..] [PRIVATE library..])
+# heaphammer_library(NAME [UNTIMED] SOURCES file.. [PUBLIC library..] [PRIVATE library..])
+# No trial times an UNTIMED library, so it is optimised less, which shortens the build.
 function(heaphammer_library name)
-  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;PUBLIC;PRIVATE")
+  cmake_parse_arguments(PARSE_ARGV 1 arg "UNTIMED" "" "SOURCES;PUBLIC;PRIVATE")
   add_library(${name} STATIC ${arg_SOURCES})
   heaphammer_target(${name})
+  if(arg_UNTIMED)
+    target_compile_options(${name} PRIVATE $<IF:$<BOOL:${HEAPHAMMER_SANITIZE}>,-O0,-O1>)
+  endif()
   target_link_libraries(${name} PUBLIC ${arg_PUBLIC} PRIVATE ${arg_PRIVATE})
 endfunction()
 

@@ -136,6 +136,9 @@ job_count() {
   echo $((jobs > 0 ? jobs : 1))
 }
 
+# Runs a command that starts compilers. Clang takes about a sixth less time on jemalloc with huge pages.
+with_fast_malloc() { LD_PRELOAD=libjemalloc.so.2 MALLOC_CONF=thp:always "$@"; }
+
 build_unlocked() {
   local flavour=$1 folder=$root/build/$1
   shift
@@ -145,7 +148,7 @@ build_unlocked() {
   fi
   cd "$folder" || return
   [[ $(ninja -n "$@" 2>&1) != *"no work to do"* ]] || return 0
-  ninja -j "$(job_count /)" "$@" >&2 || die "the $flavour build failed"
+  with_fast_malloc ninja -j "$(job_count /)" "$@" >&2 || die "the $flavour build failed"
 }
 
 # build FLAVOUR [TARGET..] brings the targets, or everything, up to date in build/FLAVOUR.

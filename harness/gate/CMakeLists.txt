@@ -1,4 +1,4 @@
-heaphammer_library(heaphammer_gate
+heaphammer_library(heaphammer_gate UNTIMED
   SOURCES
     cases.cpp
     comparison.cpp

@@ -15,7 +15,7 @@ heaphammer_library(heaphammer_launch
     user_allocator.cpp
   PUBLIC heaphammer_plugin heaphammer_support ${CMAKE_DL_LIBS})
 
-heaphammer_library(heaphammer_measure
+heaphammer_library(heaphammer_measure UNTIMED
   SOURCES
     conditions.cpp
     contenders.cpp

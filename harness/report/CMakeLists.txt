@@ -6,7 +6,7 @@ heaphammer_library(heaphammer_statistics
     statistics.cpp
   PRIVATE Boost::headers)
 
-heaphammer_library(heaphammer_report
+heaphammer_library(heaphammer_report UNTIMED
   SOURCES
     advice.cpp
     answer.cpp
@@ -39,5 +39,3 @@ heaphammer_library(heaphammer_report
     wording.cpp
   PUBLIC heaphammer_measure heaphammer_statistics
   PRIVATE Boost::headers)
-# Nothing here is timed, and more optimisation only lengthens the build.
-target_compile_options(heaphammer_report PRIVATE -O1)

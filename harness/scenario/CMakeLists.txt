@@ -1,4 +1,4 @@
-heaphammer_library(heaphammer_scenario_output
+heaphammer_library(heaphammer_scenario_output UNTIMED
   SOURCES
     collection_story.cpp
     json_report.cpp

@@ -1,6 +1,6 @@
 find_package(tomlplusplus REQUIRED)
 
-heaphammer_library(heaphammer_sweep
+heaphammer_library(heaphammer_sweep UNTIMED
   SOURCES
     execute.cpp
     journal.cpp
@@ -18,8 +18,6 @@ heaphammer_library(heaphammer_sweep
     trial_file.cpp
   PUBLIC heaphammer_report
   PRIVATE nlohmann_json::nlohmann_json tomlplusplus::tomlplusplus)
-# Nothing here is timed, and more optimisation only lengthens the build.
-target_compile_options(heaphammer_sweep PRIVATE -O1)
 
 foreach(preset buffer-size fragmentation full heap-size ordinary ordinary-tight peers quick sanitized scaling)
   configure_file(${PROJECT_SOURCE_DIR}/scripts/sweeps/${preset}.toml ${HEAPHAMMER_SHARE_DIR}/sweeps/${preset}.toml

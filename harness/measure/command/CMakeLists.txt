@@ -1,4 +1,4 @@
-heaphammer_library(heaphammer_command
+heaphammer_library(heaphammer_command UNTIMED
   SOURCES
     command_runner.cpp
     program_file.cpp
@@ -7,8 +7,6 @@ heaphammer_library(heaphammer_command
     supervision.cpp
     verdict.cpp
   PUBLIC heaphammer_support)
-# Nothing here is timed, and more optimisation only lengthens the build.
-target_compile_options(heaphammer_command PRIVATE -O1)
 
 # Commands run only in the plain flavour.
 if(HEAPHAMMER_SANITIZE)
