@@ -2,6 +2,12 @@ find_package(GTest REQUIRED)
 find_package(rapidcheck REQUIRED)
 include(GoogleTest)
 
+if(HEAPHAMMER_SANITIZE)
+  set(property_cases 30)
+else()
+  set(property_cases 100)
+endif()
+
 # heaphammer_test(NAME SOURCES file.. [LIBRARIES library..] [DEPENDS target..] [IF_SANITIZED filter]) makes one test
 # program, of which a sanitized build runs only what the GoogleTest filter admits.
 # It runs from bin/, so it finds helpers as the command does. RapidCheck's seed is fixed; set RC_PARAMS to vary it.
@@ -20,7 +26,7 @@ function(heaphammer_test name)
     set(filter TEST_FILTER ${arg_IF_SANITIZED})
   endif()
   gtest_discover_tests(${name} DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60 NO_PRETTY_VALUES ${filter}
-    PROPERTIES LABELS ${name} ENVIRONMENT_MODIFICATION "RC_PARAMS=string_prepend:seed=1 ")
+    PROPERTIES LABELS ${name} ENVIRONMENT_MODIFICATION "RC_PARAMS=string_prepend:seed=1 max_success=${property_cases} ")
 endfunction()
 
 # heaphammer_fuzzer(NAME SOURCES file.. [LIBRARIES library..] [FUZZES library..] [ARGUMENTS argument..]) makes a

@@ -34,4 +34,6 @@ heaphammer_test(heap_test
     heap/type_safety_test.cpp
   LIBRARIES heaphammer_heap heaphammer_plugin nlohmann_json::nlohmann_json)
 
+# The diagnostics have no fast paths to inline.
+set(test_optimisation -O0)
 add_subdirectory(heap/diagnostics)

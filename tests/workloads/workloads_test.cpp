@@ -73,7 +73,8 @@ void ExpectChecksumsThroughManyCollections(HeapOptions options, int threads) {
   options.young_bytes = 192 * kKiB;
   options.collector_threads = 1;
   for (const WorkloadInfo& workload : Workloads()) {
-    const Job job = SmallJob(workload.name, 21'000 / threads, threads);
+    // An ordinary program's operation allocates more.
+    const Job job = SmallJob(workload.name, (workload.family == Family::kOrdinary ? 7200 : 21'000) / threads, threads);
     Heap heap(options);
     EXPECT_EQ(RunOn<HeapMemory<Base>>(job, heap), ExpectedChecksum(job)) << workload.name;
     EXPECT_GE(heap.Stats().minor_collections, 3U) << workload.name;

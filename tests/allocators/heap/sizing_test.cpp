@@ -126,6 +126,8 @@ TEST(AdaptiveSizing, AnIdleHeapKeepsOnlyThePagesOfItsLiveData) {
     const Local large(m, m.NewArray<std::uint8_t>(48 * kMiB));
     std::ranges::fill(m.Elements(large), 1);
     m.Collect(CollectionKind::kFull);
+    // The heap waits for a multiple of its last pause. This one moves nothing, and so is short.
+    m.Collect(CollectionKind::kFull);
   }
   {
     const Blocking idle(m);

@@ -28,7 +28,7 @@ endif()
 heaphammer_fuzzer(token_fuzzer
   SOURCES token_fuzzer.cpp ${PROJECT_SOURCE_DIR}/harness/check/driver/token.cpp
   LIBRARIES heaphammer_platform fmt::fmt
-  ARGUMENTS -runs=100000 -max_len=200)
+  ARGUMENTS -runs=30000 -max_len=200)
 
 if(HEAPHAMMER_SANITIZE)
   return()

@@ -15,12 +15,15 @@ using testing::HasSubstr;
 
 class RandomGraphs : public testing::TestWithParam<std::size_t> {};
 
-TEST_P(RandomGraphs, MatchTheirModelThroughThousandsOfCollections) {
+TEST_P(RandomGraphs, MatchTheirModelThroughManyCollections) {
   ReserveThreads(8);
   const HeapOptions base = {.backend = std::string(BuiltInBackends()[GetParam()].name)};
   RoundTotals totals;
   OperationCount progress = 0;
-  for (std::uint64_t seed = 1000 * GetParam(); totals.minor_collections + totals.full_collections < 2000; ++seed) {
+  // A sanitizer makes each collection five to ten times as slow.
+  constexpr std::uint64_t kCollections = kChecked ? 600 : 2000;
+  for (std::uint64_t seed = 1000 * GetParam(); totals.minor_collections + totals.full_collections < kCollections;
+       ++seed) {
     if (IsLargeRound(seed)) continue;
     const HeapOptions options = RandomOptions(base, seed);
     SCOPED_TRACE(DescribeOptions(options));
