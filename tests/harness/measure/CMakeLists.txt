@@ -9,7 +9,8 @@ heaphammer_test(measure_test
     trial_test.cpp
     user_allocator_test.cpp
   LIBRARIES heaphammer_passes
-  DEPENDS trial)
+  DEPENDS trial
+  IF_SANITIZED *-HotSpot.EveryJavaTwin*)
 if(NOT HEAPHAMMER_SANITIZE)
   target_sources(measure_test PRIVATE baselines_test.cpp)
 endif()

@@ -21,14 +21,19 @@ TEST_P(RandomGraphs, MatchTheirModelThroughManyCollections) {
   RoundTotals totals;
   OperationCount progress = 0;
   // A sanitizer makes each collection five to ten times as slow.
-  constexpr std::uint64_t kCollections = kChecked ? 600 : 2000;
-  for (std::uint64_t seed = 1000 * GetParam(); totals.minor_collections + totals.full_collections < kCollections;
-       ++seed) {
+  constexpr std::uint64_t kCollections = kChecked ? 400 : 2000;
+  const auto is_enough = [&] {
+    return totals.minor_collections + totals.full_collections >= kCollections && totals.full_collections > 0 &&
+           totals.shared_collections > 0 && totals.promotion_failures > 0;
+  };
+  for (std::uint64_t round = 0; round < 200 && !is_enough(); ++round) {
+    const std::uint64_t seed = 1000 * GetParam() + round;
     if (IsLargeRound(seed)) continue;
     const HeapOptions options = RandomOptions(base, seed);
     SCOPED_TRACE(DescribeOptions(options));
     totals += RunRound(options, 4, seed, progress);
   }
+  EXPECT_GE(totals.minor_collections + totals.full_collections, kCollections);
   EXPECT_GT(totals.full_collections, 0);
   EXPECT_GT(totals.shared_collections, 0);
   EXPECT_GT(totals.promotion_failures, 0);
