@@ -1,4 +1,5 @@
 find_package(GTest REQUIRED)
+find_package(nlohmann_json REQUIRED)
 find_package(rapidcheck REQUIRED)
 include(GoogleTest)
 
@@ -7,6 +8,17 @@ if(HEAPHAMMER_SANITIZE)
 else()
   set(property_cases 100)
 endif()
+
+# The libraries' headers take much of a test's compile time, so the unoptimised tests share one precompiled copy.
+# A test that is compiled for other processor features, or at a fixed address, must set DISABLE_PRECOMPILE_HEADERS.
+file(CONFIGURE OUTPUT test_headers.cpp CONTENT "")
+add_executable(test_headers EXCLUDE_FROM_ALL ${CMAKE_CURRENT_BINARY_DIR}/test_headers.cpp)
+heaphammer_target(test_headers)
+target_compile_options(test_headers PRIVATE -O0)
+target_link_libraries(test_headers PRIVATE GTest::gmock GTest::gtest_main nlohmann_json::nlohmann_json rapidcheck)
+target_precompile_headers(test_headers PRIVATE
+  <algorithm> <chrono> <condition_variable> <filesystem> <fstream> <random> <ranges> <thread>
+  <gmock/gmock.h> <nlohmann/json.hpp> <rapidcheck/gtest.h>)
 
 # heaphammer_test(NAME SOURCES file.. [LIBRARIES library..] [DEPENDS target..] [IF_SANITIZED filter]) makes one test
 # program, of which a sanitized build runs only what the GoogleTest filter admits.
@@ -19,6 +31,9 @@ function(heaphammer_test name)
   target_link_libraries(${name} PRIVATE ${arg_LIBRARIES} GTest::gmock GTest::gtest_main rapidcheck)
   set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${HEAPHAMMER_BIN_DIR} UNITY_BUILD ON)
   target_compile_options(${name} PRIVATE ${test_optimisation})
+  if(test_optimisation STREQUAL "-O0" AND CMAKE_CXX_COMPILER_ID STREQUAL "Clang")
+    target_precompile_headers(${name} REUSE_FROM test_headers)
+  endif()
   if(arg_DEPENDS)
     add_dependencies(${name} ${arg_DEPENDS})
   endif()
@@ -57,7 +72,11 @@ endfunction()
 
 # The heap's fast paths are inlined into its users' code, so its tests are optimised as that is. Elsewhere, optimising a
 # test's body costs more time than it saves.
-set(test_optimisation $<IF:$<BOOL:${HEAPHAMMER_SANITIZE}>,-O0,-O2>)
+if(HEAPHAMMER_SANITIZE)
+  set(test_optimisation -O0)
+else()
+  set(test_optimisation -O2)
+endif()
 add_subdirectory(allocators)
 set(test_optimisation -O0)
 if(HEAPHAMMER_HARNESS)

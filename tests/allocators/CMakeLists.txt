@@ -17,7 +17,6 @@ heaphammer_test(heap_parts_test
     heap/policy/tenuring_policy_test.cpp
   LIBRARIES heaphammer_heap)
 
-find_package(nlohmann_json REQUIRED)
 heaphammer_test(heap_test
   SOURCES
     backends/backends_test.cpp

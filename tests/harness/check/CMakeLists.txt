@@ -1,5 +1,4 @@
 find_package(fmt REQUIRED)
-find_package(nlohmann_json REQUIRED)
 
 # A sanitized build runs a sample, since nearly all the time goes in the workers.
 set(sample Token.* CheckedBinary.ShowsAndReplays* CheckedBinary.Refuses* KnownSubject.*/programs_eight_threads*
@@ -53,5 +52,7 @@ heaphammer_test(sanitizer_judge_test
   SOURCES sanitizer_judge_test.cpp
   LIBRARIES heaphammer_check_machine heaphammer_support)
 target_link_options(sanitizer_judge_test PRIVATE -fsanitize=thread)
-set_target_properties(machine_test sanitizer_judge_test PROPERTIES POSITION_INDEPENDENT_CODE OFF)
+set_target_properties(machine_test sanitizer_judge_test PROPERTIES
+  POSITION_INDEPENDENT_CODE OFF
+  DISABLE_PRECOMPILE_HEADERS ON)
 set_source_files_properties(rc11_oracle.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)

@@ -1,5 +1,3 @@
-find_package(nlohmann_json REQUIRED)
-
 heaphammer_test(cli_test
   SOURCES
     layout_command_test.cpp

@@ -1,5 +1,3 @@
-find_package(nlohmann_json REQUIRED)
-
 add_executable(recorded_program recorded_program.cpp)
 heaphammer_target(recorded_program UNSANITIZED)
 target_compile_options(recorded_program PRIVATE -O0 -fno-builtin -fsized-deallocation)
@@ -29,6 +27,7 @@ heaphammer_test(record_test
   DEPENDS heaphammer recorded_program static_program ${operator_subjects}
   # It preloads other mallocs into the command.
   IF_SANITIZED *-*.SeesEveryOperatorOnce*)
+set_target_properties(record_test PROPERTIES DISABLE_PRECOMPILE_HEADERS ON)
 target_compile_definitions(record_test PRIVATE
   C_HOST="$<TARGET_FILE:c_host>"
   HOST_WITH_OWN_OPERATORS="$<TARGET_FILE:host_with_own_operators>"
